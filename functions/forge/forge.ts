@@ -11,6 +11,10 @@ export const issueSchema = z.object({
   state: z.enum(["open", "closed"]),
   /** Only where the forge records why an issue was closed. */
   closedAs: z.enum(["completed", "not_planned", "duplicate"]).optional(),
+  /** The login of whoever closed it, where the forge says. An author can close an issue with no right to write. */
+  closedBy: z.string().optional(),
+  /** The commit, or the merged pull request's, that the forge closed it for. */
+  closedByCommit: z.string().optional(),
   labels: z.array(z.string()),
   /** Hidden from strangers, even in a public repository. */
   confidential: z.boolean().optional(),

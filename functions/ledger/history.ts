@@ -1,66 +1,30 @@
 import { MINUTE } from "../base/clock.ts";
-import type { Comment, Issue } from "../forge/forge.ts";
+import type { Comment } from "../forge/forge.ts";
 import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
-import { type Marker, readMarker, splitMarker } from "./marker.ts";
+import { splitMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
 import { STATUSES, type Status, type Triage, triageOf } from "./triage.ts";
+import { type Entries, type Entry, readEntries } from "./trust.ts";
 import { type Settlement, settlement } from "./verdict.ts";
 
-export interface Remark extends Comment {
-  trusted: boolean;
-  /** Only on a trusted comment. */
-  marker: Marker | undefined;
-}
-
-/** An issue, with what Goblin may believe about it. */
-export interface Entry {
-  issue: Issue;
-  trusted: boolean;
-  /** Only on a trusted issue. */
-  marker: Marker | undefined;
-  comments: Remark[];
-}
+export type { Entry, Remark } from "./trust.ts";
 
 export interface Prediction extends Entry, Triage {
   settled: Settlement | undefined;
 }
 
-export interface History {
+export interface History extends Entries {
   isPublic: boolean;
-  /** Every issue, by number, oldest first. */
-  entries: ReadonlyMap<number, Entry>;
   /** Goblin's, and those filed by hand or by another tool. Oldest first. */
   predictions: readonly Prediction[];
-  trusts(login: string): boolean;
 }
 
 function isPrediction({ issue, marker }: Entry): boolean {
   return marker ? marker.type === "prediction" : hasPredictionLabel(issue);
 }
 
-/** Reads a mirror with the rules of trust: writers, the bot and `alsoTrusted` are believed, and nobody else. */
 export function readHistory(mirror: Mirror, alsoTrusted: readonly string[]): History {
-  const unlisted = mirror.unlisted?.flatMap(({ login, mayWrite }) => (mayWrite ? login : [])) ?? [];
-  const logins = new Set(
-    [...mirror.writers, ...unlisted, ...mirror.bots, ...alsoTrusted].map((login) => login.toLowerCase()),
-  );
-  const trusts = (login: string): boolean => logins.has(login.toLowerCase());
-
-  const entries = new Map<number, Entry>();
-  for (const issue of mirror.issues) {
-    // Only writers can label.
-    const trusted = trusts(issue.author) || hasPredictionLabel(issue);
-    entries.set(issue.number, { issue, trusted, marker: trusted ? readMarker(issue.body) : undefined, comments: [] });
-  }
-  for (const comment of mirror.comments) {
-    const entry = entries.get(comment.issue);
-    if (!entry) continue;
-    const marker = readMarker(comment.body);
-    // A bot account that has since been replaced still speaks for the issues that it filed.
-    const trusted = trusts(comment.author) || Boolean(marker && entry.marker && comment.author === entry.issue.author);
-    entry.comments.push({ ...comment, trusted, marker: trusted ? marker : undefined });
-  }
-
+  const { entries, trusts } = readEntries(mirror, alsoTrusted);
   const predictions = [...entries.values()].filter(isPrediction).map((entry) => {
     const believed = entry.comments.filter((comment) => comment.trusted);
     return { ...entry, ...triageOf(entry.issue, believed), settled: settlement(believed) };
