@@ -1,8 +1,8 @@
 import { lstatSync, readdirSync, readFileSync, rmdirSync, type Stats } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { codeOf, InputError, messageOf, PermanentError } from "../base/errors.ts";
+import { swapFile, sweepDrafts, unlessRaced } from "../base/file-swap.ts";
 import { shortHash } from "../base/hash.ts";
-import { swapFile, sweepDrafts, unlessRaced } from "./folder-swap.ts";
 import { checkKey, checkPrefix } from "./key.ts";
 import type { Store, StoredEntry, StoredObject, WriteCondition } from "./store.ts";
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DAY, SECOND, systemClock } from "../base/clock.ts";
-import { codeOf, RetryableError } from "../base/errors.ts";
-import { shortHash } from "../base/hash.ts";
+import { DAY, SECOND, systemClock } from "./clock.ts";
+import { codeOf, RetryableError } from "./errors.ts";
+import { shortHash } from "./hash.ts";
 
 // Compare-and-swap for a file. A writer prepares `<claim>/<owner>/draft` and renames `<claim>` to the file's lock,
 // which succeeds only while no other owner is in it. Its last act is a rename through its owner's folder, so a writer
@@ -20,7 +20,11 @@ export interface Swap {
   file: string;
   /** Null deletes the file. */
   body: Uint8Array | string | null;
+  /** The time to give the file, in place of the present. */
+  time?: Date;
   allowed(): boolean;
+  /** Called after the write, before another writer has its turn. */
+  written?(): void;
 }
 
 /** Runs `act`, and gives undefined where it fails only because another process got there first. */
@@ -77,9 +81,12 @@ export async function swapFile(swap: Swap): Promise<boolean> {
     const claim = join(swap.scratch, owner);
     try {
       mkdirSync(join(claim, owner), { recursive: true });
-      if (swap.body !== null) writeFileSync(join(claim, owner, "draft"), swap.body, { flush: true });
+      const draft = join(claim, owner, "draft");
+      if (swap.body !== null) writeFileSync(draft, swap.body, { flush: true });
+      if (swap.time) utimesSync(draft, swap.time, swap.time);
       while (!tryLock(claim, lock)) await waitForHolder(lock);
       const written = unlessRaced(() => commit(swap, join(lock, owner, "draft")));
+      if (written) swap.written?.();
       if (written !== undefined) return written;
     } finally {
       remove(claim);
