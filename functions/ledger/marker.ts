@@ -18,6 +18,8 @@ export const markerSchema = z.object({
   expect: z.string().optional(),
   prediction: z.number().optional(),
   verdict: z.string().optional(),
+  /** The version of the rule that gave the verdict. The first rule left none. */
+  rule: z.number().optional(),
   /** A result that says only that the run broke. */
   provisional: z.boolean().optional(),
   /** The watch that this prediction replaces. */

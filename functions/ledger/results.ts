@@ -4,7 +4,7 @@ import { isConfidentialAction, testedBy } from "./action.ts";
 import type { Entry } from "./history.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Marker, samePost } from "./marker.ts";
-import { RESULT_COMMENT, STARTED_COMMENT, type Verdict, verdictSchema } from "./verdict.ts";
+import { RESULT_COMMENT, STARTED_COMMENT, VERDICT_RULE, type Verdict, verdictSchema } from "./verdict.ts";
 
 export interface ActionResult {
   /** Hears of the verdict as soon as it is posted, in case a later write fails. */
@@ -65,7 +65,12 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
   const mayKnow = (issue: Issue): boolean => !isConfidential || issue.confidential === true;
   const prediction = tested?.prediction.issue;
   const bare = { type: RESULT_COMMENT, runId, key: requestKey(entry, runId), ...(provisional && { provisional }) };
-  const marker = { ...bare, commit, prediction: prediction?.number, verdict: judged?.verdict };
+  const marker = {
+    ...bare,
+    commit,
+    prediction: prediction?.number,
+    ...(judged && { verdict: judged.verdict, rule: VERDICT_RULE }),
+  };
   const headline = judged ? `${HEADLINES[judged.verdict]} ${judged.why}\n\n` : "";
 
   const told =
