@@ -55,7 +55,7 @@ export function isForgery({ issue, trusted }: Entry): boolean {
 }
 
 export function countByStatus(history: History): Record<Status, number> {
-  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0 };
+  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0, closed: 0 };
   for (const { status } of history.predictions) counts[status]++;
   return counts;
 }

@@ -12,7 +12,7 @@ export interface Costed {
 /** What people made of the predictions, whether or not they were true. */
 export interface Usefulness {
   counts: Record<Status, number>;
-  /** The three shares are of the predictions that people triaged: neither unreviewed nor superseded ones. */
+  /** The three shares are of these three alone: the rest were given no verdict. */
   actioned: Figure;
   dismissed: Figure;
   watching: Figure;
@@ -27,7 +27,7 @@ export interface Usefulness {
 }
 
 function isTriaged({ status }: Prediction): boolean {
-  return status !== "unreviewed" && status !== "superseded";
+  return status === "actioned" || status === "dismissed" || status === "watching";
 }
 
 /** A forge does not say when a label was set, so the first thing that a trusted person said or did stands for it. */
@@ -47,7 +47,7 @@ function costPerActioned(priced: readonly Costed[], costUsd: number): Figure {
 }
 
 export function scoreUsefulness(all: readonly Costed[]): Usefulness {
-  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0 };
+  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0, closed: 0 };
   for (const { prediction } of all) counts[prediction.status]++;
   const triaged = all.map(({ prediction }) => prediction).filter(isTriaged);
   const priced = all.filter(({ costUsd }) => costUsd !== undefined);

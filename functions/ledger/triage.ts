@@ -4,7 +4,8 @@ import type { Comment, Issue } from "../forge/forge.ts";
 import { hasLabel, LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
 
-export const STATUSES = ["unreviewed", "watching", "actioned", "dismissed", "superseded"] as const;
+/** `closed` is closed with no verdict: never filed again, and neither scored nor taught. */
+export const STATUSES = ["unreviewed", "watching", "actioned", "dismissed", "superseded", "closed"] as const;
 export type Status = (typeof STATUSES)[number];
 
 export interface Triage {
@@ -27,7 +28,7 @@ function statusByLabel(issue: Issue): Status {
   if (hasLabel(issue, LABELS.dismissed) || issue.closedAs === "not_planned") return "dismissed";
   if (hasLabel(issue, LABELS.actioned)) return "actioned";
   if (hasLabel(issue, LABELS.watching)) return "watching";
-  return issue.state === "closed" ? "dismissed" : "unreviewed";
+  return issue.state === "closed" ? "closed" : "unreviewed";
 }
 
 function words(comment: Comment): string {

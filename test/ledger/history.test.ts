@@ -27,7 +27,7 @@ describe("the status of a prediction", () => {
 
   test.each([
     ["open", "prediction/unreviewed", "unreviewed"],
-    ["closed", "prediction/unreviewed", "dismissed"],
+    ["closed", "prediction/unreviewed", "closed"],
     ["open", "Prediction/Backlog", "watching"],
     ["closed", "prediction/actioned", "actioned"],
     ["open", "prediction/dismissed", "dismissed"],

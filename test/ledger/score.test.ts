@@ -67,7 +67,8 @@ test("time to triage ends at a trusted person's first comment or at the closing,
   const noise = [{ body: "Me too", author: "stranger" }, marked("Result", { type: "result" })];
   const { daysToTriage } = scoreOf([
     filed({}, { state: "closed", closedAt: on(30), comments: [...noise, { body: "Actioned", createdAt: on(22) }] }),
-    filed({}, { state: "closed", closedAt: on(25) }),
+    filed({}, { state: "closed", closedAs: "completed", closedAt: on(25), ...ACTIONED }),
+    filed({}, { state: "closed", closedAt: on(29) }),
     filed({}, ACTIONED),
   ]).usefulness;
   expect(daysToTriage).toMatchObject({ n: 2, value: 3.5 });
