@@ -1,10 +1,31 @@
 import { isUtf8 } from "node:buffer";
+import { InputError } from "./errors.ts";
 
-/** Text as editors save it (UTF-8 or UTF-16, with or without a BOM, any line ends) to a plain string with LF. */
+/** The Encoding Standard's rule, which `TextDecoder` leaves to its caller: UTF-8, unless a byte order mark says UTF-16. */
+export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  return first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
+
+/** For what Goblin wrote, and for a program's output. Line ends become LF, and a byte that is not text becomes U+FFFD. */
 export function decodeText(bytes: Uint8Array): string {
-  const encoding =
-    bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
-  return withUnixLineEnds(new TextDecoder(encoding).decode(bytes));
+  return withUnixLineEnds(new TextDecoder(encodingOf(bytes)).decode(bytes));
+}
+
+/** For what other people saved. Undefined unless all of it is text, which never holds a NUL. */
+export function tryDecodeText(bytes: Uint8Array): string | undefined {
+  try {
+    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return text.includes("\0") ? undefined : withUnixLineEnds(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** For a file that the user can save again. */
+export function decodeFile(bytes: Uint8Array, name: string): string {
+  const text = tryDecodeText(bytes);
+  if (text === undefined) throw new InputError(`${name} is not UTF-8 text. Save it as UTF-8.`);
+  return text;
 }
 
 /** As `decodeText`, for files that nobody can be asked to save again: also unmarked UTF-16, and Latin-1. */
