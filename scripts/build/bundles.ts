@@ -1,11 +1,12 @@
 import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { messageOf } from "../../functions/base/errors.ts";
 import type { Kind } from "../../functions/steps/kind.ts";
 import { BUNDLE_MANIFEST, type BundleManifest, FINISH_BUNDLE, RUNNER_BUNDLE, stepBundle } from "../../infra/bundles.ts";
 import { BUNDLING, quickStart } from "./bundling.ts";
 import { latePatterns } from "./late-patterns.ts";
+import { lazyImports } from "./lazy-imports.ts";
 import { pruneTo } from "./prune.ts";
 
 async function hasCleanup(file: string): Promise<boolean> {
@@ -40,7 +41,12 @@ export async function bundleHandlers({ root, out }: { root: string; out: string 
         absWorkingDir: root,
         entryPoints: { index: join(root, "functions", "handlers", entry) },
         outdir: join(out, folder),
-        plugins: [pruneTo(kind, withCleanup), quickStart(join(root, "functions", "handlers", entry)), latePatterns],
+        plugins: [
+          pruneTo(kind, withCleanup),
+          quickStart(join(root, "functions", "handlers", entry)),
+          latePatterns,
+          lazyImports(folder, dirname(out)),
+        ],
       }).catch(note),
     ),
   );
@@ -49,6 +55,7 @@ export async function bundleHandlers({ root, out }: { root: string; out: string 
     absWorkingDir: root,
     entryPoints: { index: join(root, "functions", "runner", "build.ts") },
     outdir: join(out, RUNNER_BUNDLE),
+    plugins: [lazyImports(RUNNER_BUNDLE, dirname(out))],
   }).catch(note);
 
   const cleanups = withCleanup.map((kind) => kind.name);

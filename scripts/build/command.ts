@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { build } from "esbuild";
+import { lazyImports } from "./lazy-imports.ts";
 
 /** Large, and loaded by few commands, so bundling them would only make the package bigger. */
 const LEFT_OUT = ["@aws-sdk/*", "@gitbeaker/*", "@observablehq/*", "linkedom", "viem"];
@@ -25,6 +26,7 @@ export async function bundleCommand({ root, out }: { root: string; out: string }
     banner: {
       js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',
     },
+    plugins: [lazyImports("command", out)],
     logLevel: "silent",
   });
 }

@@ -1,7 +1,8 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { UPKEEP_BUNDLE } from "../../infra/bundles.ts";
 import { BUNDLING, quickStart } from "./bundling.ts";
+import { lazyImports } from "./lazy-imports.ts";
 import { pruneTo } from "./prune.ts";
 
 /** The only bundle that holds the page's plotting libraries. */
@@ -11,6 +12,10 @@ export async function bundleUpkeep({ root, out }: { root: string; out: string })
     absWorkingDir: root,
     entryPoints: { index: join(root, "functions", "handlers", "upkeep-entry.ts") },
     outdir: join(out, UPKEEP_BUNDLE),
-    plugins: [pruneTo(undefined, []), quickStart(join(root, "functions", "handlers", "upkeep-entry.ts"))],
+    plugins: [
+      pruneTo(undefined, []),
+      quickStart(join(root, "functions", "handlers", "upkeep-entry.ts")),
+      lazyImports(UPKEEP_BUNDLE, dirname(out)),
+    ],
   });
 }

@@ -1,5 +1,6 @@
 import { cpus, loadavg, totalmem } from "node:os";
 import { markdownTable } from "markdown-table";
+import { install } from "../support/installed.ts";
 import type { Row } from "./row.ts";
 
 /** `npm run bench -- predictor script` runs only those parts. */
@@ -19,6 +20,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   score: async () => (await import("./score.ts")).scoreRows(),
 };
 
+await install();
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const rows: Row[] = [];
 for (const name of chosen) {

@@ -2,15 +2,16 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { text as readAll } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { envelopeSchema } from "../../functions/forecast/envelope.ts";
+import { startGoblin } from "../support/command.ts";
+import { PACKAGE, ROOT } from "../support/installed.ts";
 import { hang, json, text, toolCall } from "../support/messages.ts";
 import { ANSWER, QUESTION, useServices } from "./harness.ts";
 
 const { messages, env } = await useServices();
-const cwd = fileURLToPath(new URL("../..", import.meta.url));
-const page = readFileSync(`${cwd}/docs/forecasting.md`, "utf8");
+const cwd = PACKAGE;
+const page = readFileSync(`${ROOT}docs/forecasting.md`, "utf8");
 
 function node(args: string[]) {
   const child = spawn(process.execPath, args, { cwd, env });
@@ -19,7 +20,7 @@ function node(args: string[]) {
 }
 
 it("Ctrl-C prints the envelope so far, as aborted", async () => {
-  const { child, ended } = node(["dist/functions/cli/main.js", "predict", "-m", "sonnet", "-q", QUESTION]);
+  const { child, ended } = startGoblin(["predict", "-m", "sonnet", "-q", QUESTION], { cwd, env });
   messages.play(({ turn }) => {
     if (turn === 0) return toolCall("prediction_markets", { query: "March rate" });
     child.kill("SIGINT");
@@ -35,7 +36,7 @@ it("the documented command prints one line with the documented fields", async ()
   const [, flags] = /```sh\ngoblin (predict .*)\n/.exec(page);
   messages.play([json(ANSWER)]);
   const args = flags.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ""));
-  const { code, stdout } = await node(["dist/functions/cli/main.js", ...args]).ended;
+  const { code, stdout } = await startGoblin(args, { cwd, env }).ended;
   expect([code, stdout.split("\n").length]).toEqual([0, 2]);
   for (const field of Object.keys(JSON.parse(stdout))) expect(page).toContain(`| \`${field}\` |`);
 });

@@ -4,15 +4,16 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { tempFolder } from "../support/files.ts";
+import { PACKAGE } from "../support/installed.ts";
 import { readAssembly } from "../support/synth.ts";
 
 const APP = "dist/infra/app.js";
 
-/** Runs the built app as the CDK's command does, in a folder with no configuration. */
+/** Runs the installed app as the CDK's command does, in a folder with no configuration. */
 function runApp(context = {}) {
   const folder = tempFolder();
   const env = { CDK_OUTDIR: join(folder, "out"), CDK_CONTEXT_JSON: JSON.stringify(context) };
-  return promisify(execFile)(process.execPath, [resolve(APP)], { cwd: folder, env }).then(() => env.CDK_OUTDIR);
+  return promisify(execFile)(process.execPath, [join(PACKAGE, APP)], { cwd: folder, env }).then(() => env.CDK_OUTDIR);
 }
 
 test("with no configuration and no other program, the app synthesises the predictor and says what is missing", async () => {
@@ -37,7 +38,7 @@ test("the guide's own app and configuration deploy the secrets and the machine t
   const example = (language: string) => guide.match(new RegExp(`\`{3}${language}\n([^\`]+)`))?.[1] ?? "";
   const folder = tempFolder({ "goblin.toml": example("toml"), "app.mjs": example("ts") });
   mkdirSync(join(folder, "node_modules"));
-  symlinkSync(resolve("."), join(folder, "node_modules/goblin-predictor"), "junction");
+  symlinkSync(PACKAGE, join(folder, "node_modules/goblin-predictor"), "junction");
   symlinkSync(resolve("node_modules/aws-cdk-lib"), join(folder, "node_modules/aws-cdk-lib"), "junction");
   await promisify(execFile)(process.execPath, ["app.mjs"], { cwd: folder, env: { CDK_OUTDIR: "out" } });
   const assembly = readAssembly(join(folder, "out"));

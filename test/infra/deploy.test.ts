@@ -6,8 +6,9 @@ import { ListStateMachinesCommand, SFNClient } from "@aws-sdk/client-sfn";
 import { GetParameterCommand, SSMClient } from "@aws-sdk/client-ssm";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { awsNames } from "../../functions/wiring/aws/names.ts";
-import { BIN, ROOT } from "../support/command.ts";
+import { goblin as command, ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
+import { PACKAGE } from "../support/installed.ts";
 import { type Moto, startMoto } from "../support/moto.ts";
 
 let moto: Moto;
@@ -24,7 +25,7 @@ test("the guide's configuration deploys with the CDK's own command, and can then
   const cwd = tempFolder({
     "goblin.toml": config.replace("https://codeberg.org", "http://127.0.0.1:9"),
     // As it is, without the build that comes first.
-    "cdk.json": JSON.stringify({ ...settings, app: `"${process.execPath}" "${join(ROOT, "dist/infra/app.js")}"` }),
+    "cdk.json": JSON.stringify({ ...settings, app: `"${process.execPath}" "${join(PACKAGE, "dist/infra/app.js")}"` }),
   });
   const offline = {
     PATH: process.env.PATH,
@@ -53,7 +54,7 @@ test("the guide's configuration deploys with the CDK's own command, and can then
   });
   expect(stateMachines?.map(({ name }) => name)).toEqual(["goblin--run-predictor"]);
 
-  const goblin = async (...args: string[]) => (await node(moto.env, BIN, ...args, "--aws")).stdout;
+  const goblin = async (...args: string[]) => (await command([...args, "--aws"], { cwd, env: moto.env })).stdout;
   await goblin("pause", "moving house");
   expect(await goblin("status")).toMatch(/moving house/);
   expect(await goblin("runs")).toContain("Nothing has run yet");

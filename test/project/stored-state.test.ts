@@ -51,7 +51,7 @@ test.each([
   expect(schema.parse(stored)).toEqual(stored);
 });
 
-test("its broken run resumes, its markers still stop a repeat, and its verdict still counts", async () => {
+test("its broken run resumes, its markers still stop a repeat, and its verdict of the old rule is not scored", async () => {
   const cwd = tempFolder({ "goblin.toml": checkConfig() });
   cpSync(STATE, `${cwd}/.goblin`, { recursive: true });
   const env = { ...OFFLINE, ...model.env, PROJECT_REPO_ROOT: tempFolder(BUGGY_FILES) };
@@ -65,5 +65,5 @@ test("its broken run resumes, its markers still stop a repeat, and its verdict s
     filed: [{ number: 4 }],
     rejected: [{ reason: expect.stringContaining("#1, which is open and cites the same passage") }],
   });
-  expect((await goblin(["score", "--json"], { cwd, env })).stdout).toMatch(/"truth": ?\{\s*"n": ?1\b/);
+  expect((await goblin(["score", "--json"], { cwd, env })).stdout).toMatch(/"truth": ?\{\s*"n": ?0\b/);
 });

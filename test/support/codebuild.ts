@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { recordLoads } from "./lazy-loads.ts";
 import type { SeenRequest } from "./proxy.ts";
 import { serve } from "./server.ts";
 
@@ -64,7 +65,15 @@ export async function startCodeBuild() {
     const overrides = Object.fromEntries(environmentVariablesOverride.map(({ name, value }) => [name, value]));
     const child = spawn("/bin/sh", ["-ec", commands.join("\n")], {
       cwd: source,
-      env: { HOME: home, TMPDIR: home, CODEBUILD_BUILD_ID: id, ...env, ...project.environment, ...overrides },
+      env: {
+        NODE_OPTIONS: recordLoads("aws"),
+        HOME: home,
+        TMPDIR: home,
+        CODEBUILD_BUILD_ID: id,
+        ...env,
+        ...project.environment,
+        ...overrides,
+      },
       stdio: ["ignore", "pipe", "pipe"],
       detached: true,
     });

@@ -1,14 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
+import { BIN } from "./installed.ts";
+import { recordLoads } from "./lazy-loads.ts";
 
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-export const BIN = `${ROOT}dist/functions/cli/main.js`;
+export { BIN, ROOT } from "./installed.ts";
 
-/** The built command in a process of its own, with no environment but the PATH and what is given. */
+/** The packed and installed command in a process of its own, with no environment but the PATH and what is given. */
 export function startGoblin(args: string[], { cwd, env = {} }: { cwd: string; env?: Record<string, string> }) {
-  const child = spawn(process.execPath, [BIN, ...args], {
+  const child = spawn(process.execPath, [recordLoads("command"), BIN, ...args], {
     cwd,
     env: { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true", ...env },
     stdio: ["ignore", "pipe", "pipe"],

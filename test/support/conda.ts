@@ -24,7 +24,7 @@ export const MOTO_ENV: CondaSpec = {
 const WAIT_FOR_ANOTHER_INSTALL = { retries: 1800, factor: 1, minTimeout: 500 };
 
 /** Outside any home folder, because under root Gitea runs as `nobody`, who has to reach its program. */
-function rigCache() {
+export function rigCache() {
   const folder = process.env.GOBLIN_TEST_CACHE ?? `/var/tmp/goblin-rig-${process.getuid?.()}`;
   mkdirSync(folder, { recursive: true });
   if (lstatSync(folder).uid !== process.getuid?.()) {

@@ -2,6 +2,7 @@ import { exec } from "node:child_process";
 import { promisify } from "node:util";
 import { fetchChromium } from "./chromium.ts";
 import { condaEnv, GITEA_ENV, MOTO_ENV } from "./conda.ts";
+import { install } from "./installed.ts";
 
 async function build() {
   if (process.env.GOBLIN_TEST_NO_BUILD === "1") return;
@@ -12,6 +13,11 @@ async function build() {
 
 /** Side by side, so that a cold machine waits only for the slowest. */
 export default async function setup() {
-  const results = await Promise.allSettled([build(), condaEnv(GITEA_ENV), condaEnv(MOTO_ENV), fetchChromium()]);
+  const results = await Promise.allSettled([
+    build().then(install),
+    condaEnv(GITEA_ENV),
+    condaEnv(MOTO_ENV),
+    fetchChromium(),
+  ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { recordLoads } from "./lazy-loads.ts";
 import { serve } from "./server.ts";
 import type { FunctionSettings } from "./synth.ts";
 
@@ -36,17 +37,21 @@ export interface LambdaInvocation extends LambdaReply {
 
 function startInstance(settings: FunctionSettings) {
   const scratch = mkdtempSync(join(tmpdir(), "goblin-lambda-"));
-  const child = spawn(process.env.GOBLIN_TEST_LAMBDA_NODE ?? process.execPath, ["--input-type=module", "-e", RUNTIME], {
-    cwd: settings.folder,
-    env: {
-      ...settings.environment,
-      LAMBDA_TASK_ROOT: settings.folder,
-      _HANDLER: settings.handler,
-      TMPDIR: scratch,
-      HOME: scratch,
+  const child = spawn(
+    process.env.GOBLIN_TEST_LAMBDA_NODE ?? process.execPath,
+    [recordLoads("aws"), "--input-type=module", "-e", RUNTIME],
+    {
+      cwd: settings.folder,
+      env: {
+        ...settings.environment,
+        LAMBDA_TASK_ROOT: settings.folder,
+        _HANDLER: settings.handler,
+        TMPDIR: scratch,
+        HOME: scratch,
+      },
+      stdio: ["ignore", "pipe", "pipe", "ipc"],
     },
-    stdio: ["ignore", "pipe", "pipe", "ipc"],
-  });
+  );
   const closed = once(child, "close").then(() => rmSync(scratch, { recursive: true, force: true }));
   const instance = { settings, child, closed, busy: false, output: "" };
   for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => (instance.output += chunk));

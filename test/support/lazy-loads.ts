@@ -1,0 +1,30 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { LAZY_LISTS } from "../../scripts/build/lazy-imports.ts";
+import { PROJECT, ROOT } from "./installed.ts";
+
+type Family = "command" | "aws";
+
+const RECORDS = join(PROJECT, "loaded");
+
+/** The Node option with which a bundle's process notes what it loaded. */
+export const recordLoads = (family: Family) =>
+  `--import=${new URL(`record-loads.mjs?into=${encodeURIComponent(join(RECORDS, family))}`, import.meta.url)}`;
+
+export const forgetLoads = () => rmSync(RECORDS, { recursive: true, force: true });
+
+const filesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+
+/** The lazy imports that no recorded process has loaded. */
+export function neverLoaded({ lists = join(ROOT, "dist", LAZY_LISTS), records = RECORDS } = {}) {
+  return (["command", "aws"] as const).flatMap((family) => {
+    const folder = join(records, family);
+    const loaded = new Set(filesIn(folder).flatMap((name) => readFileSync(join(folder, name), "utf8").split("\n")));
+    const chunks = readdirSync(lists)
+      .filter((name) => name.endsWith(".json") && (name === "command.json") === (family === "command"))
+      .flatMap((name) => Object.entries<string>(JSON.parse(readFileSync(join(lists, name), "utf8"))));
+    const sources = new Set(chunks.map(([source]) => source));
+    for (const [source, chunk] of chunks) if (loaded.has(chunk)) sources.delete(source);
+    return [...sources].sort().map((source) => `${family}: ${source}`);
+  });
+}
