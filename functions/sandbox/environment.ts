@@ -1,12 +1,13 @@
+import { mentionsSecret, tokenSpans } from "../base/secrets.ts";
+
 export type HostEnvironment = Readonly<Record<string, string | undefined>>;
 
 /** Goblin's own settings and credentials, which no setting lets through. */
 const GOBLINS_OWN =
   /^(?:ANTHROPIC_|CODEBERG_|FORGE_|MATRIX_|GOBLIN_|CODEBUILD_|AWS_(?!(?:DEFAULT_)?REGION$|EC2_METADATA_DISABLED$))/;
 
-/** Likely credentials, and ways to reach one. `pass_env` lets them through. */
-const CREDENTIAL =
-  /TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|APIKEY|ASKPASS|MNEMONIC|PHRASE|KEYSTORE|(?:^|_)(?:KEY|PAT|PASS|AUTH)(?:_|$)|^GIT_CONFIG|^(?:BASH_)?ENV$/i;
+/** Ways to reach a credential, whose names do not say so. */
+const WAY_TO_CREDENTIAL = /ASKPASS|^GIT_CONFIG|^(?:BASH_)?ENV$/i;
 
 /** These would point git, npm or the shell back at the folder that Goblin was started in. */
 const STARTING_PLACE =
@@ -38,14 +39,15 @@ export function scriptEnvironment(
 ): Record<string, string> {
   const isGoblins = holderOf(
     env,
-    (name) => secretNames.includes(name) || (GOBLINS_OWN.test(name) && CREDENTIAL.test(name)),
+    (name) => secretNames.includes(name) || (GOBLINS_OWN.test(name) && mentionsSecret(name)),
   );
   const isProjects = holderOf(env, (name) => projectSecrets.includes(name));
 
   const allowed: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
     if (value === undefined || isGoblins(name) || GOBLINS_OWN.test(name) || STARTING_PLACE.test(name)) continue;
-    if (passEnv.includes(name) || !(CREDENTIAL.test(name) || isProjects(name))) allowed[name] = value;
+    const isCredential = mentionsSecret(name) || WAY_TO_CREDENTIAL.test(name) || tokenSpans(value).length > 0;
+    if (passEnv.includes(name) || !(isCredential || isProjects(name))) allowed[name] = value;
   }
   return allowed;
 }

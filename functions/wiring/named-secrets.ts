@@ -1,7 +1,9 @@
 import type { Formula } from "../formula/formula.ts";
+import { RESEARCH_KEYS } from "../research/keys.ts";
 import type { PortName } from "../steps/ports.ts";
 import { registry } from "../steps/registry.ts";
-import type { Deployment } from "./host.ts";
+import { forgeTokensOf } from "./aws/names.ts";
+import { type Deployment, MODEL_KEY } from "./host.ts";
 
 /** The ports whose secret each project names, and the setting of the step that names it. */
 const SECRET_SETTINGS = { jobModel: "model_key", rpc: "rpc" } as const satisfies Partial<Record<PortName, string>>;
@@ -33,4 +35,22 @@ export function secretsNamedFor(
     }),
   );
   return [...new Set(names.filter((name) => typeof name === "string"))];
+}
+
+/** What a local run loaded, with what goblin.toml says of the projects and formulas that it left out. */
+export interface Configured {
+  deployment: Deployment;
+  otherTokens?: readonly string[] | undefined;
+  otherSettings?: readonly FormulaSettings[] | undefined;
+}
+
+/** Every variable that goblin.toml names as a secret, for any project and any formula, by whose secret it is. */
+export function namedSecrets(configured: Configured): { goblins: string[]; projects: string[] } {
+  const { deployment, otherTokens = [], otherSettings = [] } = configured;
+  const uses = [...settingsOf(deployment), ...otherSettings];
+  const modelKeys = [MODEL_KEY, ...secretsNamedFor("jobModel", deployment.formulas, uses)];
+  return {
+    goblins: [...modelKeys, ...RESEARCH_KEYS, ...forgeTokensOf(deployment.config), ...otherTokens],
+    projects: secretsNamedFor("rpc", deployment.formulas, uses),
+  };
 }
