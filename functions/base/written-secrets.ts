@@ -41,10 +41,10 @@ function* stringsIn(value: unknown, path: KeyPath): Generator<[KeyPath, string]>
 function faultAt(name: string, isVariable: boolean): Fault {
   const variable = isVariable && /^[A-Z_]{1,40}$/i.test(name) ? name : "NAME";
   return {
-    cause: `${quote(name)} holds what looks like a secret, which whoever reads this file or a deployment of it would get.`,
+    cause: `${quote(name)} holds what looks like a secret.`,
     fix:
-      `Remove it and revoke it. To give a script a secret, export ${variable} where Goblin runs, and give the step ` +
-      `pass_env = ["${variable}"]. If the value is made up, write a plain one like "dummy".`,
+      `Remove it and revoke it. For a local run, export ${variable} and give the step ` +
+      `pass_env = ["${variable}"]; on AWS a script gets no secret. If the value is made up, write a plain one like "dummy".`,
   };
 }
 
