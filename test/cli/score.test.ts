@@ -47,7 +47,8 @@ for (const [index, [runId, kind, analyst, probability, verdict, label]] of HISTO
     labels: [`prediction/${label}`],
   };
   const number = await repo.createIssue({ ...issue, as: bot });
-  if (verdict) await repo.comment(number, withMarker("Ran.", { type: "result", runId: "t", key: "k", verdict }), bot);
+  if (verdict)
+    await repo.comment(number, withMarker("Ran.", { type: "result", runId: "t", key: "k", verdict, rule: 2 }), bot);
 }
 await repo.comment(9, "/goblin refuted");
 await repo.comment(12, "/goblin confirmed", stranger);

@@ -101,7 +101,7 @@ describe("trust", () => {
 });
 
 describe("the truth of a prediction", () => {
-  const result = (verdict: string) => withMarker("Result", { ...MARKER, type: "result", verdict });
+  const result = (verdict: string) => withMarker("Result", { ...MARKER, type: "result", verdict, rule: 2 });
   test.each([
     [[result("confirmed"), result("inconclusive")], "confirmed"],
     [[result("confirmed"), result("refuted")], "refuted"],

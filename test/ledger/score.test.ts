@@ -98,7 +98,10 @@ const seeds = fc.array(
 
 test("inconclusive and superseded predictions move no rate and no score", () => {
   const extra = [
-    filed({ runId: "x", probability: 1 }, { comments: [marked("", { type: "result", verdict: "inconclusive" })] }),
+    filed(
+      { runId: "x", probability: 1 },
+      { comments: [marked("", { type: "result", verdict: "inconclusive", rule: 2 })] },
+    ),
     filed(
       { runId: "x", probability: 1 },
       { state: "closed", closedAt: "2027-01-01T00:00:00Z", comments: ["Superseded by #1."] },
