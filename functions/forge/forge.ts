@@ -88,6 +88,8 @@ export interface Tracker {
   /** The repository's labels. Inherited ones (an organisation's) are added unless all of `wanted` are its own. */
   labels(wanted: readonly string[]): Promise<Label[]>;
   createLabel(label: NewLabel): Promise<Label>;
+  /** Only where two labels can have one name. Leaves one of each of these, on every issue that had either. */
+  mergeLabelTwins?(labels: readonly NewLabel[]): Promise<void>;
 
   /** Open and closed. With `since`, those changed at or after that time. */
   issues(since?: string): Promise<Issue[]>;

@@ -6,6 +6,7 @@ import { giteaChecks } from "./checks.ts";
 import { giteaCode } from "./code.ts";
 import { editors } from "./editors.ts";
 import { giteaIssues } from "./issues.ts";
+import { mergeLabelTwins } from "./label-twins.ts";
 import { giteaPulls } from "./pulls.ts";
 import { type GiteaOptions, openRepository } from "./repository.ts";
 
@@ -29,6 +30,7 @@ export function giteaForge(options: GiteaOptions): Forge {
     ...giteaPulls(repository),
     ...giteaChecks(repository),
     defaultBranch: async () => (await repository.describe()).default_branch,
+    mergeLabelTwins: (labels) => mergeLabelTwins(repository, labels),
     addFiles: (change) => addFiles(repository, change),
     editors: (number) => editors(repository, number),
     // Issues and pull requests share one series of numbers.
