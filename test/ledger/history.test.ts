@@ -145,11 +145,15 @@ test("a twin whose notice landed twice, minutes apart, is still closed", () => {
   expect(twins).toHaveLength(1);
 });
 
-test("the later of two open issues with one key is a twin, unless someone has touched it", () => {
+test("of open issues with one key, the one that someone has touched stays, or else the first", () => {
   const filed = { title: "Twice", body: marked, labels: ["prediction/unreviewed"] };
   const twins = findTwins(
     historyOf([filed, filed, { ...filed, comments: ["Keep this one"] }, { ...filed, state: "closed" }]),
   );
-  expect(twins.map(({ twin, kept }) => [twin.issue.number, kept.issue.number])).toEqual([[2, 1]]);
+  expect(twins.map(({ twin, kept }) => [twin.issue.number, kept.issue.number])).toEqual([
+    [1, 3],
+    [2, 3],
+  ]);
+  expect(findTwins(historyOf([filed, filed])).map(({ twin }) => twin.issue.number)).toEqual([2]);
   expect(findTwins(historyOf([{ ...filed, state: "closed" }, filed]))).toEqual([]);
 });
