@@ -45,8 +45,11 @@ export function isLastChange({ createdAt }: Comment, { issue }: Entry): boolean 
 }
 
 /** The one kind of issue that a plan may close. */
-export function isOwnWatch({ issue, marker }: Entry): boolean {
-  return issue.state === "open" && marker?.type === "prediction" && hasLabel(issue, LABELS.watching);
+export function isOwnWatch({ issue, marker, comments }: Entry): boolean {
+  if (issue.state !== "open" || marker?.type !== "prediction" || !hasLabel(issue, LABELS.watching)) return false;
+  // The label stays when someone says that it is fixed, and superseding would erase their verdict.
+  const byPeople = comments.filter((comment) => comment.trusted && !comment.marker);
+  return triageOf(issue, byPeople).status === "watching";
 }
 
 /** A stranger's issue dressed up as one of Goblin's. It has no effect on anything. */

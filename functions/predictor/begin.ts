@@ -2,9 +2,8 @@ import { z } from "zod";
 import { plural } from "../base/text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { StepContext } from "../run/step.ts";
-import { followUp } from "./follow-up.ts";
+import { followUp, followUpSentence } from "./follow-up.ts";
 import { promptOf } from "./instructions.ts";
-import { followUpSentence } from "./record.ts";
 import type { PredictorSettings } from "./settings.ts";
 import type { Sources } from "./sources.ts";
 import { countUnreviewed } from "./track-record.ts";
@@ -30,7 +29,9 @@ export async function begin(context: StepContext, beginning: Beginning): Promise
   if (earlier) return earlier;
 
   const followedUp = settings.follow_up && !context.dryRun ? await followUp(context, { ledger, sources }) : [];
-  const skip = (why: string): { skip: string } => ({ skip: `${why} ${followUpSentence(followedUp)}`.trim() });
+  const skip = (why: string): { skip: string } => ({
+    skip: `${why} ${followUpSentence(ledger.history, context.runId)}`.trim(),
+  });
   const waiting = countUnreviewed(ledger.history, context.runId);
   if (waiting >= settings.max_unreviewed) {
     return skip(

@@ -34,9 +34,9 @@ export function issueLine({ issue }: Entry): string {
 
 export function predictionLine(prediction: Prediction): string {
   const { issue, marker, status, reason, settled } = prediction;
-  const isWatch = status === "watching" && issue.state === "open";
+  const isWatch = status === "watching";
   const facts = [
-    status,
+    status === "closed" ? "closed with no verdict" : status,
     settled?.verdict,
     issue.state === "open" && isFollowedUp(prediction) && "its citations no longer hold",
     isWatch && `no news since ${lastNewsAt(prediction).slice(0, 10)}`,
@@ -44,13 +44,13 @@ export function predictionLine(prediction: Prediction): string {
     marker && `key ${clip(marker.key, 60)}`,
   ];
   const title = clip(oneLine(issue.title), LONGEST_TITLE);
-  return `#${issue.number} [${facts.filter(Boolean).join("; ")}] ${title}${reason && ` — ${clip(reason, LONGEST_REASON)}`}`;
+  const why = reason && status !== "closed" ? ` — ${clip(reason, LONGEST_REASON)}` : "";
+  return `#${issue.number} [${facts.filter(Boolean).join("; ")}] ${title}${why}`;
 }
 
 /** Predictions of one status, in the order in which they are worth the model's attention. */
 export function predictionsThatAre(history: History, status: Status): Prediction[] {
   const having = history.predictions.filter((prediction) => prediction.status === status).reverse();
   if (status !== "watching") return having;
-  const isClosed = ({ issue }: Entry): number => Number(issue.state === "closed");
-  return having.sort((a, b) => isClosed(a) - isClosed(b) || lastNewsAt(a).localeCompare(lastNewsAt(b)));
+  return having.sort((a, b) => lastNewsAt(a).localeCompare(lastNewsAt(b)));
 }

@@ -10,64 +10,6 @@ const marked = withMarker("Refunds are retried.", MARKER);
 const triage = (seed: Partial<IssueSeed>, trusted: string[] = []) =>
   historyOf([{ title: "A prediction", ...seed }], { trusted }).predictions[0];
 
-describe("the status of a prediction", () => {
-  test.each([
-    ["Dismissed — noise", "dismissed"],
-    ["Actioned as #9", "actioned"],
-    ["Watching — until the next release", "watching"],
-    ["Superseded by #12", "superseded"],
-    ["**dismissed**: by design", "dismissed"],
-    ["Dismissed? I do not think we should.", "actioned"],
-    ["> Dismissed — noise\n\nI disagree.", "actioned"],
-    ["This was not dismissed.", "actioned"],
-  ])("closed, labelled actioned, last comment %j is %s", (comment, status) => {
-    const found = triage({ state: "closed", labels: ["prediction/actioned"], comments: [comment] });
-    expect(found).toMatchObject({ status, reason: comment.replace(/\s+/g, " ") });
-  });
-
-  test.each([
-    ["open", "prediction/unreviewed", "unreviewed"],
-    ["closed", "prediction/unreviewed", "closed"],
-    ["open", "Prediction/Backlog", "watching"],
-    ["closed", "prediction/actioned", "actioned"],
-    ["open", "prediction/dismissed", "dismissed"],
-  ] as const)("%s with no comment and the label %s is %s", (state, label, status) => {
-    expect(triage({ state, labels: [label] })?.status).toBe(status);
-  });
-
-  test("follows the latest verdict, which later chatter does not undo", () => {
-    const comments = ["Watching — for now", "Dismissed — fixed upstream", "Thanks"];
-    expect(triage({ labels: ["prediction/backlog"], comments })).toMatchObject({
-      status: "dismissed",
-      reason: comments[1],
-    });
-  });
-
-  test("is no longer watching once someone closes it days later", () => {
-    const closed = { state: "closed" as const, closedAt: "2026-12-24T06:00:00.000Z" };
-    expect(triage({ ...closed, labels: ["prediction/actioned"], comments: ["Watching"] })?.status).toBe("actioned");
-  });
-
-  test("is dismissed when closed as not planned", () => {
-    expect(triage({ state: "closed", closedAs: "not_planned", labels: ["prediction/backlog"] })?.status).toBe(
-      "dismissed",
-    );
-  });
-
-  test.each([
-    ["Watching this one.", "07:00:00", "dismissed", "Closed without a comment."],
-    ["Actioned: see #9", "07:00:00", "dismissed", "Closed without a comment."],
-    ["Actioned: see #9", "06:00:02", "actioned", "Actioned: see #9"],
-    ["Actioned: see #9", "05:30:00", "actioned", "Actioned: see #9"],
-    ["Dismissed — noise", "07:00:00", "dismissed", "Dismissed — noise"],
-    ["Superseded by #12", "07:00:00", "superseded", "Superseded by #12"],
-  ])("after %j at 06:00, and a closing as not planned at %s, is %s", (comment, time, status, reason) => {
-    const closed = { state: "closed", closedAs: "not_planned", closedAt: `2026-12-20T${time}.000Z` } as const;
-    const comments = [{ body: "Watching — at first", createdAt: "2026-12-19T06:00:00.000Z" }, comment];
-    expect(triage({ ...closed, labels: ["prediction/actioned"], comments })).toMatchObject({ status, reason });
-  });
-});
-
 describe("trust", () => {
   const dismissal = { labels: ["prediction/unreviewed"], comments: [{ body: "Dismissed", author: "Stranger" }] };
 
@@ -95,8 +37,9 @@ describe("trust", () => {
       { ...watch, body: "" },
       { ...watch, state: "closed" },
       { ...watch, labels: [] },
+      { ...watch, comments: ["Fixed in #9"] },
     ]);
-    expect([...entries.values()].map(isOwnWatch)).toEqual([true, false, false, false]);
+    expect([...entries.values()].map(isOwnWatch)).toEqual([true, false, false, false, false]);
   });
 });
 

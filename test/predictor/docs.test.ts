@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { predictorSettings } from "../../functions/predictor/settings.ts";
 import { ROOT } from "../support/command.ts";
 import { writeFiles } from "../support/files.ts";
+import { historyOf } from "../support/history.ts";
 import { findings, plan } from "../support/plans.ts";
 import { scenes } from "./scene.ts";
 
@@ -20,4 +21,20 @@ test("the manual's settings work", async () => {
   writeFiles(cwd, { "goblin.toml": /```toml\n(.*?)```/s.exec(PAGE)?.[1] ?? "" });
   expect((await play([plan(...findings(5))])).filed).toHaveLength(3);
   expect((await play([])).outcome).toBe("skipped");
+});
+
+test("each comment and label in the manual gives the status of its row", () => {
+  const rows = [...PAGE.matchAll(/^\| (Unreviewed|Watching|Actioned|Dismissed|Superseded|Closed) \|(.*?)\|(.*?)\|/gm)];
+  const spans = (cell = "") => [...cell.matchAll(/`(.+?)`/g)].map(([, text = ""]) => text);
+  expect(rows).toHaveLength(6);
+  for (const [, status = "", comments, labels] of rows) {
+    const state = status === "Closed" ? "closed" : "open";
+    const { predictions } = historyOf([
+      ...spans(comments).map(
+        (it) => ({ title: it, state, labels: ["prediction/unreviewed"], comments: [it] }) as const,
+      ),
+      ...spans(labels).map((it) => ({ title: it, labels: [it] })),
+    ]);
+    expect(new Set(predictions.map((it) => it.status))).toEqual(new Set([status.toLowerCase()]));
+  }
 });

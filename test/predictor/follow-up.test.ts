@@ -1,13 +1,15 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { DAY } from "../../functions/base/clock.ts";
 import { readMarker } from "../../functions/ledger/marker.ts";
 import { MAX_FOLLOW_UPS } from "../../functions/predictor/follow-up.ts";
 import { rechecker } from "../../functions/predictor/gate/recheck.ts";
-import { commitFiles, git } from "../support/files.ts";
+import { score } from "../../functions/wiring/score/score.ts";
+import { commitFiles, type Files, git } from "../support/files.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { filedBefore, sourcesOf } from "./gate/harness.ts";
-import { scenes } from "./scene.ts";
+import { reasonsOf, scenes } from "./scene.ts";
 
 const scene = scenes();
 const FIXED = { "src/refund.js": "export function refund() {\n  gateway.refund(order, { idempotencyKey });\n}\n" };
@@ -28,7 +30,7 @@ test("a fixed prediction is told so once, ever, by the rules too, and never by a
   expect(await commentsOn(2)).toEqual([]);
 });
 
-test("a run comments on only so many, the next goes on, and closed or settled ones are left alone", async () => {
+test("a run comments on only so many, the next goes on, and dismissed or settled ones are left alone", async () => {
   const { play, change, tracker } = await scene();
   await play([plan(...findings(5))]);
   await play([
@@ -38,6 +40,7 @@ test("a run comments on only so many, the next goes on, and closed or settled on
       finding(0, { key: "k", title: "Promise", citations: [cite("README.md", "Every payment")] }),
     ),
   ]);
+  await tracker.createComment(1, "Not a bug.");
   await tracker.closeIssue(1);
   await tracker.createComment(2, "/goblin confirmed");
   change(Object.fromEntries(Object.keys(FAULTY_FILES).map((path) => [path, "rewritten\n"])));
@@ -56,6 +59,93 @@ test("a checkout from before the prediction is no news", async () => {
   git(repo, ["switch", "-q", "--detach", before]);
   await play([], RULES);
   expect(await commentsOn(1)).toEqual([]);
+});
+
+/** One prediction, filed on a git repository. */
+async function filedOnGit() {
+  const it = await scene({ files: {} });
+  commitFiles(it.repo, FAULTY_FILES);
+  await it.play([plan(finding())]);
+  return {
+    ...it,
+    /** After so many days, a commit. */
+    commit(days: number, files: Files, message = "Change the code") {
+      it.clock.advance(days * DAY);
+      return commitFiles(it.repo, files, { message, date: it.clock.now().toISOString() });
+    },
+    /** As `goblin score` finds it, with the cache gone. */
+    async status() {
+      rmSync(join(it.state, "shop/cache"), { recursive: true, force: true });
+      const { counts } = (await score({ cwd: it.cwd, env: {} })).usefulness;
+      return Object.keys(counts).find((status) => counts[status] === 1);
+    },
+  };
+}
+
+describe("a prediction that is closed with no word", () => {
+  test.each([
+    ["just before the closing", { before: 1, runAfter: 1 }, "actioned"],
+    ["a day after the closing", { after: 1, runAfter: 0 }, "actioned"],
+    ["just before the closing, and the next run is a week later", { before: 1, runAfter: 7 }, "actioned"],
+    ["a week after the closing", { after: 7, runAfter: 0 }, "closed"],
+    ["just before a closing that is months old", { before: 1, runAfter: 90 }, "closed"],
+  ] as [string, Record<string, number>, string][])("and whose passage changed %s", async (_when, days, expected) => {
+    const { play, commit, clock, tracker, commentsOn, status } = await filedOnGit();
+    if (days.before) commit(days.before, FIXED);
+    await tracker.closeIssue(1);
+    if (days.after) commit(days.after, FIXED);
+    clock.advance(days.runAfter * DAY);
+    await play([], RULES);
+    await play([], RULES);
+    expect(await status()).toBe(expected);
+    expect(await commentsOn(1)).toEqual(expected === "actioned" ? [expect.stringContaining("counts as fixed")] : []);
+  });
+
+  test("and whose passage stands is not filed again, scored or taught", async () => {
+    const { play, commit, tracker, commentsOn, status, model } = await filedOnGit();
+    await tracker.closeIssue(1);
+    commit(1, { "NOTES.md": "More.\n" });
+    expect(reasonsOf(await play([plan(finding())]))).toEqual([expect.stringMatching(/Duplicate of #1.* was closed/)]);
+    expect([await status(), await commentsOn(1)]).toEqual(["closed", []]);
+    expect(JSON.stringify(model.requests.at(-1))).not.toMatch(/1 dismissed|Your record in this project/);
+  });
+
+  test("after Goblin said that its passage had changed is actioned, with no second comment", async () => {
+    const { play, commit, tracker, commentsOn, status } = await filedOnGit();
+    commit(1, FIXED);
+    await play([], RULES);
+    await tracker.closeIssue(1);
+    expect(await status()).toBe("actioned");
+    await play([], RULES);
+    expect(await commentsOn(1)).toHaveLength(1);
+  });
+});
+
+describe("with no forge, a commit", () => {
+  const GUARDED = { "src/refund.js": `${FAULTY_FILES["src/refund.js"]}\nguard(refund);\n` };
+
+  test("that says it fixes a prediction closes it, once", async () => {
+    const { play, commit, tracker, commentsOn, status, state } = await filedOnGit();
+    const sha = commit(1, GUARDED, "Guard the refund\n\nFixes #1");
+    await play([], { ...RULES, dryRun: true });
+    expect(await status()).toBe("unreviewed");
+    await play([], RULES);
+    expect(await commentsOn(1)).toEqual([expect.stringContaining(`Fixed by commit \`${sha.slice(0, 10)}\``)]);
+    expect([await status(), (await tracker.issue(1))?.state]).toEqual(["actioned", "closed"]);
+
+    const path = join(state, "shop/issues/1.md");
+    writeFileSync(path, readFileSync(path, "utf8").replace("state: closed", "state: open"));
+    await play([], RULES);
+    expect(await status()).toBe("unreviewed");
+  });
+
+  test("closes nothing if it only mentions it, denies the fix, or means the issue of another forge", async () => {
+    const { play, commit, status } = await filedOnGit();
+    commit(1, GUARDED, "See #1. This does not fix #1. Fixes #12");
+    commit(1, { "logo.svg": "<svg/>" }, "Fixes #1");
+    await play([], RULES);
+    expect(await status()).toBe("unreviewed");
+  });
 });
 
 describe("a remembered citation", () => {

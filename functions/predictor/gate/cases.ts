@@ -50,7 +50,7 @@ async function hasRecovered({ ref }: RememberedCitation, evidence: readonly Evid
 /** Whether a closed prediction on a kind of fault has dealt with this case of it. */
 async function covers({ marker, status }: Prediction, place: Place, { evidence }: Past): Promise<boolean> {
   const cases = (marker?.citations ?? []).filter(({ ref }) => KINDS.get(marker?.key ?? "")?.test(ref));
-  if (status === "dismissed" && cases.length >= FULL_LIST) return true;
+  if ((status === "dismissed" || status === "closed") && cases.length >= FULL_LIST) return true;
   const category = REPORT.exec(place.ref)?.[1];
   if (category === undefined) {
     return cases.some(({ ref, passage = "" }) => ref === place.ref && squeeze(place.quote).includes(passage));
