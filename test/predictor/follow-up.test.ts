@@ -183,6 +183,7 @@ describe("a remembered citation", () => {
     ["a move to another file", file, { ...FIXED, "lib/pay.js": `\n\n${LINE}` }, {}],
     ["a renamed file", file, {}, { ref: "src/old.js" }],
     ["a file that is now binary", file, { "src/refund.js": "\0\0\0" }, {}],
+    ["a move to a file that cannot be read", file, { ...FIXED, "lib/old.js": "\0\0\0" }, { ref: "src/old.js" }],
     ["a hidden quote", file, FIXED, { passage: undefined }],
     ["a redacted quote", file, FIXED, { passage: "key=[redacted]" }],
     ["an ops repository that is no longer named", file, FIXED, { ref: "ops:plan.md" }],

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { decodeText } from "../../base/text.ts";
+import { decodeFile } from "../../base/text.ts";
 import type { Comment, Issue } from "../forge.ts";
 import { parseFrontMatter } from "./front-matter.ts";
 import { type Post, parseThread } from "./thread.ts";
@@ -38,7 +38,7 @@ function toComments(posts: Post[], { number, updatedAt }: Issue): Comment[] {
 
 export function readIssueFile(path: string, number: number): IssueFile {
   const savedAt = new Date(Math.round(statSync(path).mtimeMs)).toISOString();
-  const { fields, thread } = parseFrontMatter(decodeText(readFileSync(path)), path);
+  const { fields, thread } = parseFrontMatter(decodeFile(readFileSync(path), path), path);
   const { body, comments } = parseThread(thread);
   const writtenAt = toTime(fields.updated);
   const updatedAt = writtenAt && writtenAt > savedAt ? writtenAt : savedAt;

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { InputError } from "../../base/errors.ts";
 import { shortHash } from "../../base/hash.ts";
 import { REDACTED } from "../../base/redact.ts";
@@ -49,6 +50,13 @@ function cluesOf(passage: string): string {
     .join("|");
 }
 
+/** A file that has moved to where it cannot be read may still hold the passage. */
+async function hasUnreadNamesake(repo: Repo, path: string): Promise<boolean> {
+  const readable = new Set(repo.files.map((file) => file.path));
+  const name = posix.basename(path);
+  return (await repo.paths()).some((other) => posix.basename(other) === name && !readable.has(other));
+}
+
 export function rechecker(sources: Sources): Recheck {
   let searches = MAX_SEARCHES;
   const holdsIn = (text: string, old: RememberedCitation): boolean =>
@@ -69,6 +77,7 @@ export function rechecker(sources: Sources): Recheck {
     const file = await repo.read(path);
     if (file.status === "text" && holdsIn(file.text, old)) return "holds";
     if (file.status === "withheld" || passage.includes(REDACTED)) return "unknown";
+    if (file.status === "missing" && (await hasUnreadNamesake(repo, path))) return "unknown";
     // A short quote is found elsewhere by chance, unless its whole file has gone and may have been renamed.
     if (passage.length >= SHORTEST_TELLING || file.status === "missing") {
       if (searches-- <= 0) return "unknown";
@@ -86,8 +95,10 @@ export function rechecker(sources: Sources): Recheck {
       return present ? { how: "exists", at: prefix + present } : "holds";
     }
     if (old.source !== "search" || !old.pattern || searches-- <= 0) return "unknown";
-    const [match] = (await searchBothWays(repo, old.pattern, path)).matches;
-    return match ? { how: "matches", at: `${prefix}${match.path}:${match.line}` } : "holds";
+    const { matches, unsearched } = await searchBothWays(repo, old.pattern, path);
+    const [match] = matches;
+    if (match) return { how: "matches", at: `${prefix}${match.path}:${match.line}` };
+    return unsearched.length > 0 ? "unknown" : "holds";
   }
 
   // A marker can be edited by hand.
