@@ -1,5 +1,5 @@
 import { InputError } from "../base/errors.ts";
-import { withUnixLineEnds } from "../base/text.ts";
+import { encodingOf, withUnixLineEnds } from "../base/text.ts";
 import type { LogEntry, LogPage } from "./logs.ts";
 
 // What logs kept as files and as objects have in common.
@@ -46,12 +46,12 @@ export async function readPage(
   if (cursor && !/^\d+$/.test(cursor)) throw badCursor();
   const end = cursor ? Math.min(Number(cursor), file.size) : file.size;
   if (end === 0) return { text: "" };
-  const mark = (await file.bytes(0, Math.min(2, end))).toString("hex");
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";
+  const mark = await file.bytes(0, Math.min(2, end));
+  if (mark.toString("hex") === "1f8b") return { text: "[This log is compressed, and is not read.]" };
+  const encoding = encodingOf(mark);
   let start = Math.max(0, end - Math.max(maxBytes, SMALLEST_PAGE_BYTES));
   if (encoding !== "utf-8") start += start % 2;
   const window = await file.bytes(start, end);
-  if (mark === "1f8b") return { text: "[This log is compressed, and is not read.]" };
   const skipped = start > 0 ? firstWhole(window, encoding) : 0;
   // A log that was emptied while it was open is padded with NULs.
   const text = withUnixLineEnds(new TextDecoder(encoding).decode(window.subarray(skipped))).replaceAll("\0", "");

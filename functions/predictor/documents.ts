@@ -1,7 +1,9 @@
 import { pathMatcher } from "../repo/match.ts";
 import type { Repo } from "../repo/repo.ts";
+import { isVendored, LINK_REASON } from "../repo/withheld.ts";
 import type { ContextDocument } from "./leads/lead.ts";
 import { depthOf, isSample, nameOf } from "./leads/paths.ts";
+import { textOf } from "./leads/read.ts";
 import { parseTree } from "./tree.ts";
 
 export const OPS_PREFIX = "ops:";
@@ -21,6 +23,8 @@ const NAMES: readonly [Role, readonly RegExp[]][] = [
   ["vision", [/^vision\.md$/i]],
   ["tree", [/^prerequisites?[-_ ]tree\.md$/i]],
 ];
+/** Far more often this is a page on what to install, so it is a tree only when it holds objectives. */
+const MAYBE_TREE = /^prerequisites\.md$/i;
 const README = [/^readme\.(md|markdown)$/i, /^readme(\.(rst|txt|adoc|org))?$/i];
 
 /** The planning documents of a project and of its ops repository. A missing one is normal. */
@@ -45,8 +49,9 @@ export async function findDocuments({
   };
 
   for (const [role, names] of NAMES) {
-    for (const place of places) await add(role, place, nearestToRoot(place.repo, names));
+    for (const place of places) await add(role, place, nearestFirst(place.repo, names)[0]);
   }
+  for (const place of places) await add("tree", place, await treeByContent(place.repo));
   for (const entry of extra) {
     const inOps = entry.startsWith(OPS_PREFIX);
     for (const place of inOps ? places.slice(1) : places) {
@@ -55,14 +60,41 @@ export async function findDocuments({
       }
     }
   }
-  if (found.size === 0) await add("readme", home, nearestToRoot(main, README));
+  if (found.size === 0) await add("readme", home, nearestFirst(main, README)[0]);
   return [...found.values()];
 }
 
-function nearestToRoot(repo: Repo, names: readonly RegExp[]): string | undefined {
+/** The planning documents that a person would expect Goblin to have read, and that are not text to it. */
+export async function unreadDocuments(
+  repo: Repo,
+  extra: readonly string[],
+): Promise<{ path: string; reason: string }[]> {
+  const names = [...NAMES.flatMap(([, each]) => each), MAYBE_TREE];
+  const readable = new Set(repo.files.map(({ path }) => path));
+  const isDocument = (path: string): boolean =>
+    extra.includes(path) || (names.some((name) => name.test(nameOf(path))) && !isSample(path));
+  const paths = (await repo.paths()).filter((path) => !readable.has(path) && isDocument(path) && !isVendored(path));
+  const unread: { path: string; reason: string }[] = [];
+  for (const path of paths.slice(0, MAX_FILES_PER_GLOB)) {
+    const file = await repo.read(path);
+    // CLAUDE.md is often a link to AGENTS.md.
+    if (file.status === "withheld" && file.reason !== LINK_REASON) unread.push({ path, reason: file.reason });
+  }
+  return unread;
+}
+
+async function treeByContent(repo: Repo): Promise<string | undefined> {
+  for (const path of nearestFirst(repo, [MAYBE_TREE]).slice(0, MAX_FILES_PER_GLOB)) {
+    if (parseTree((await textOf(repo, path)) ?? "").length > 0) return path;
+  }
+  return undefined;
+}
+
+function nearestFirst(repo: Repo, names: readonly RegExp[]): string[] {
   return names
     .flatMap((name) => repo.files.filter(({ path, size }) => size > 0 && name.test(nameOf(path)) && !isSample(path)))
-    .sort((a, b) => depthOf(a.path) - depthOf(b.path))[0]?.path;
+    .sort((a, b) => depthOf(a.path) - depthOf(b.path))
+    .map(({ path }) => path);
 }
 
 function named(repo: Repo, entry: string): string[] {

@@ -1,4 +1,4 @@
-import { decodeAnyText } from "../base/text.ts";
+import { tryDecodeText } from "../base/text.ts";
 import type { Repo } from "../repo/repo.ts";
 import { keys } from "../run/keys.ts";
 import type { Store } from "../store/store.ts";
@@ -33,7 +33,7 @@ export async function listEvidence({
   for (const { key } of await store.list(stored)) {
     const read = async (): Promise<string | undefined> => {
       const object = await store.get(key);
-      return object && decodeAnyText(object.body);
+      return object && tryDecodeText(object.body);
     };
     add(FOLDER + key.slice(stored.length), { origin: "store", read });
   }

@@ -4,7 +4,7 @@ import { decodeText } from "../base/text.ts";
 import type { CommitLog } from "../repo/repo.ts";
 import { keys } from "../run/keys.ts";
 import type { StepContext } from "../run/step.ts";
-import { findDocuments } from "./documents.ts";
+import { findDocuments, unreadDocuments } from "./documents.ts";
 import { raisedCases } from "./gate/cases.ts";
 import { type ContextDocument, LookupsSpentError } from "./leads/lead.ts";
 import { findLeads } from "./leads/leads.ts";
@@ -45,10 +45,16 @@ function cappedLog(log: CommitLog, known: Lookups): CommitLog {
 
 /** What code can tell about a project before any model is asked: its planning documents, and the leads. */
 export async function survey(
-  { store, project, formula, clock, redactor }: StepContext,
+  { store, project, formula, clock, redactor, log }: StepContext,
   { main, ops, history, evidence }: Sources,
 ): Promise<{ documents: ContextDocument[]; leads: Finding[] }> {
   const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
+  for (const repo of ops ? [main, ops] : [main]) {
+    for (const { path, reason } of await unreadDocuments(repo, formula.contextFiles)) {
+      const place = repo === main ? path : `${path} in the ops repository`;
+      log.warn(`${place} was not read: it is ${reason}. Commit it as a plain UTF-8 file.`);
+    }
+  }
   const key = keys.cache(project.name, "commits");
   const stored = await store.get(key);
   const cached = stored && tryParseJson(decodeText(stored.body), lookupsSchema);

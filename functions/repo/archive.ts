@@ -5,7 +5,7 @@ import { extract, type Header } from "tar-stream";
 import { GoblinError, messageOf, RetryableError } from "../base/errors.ts";
 import { MAX_ARCHIVE_BYTES, MB } from "./limits.ts";
 import { type FileSink, tooBig } from "./pack.ts";
-import { LINK, withheldUnread } from "./withheld.ts";
+import { linkTo, withheldUnread } from "./withheld.ts";
 
 // Large enough that inflating, on its own thread, is not held up by hand-overs.
 const INFLATED_CHUNK_BYTES = 256 * 1024;
@@ -69,10 +69,10 @@ export async function readArchive(archive: Readable, sink: FileSink): Promise<vo
 }
 
 /** Undefined for an entry whose content is not wanted. A withheld one is recorded. */
-function pathToRead({ name, type, size }: Header, sink: FileSink): string | undefined {
+function pathToRead({ name, type, size, linkname }: Header, sink: FileSink): string | undefined {
   const path = name.slice(name.indexOf("/") + 1);
   if ((type !== "file" && type !== "symlink") || /(?:^|\/)\.{0,2}(?:\/|$)/.test(path)) return undefined;
-  const why = type === "symlink" ? LINK : withheldUnread(path, size);
+  const why = type === "symlink" ? linkTo(linkname ?? "") : withheldUnread(path, size);
   if (why) sink.withhold(path, why);
   return why ? undefined : path;
 }

@@ -5,7 +5,7 @@ import { gitLog } from "./git-log.ts";
 import { type FileSink, LINE_FEED, Pack } from "./pack.ts";
 import { packedRepo } from "./packed-repo.ts";
 import type { RepoSource } from "./repo.ts";
-import { LINK, SUBMODULE, type Withheld, withheldUnread } from "./withheld.ts";
+import { linkTo, SUBMODULE, withheldUnread } from "./withheld.ts";
 
 export interface Checkout {
   git: Git;
@@ -18,9 +18,11 @@ interface Blob {
   path: string;
   id: string;
   size: number;
+  isLink: boolean;
 }
 
-const WITHHELD_MODES: Record<string, Withheld> = { "120000": LINK, "160000": SUBMODULE };
+const LINK_MODE = "120000";
+const SUBMODULE_MODE = "160000";
 
 /** Reads git's objects and never the working tree, so only what was committed is seen. */
 export function checkoutSource(checkout: Checkout, scratchFolder: string): RepoSource {
@@ -68,8 +70,8 @@ async function listBlobs(git: Git, tree: string, sink: FileSink): Promise<Blob[]
   for (const record of records(await git.run(["ls-tree", "-r", "-l", "-z", "--full-tree", tree]))) {
     const tab = record.indexOf("\t");
     const [mode = "", , id = "", size] = record.slice(0, tab).split(/ +/);
-    const blob = { path: record.slice(tab + 1), id, size: Number(size) };
-    const why = WITHHELD_MODES[mode] ?? withheldUnread(blob.path, blob.size);
+    const blob = { path: record.slice(tab + 1), id, size: Number(size), isLink: mode === LINK_MODE };
+    const why = mode === SUBMODULE_MODE ? SUBMODULE : !blob.isLink && withheldUnread(blob.path, blob.size);
     if (why) sink.withhold(blob.path, why);
     else if (Number.isNaN(blob.size)) throw new GitFailed(git.root, `the content of ${blob.path} is missing`);
     else blobs.push(blob);
@@ -92,7 +94,9 @@ async function readBlobs(git: Git, blobs: Blob[], sink: FileSink): Promise<void>
     for (let blob = blobs[next]; blob && buffered >= replySize(blob); blob = blobs[++next]) {
       const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
       const end = replySize(blob);
-      sink.add(blob.path, bytes.subarray(bytes.indexOf(LINE_FEED) + 1, end - 1));
+      const content = bytes.subarray(bytes.indexOf(LINE_FEED) + 1, end - 1);
+      if (blob.isLink) sink.withhold(blob.path, linkTo(content.toString()));
+      else sink.add(blob.path, content);
       chunks = [bytes.subarray(end)];
       buffered -= end;
     }

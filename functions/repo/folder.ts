@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type Dirent, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { codeOf, InputError, messageOf } from "../base/errors.ts";
@@ -8,7 +8,7 @@ import { MAX_FILES } from "./limits.ts";
 import { type FileSink, Pack, tooBig } from "./pack.ts";
 import { packedRepo } from "./packed-repo.ts";
 import type { RepoSource } from "./repo.ts";
-import { LINK, type Withheld, withheldUnread } from "./withheld.ts";
+import { linkTo, type Withheld, withheldUnread } from "./withheld.ts";
 
 const SKIPPED = new Set([".git", ".goblin", "node_modules"]);
 
@@ -52,7 +52,7 @@ export function* walk(root: string, base: string, inherited: IgnoreFile[]): Gene
     entries = readdirSync(join(root, base), { withFileTypes: true });
   } catch (error) {
     if (base === "") throw new InputError(`Cannot read the folder ${root} (${messageOf(error)}). Check its rights.`);
-    yield [base.slice(0, -1), unreadable(error)];
+    yield [base.slice(0, -1), { ...unreadable(error), isFolder: true }];
     return;
   }
   const hasRules = entries.some((entry) => entry.name === ".gitignore" && entry.isFile());
@@ -61,7 +61,7 @@ export function* walk(root: string, base: string, inherited: IgnoreFile[]): Gene
     const path = base + entry.name + (entry.isDirectory() ? "/" : "");
     if (SKIPPED.has(entry.name) || isIgnored(path, ignoreFiles)) continue;
     if (entry.isDirectory()) yield* walk(root, path, ignoreFiles);
-    else if (entry.isSymbolicLink()) yield [path, LINK];
+    else if (entry.isSymbolicLink()) yield [path, linkTo(readlinkSync(join(root, path)))];
     else if (entry.isFile()) yield [path, undefined];
   }
 }

@@ -109,7 +109,7 @@ function fileFetcher(host: ArchiveHost, commit: string): (path: string) => Promi
   const fetchFile = async (path: string): Promise<FileRead> => {
     const bytes = await host.file(commit, path, sizeLimit(path));
     const text = bytes ? textOrWithheld(path, Buffer.from(bytes)) : tooLarge(path);
-    return "reason" in text ? { status: "withheld", reason: text.reason } : { status: "text", text: text.toString() };
+    return typeof text === "string" ? { status: "text", text } : { status: "withheld", reason: text.reason };
   };
   return async (path) => {
     if (!fetched.has(path) && fetched.size >= MAX_FETCHED_FILES) {

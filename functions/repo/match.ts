@@ -11,9 +11,13 @@ export function cleanPath(path: string): string | undefined {
   return normal === "." ? "" : normal;
 }
 
+function cleanGlob(glob: string): string | undefined {
+  return cleanPath(glob.trim().replace(/\\\[([^\\]*)\\\]/g, "[$1]"));
+}
+
 /** Matches the paths that a file, folder or glob names, and everything under them. Takes linear time. */
 export function pathMatcher(fileFolderOrGlob: string): (path: string) => boolean {
-  const wanted = cleanPath(fileFolderOrGlob.trim().replace(/\\\[([^\\]*)\\\]/g, "[$1]"));
+  const wanted = cleanGlob(fileFolderOrGlob);
   if (wanted === undefined) return () => false;
   if (wanted === "") return () => true;
   const folder = `${wanted}/`;
@@ -22,6 +26,17 @@ export function pathMatcher(fileFolderOrGlob: string): (path: string) => boolean
   // Glob libraries compile to backtracking expressions, which `*a*a*a*a*a*b` stalls.
   const glob = RE2JS.compile(`^${translate(wanted)}(?:/|$)`, RE2JS.DOTALL);
   return (path) => isNamed(path) || glob.test(path);
+}
+
+/** Whether a file, folder or glob may name something inside a folder, whatever that holds. */
+export function folderMatcher(fileFolderOrGlob: string): (folder: string) => boolean {
+  const wanted = cleanGlob(fileFolderOrGlob);
+  if (wanted === undefined) return () => false;
+  const parts = wanted.split("/");
+  // From a `**` on, or from a choice with a slash in it, the parts no longer line up with a path's.
+  const loose = parts.findIndex((part) => part.includes("**") || part.split(/[{(]/).length > part.split(/[})]/).length);
+  const matchers = (loose < 0 ? parts : parts.slice(0, loose)).map(pathMatcher);
+  return (folder) => folder.split("/").every((name, depth) => matchers[depth]?.(name) ?? true);
 }
 
 const TOKEN = /(?:\*\*\/)+|\[[^\]/]+\]|[@?*+]?\([^()|]*\|[^()]*\)|[@+]\([^()]*\)|\*+|./gsu;

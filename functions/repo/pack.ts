@@ -48,11 +48,12 @@ export class Pack implements FileSink {
   }
 
   add(path: string, bytes: Buffer): void {
-    const text = textOrWithheld(path, bytes);
-    if ("reason" in text) {
-      this.withhold(path, text);
+    const read = textOrWithheld(path, bytes);
+    if (typeof read !== "string") {
+      this.withhold(path, read);
       return;
     }
+    const text = Buffer.from(read);
     if (this.#size + text.length > MAX_TEXT_BYTES) throw tooBig(`${MAX_TEXT_BYTES / MB} MB of text`);
     this.texts.set(path, { path, offset: this.#size, size: text.length });
     this.#checkCount();

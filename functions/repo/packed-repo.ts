@@ -1,8 +1,8 @@
-import { cleanPath, pathMatcher } from "./match.ts";
+import { posix } from "node:path";
+import { cleanPath, folderMatcher, pathMatcher } from "./match.ts";
 import type { Pack } from "./pack.ts";
 import type { CommitLog, FileRead, Repo } from "./repo.ts";
 import { searchPack } from "./search.ts";
-import { SUBMODULE } from "./withheld.ts";
 
 /** Files of the commit that are not in the pack, and how to read one. */
 export interface LeftOut {
@@ -15,16 +15,40 @@ export function packedRepo(options: { commit: string; pack: Pack; log?: CommitLo
   const { commit, pack, log, leftOut } = options;
   const packed = [...pack.texts.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
   const withheld = [...pack.withheld];
-  const submodules = withheld.filter(([, why]) => why === SUBMODULE).map(([path]) => `${path}/`);
+  const closedFolders = withheld.filter(([, why]) => why.isFolder);
+  const links = withheld.flatMap(([path, { target }]) =>
+    target === undefined || posix.isAbsolute(target) ? [] : { path, target: posix.join(posix.dirname(path), target) },
+  );
   const leftOutPaths = [...(leftOut?.paths ?? [])];
-  const unsearchable = [...withheld.filter(([, why]) => why.mayHoldText).map(([path]) => path), ...leftOutPaths].sort();
+  const unsearchable = [
+    ...withheld.filter(([, why]) => why.mayHoldText && !why.isFolder).map(([path]) => path),
+    ...leftOutPaths,
+  ].sort();
   const paths = [...packed.map(({ path }) => path), ...pack.withheld.keys(), ...leftOutPaths].sort();
+
+  function unlisted(under: string): string[] {
+    return closedFolders.map(([path]) => path).filter(folderMatcher(under));
+  }
+
+  /** A link is not followed, so it hides whatever it brings into a scope from elsewhere in the repository. */
+  function hidingLinks(under: string): string[] {
+    const [isWanted, isReached] = [pathMatcher(under), folderMatcher(under)];
+    const isAtAnyDepth = /^\*\*\/[^/]*$/.test(under);
+    const hides = ({ path, target }: (typeof links)[number]): boolean => {
+      if (cleanPath(target) === undefined || isWanted(target)) return false;
+      const why = pack.withheld.get(target);
+      if (why?.isFolder || !pack.has(target)) return isReached(path) && !isAtAnyDepth;
+      return isWanted(path) && (!why || why.mayHoldText || why.target !== undefined);
+    };
+    return links.filter(hides).map(({ path }) => path);
+  }
 
   return {
     commit,
     log,
     files: packed.map(({ path, size }) => ({ path, size })),
     paths: async () => paths,
+    unlisted,
 
     async read(asked) {
       // A name may really hold a backslash.
@@ -32,16 +56,18 @@ export function packedRepo(options: { commit: string; pack: Pack; log?: CommitLo
       if (path === undefined) return { status: "missing" };
       const text = await pack.text(path);
       if (text !== undefined) return { status: "text", text };
-      const why = submodules.some((folder) => path.startsWith(folder)) ? SUBMODULE : pack.withheld.get(path);
+      const why = pack.withheld.get(path) ?? closedFolders.find(([folder]) => path.startsWith(`${folder}/`))?.[1];
       if (why) return { status: "withheld", reason: why.reason };
       return leftOut?.paths.has(path) ? leftOut.read(path) : { status: "missing" };
     },
 
     async search(query) {
-      const isWanted = pathMatcher(query.under ?? "");
+      const { under = "" } = query;
+      const isWanted = pathMatcher(under);
       const wanted = packed.filter(({ path }) => isWanted(path));
       const result = await searchPack(pack, wanted, query);
-      return { ...result, unsearched: [...unsearchable.filter(isWanted), ...result.unsearched] };
+      const unread = [...unsearchable.filter(isWanted), ...unlisted(under), ...hidingLinks(under)];
+      return { ...result, unsearched: [...unread, ...result.unsearched] };
     },
 
     close: () => pack.close(),

@@ -1,6 +1,7 @@
 import { RE2JS } from "re2js";
 import { z } from "zod";
 import { InputError, messageOf } from "../base/errors.ts";
+import { REDACTED } from "../base/redact.ts";
 import { MAX_PATTERN_INSTRUCTIONS, MAX_PATTERN_LENGTH } from "./limits.ts";
 import type { SearchQuery } from "./repo.ts";
 
@@ -11,6 +12,8 @@ export interface LinePattern {
    * built-in engine runs it in linear time, and many times faster than RE2.
    */
   prefilter: RegExp | undefined;
+  /** What the prefilter looks for cannot be made by redacting, so a text that lacks it lacks it afterwards too. */
+  isClearOfRedaction: boolean;
 }
 
 export function compilePattern(query: Omit<SearchQuery, "limit">): LinePattern {
@@ -28,7 +31,19 @@ export function compilePattern(query: Omit<SearchQuery, "limit">): LinePattern {
   // RE2 derives no literals from a pattern that ignores case, so they come from its exact twin.
   const literals = requiredLiterals(ignoreCase ? compile(source, false) : expression, ignoreCase);
   const choices = literals?.map((literal) => asBytePattern(literal, ignoreCase));
-  return { expression, prefilter: choices && new RegExp(choices.join("|"), ignoreCase ? "gi" : "g") };
+  return {
+    expression,
+    prefilter: choices && new RegExp(choices.join("|"), ignoreCase ? "gi" : "g"),
+    isClearOfRedaction: literals !== undefined && !literals.some(overlapsRedaction),
+  };
+}
+
+function overlapsRedaction(literal: string): boolean {
+  const lower = literal.toLowerCase();
+  if (REDACTED.includes(lower) || lower.includes(REDACTED)) return true;
+  return [...REDACTED].some(
+    (_, at) => lower.startsWith(REDACTED.slice(at)) || lower.endsWith(REDACTED.slice(0, at + 1)),
+  );
 }
 
 function compile(source: string, ignoreCase: boolean): RE2JS {

@@ -1,3 +1,5 @@
+import type { Redactor } from "../base/redact.ts";
+
 interface RepoFile {
   path: string;
   size: number;
@@ -7,7 +9,7 @@ export type FileRead =
   /** Decoded, with LF line ends. */
   | { status: "text"; text: string }
   | { status: "missing" }
-  /** It exists but is never read: a link, a binary, too large, a credentials file, a vendored dependency. */
+  /** It exists but is never read: a link, not text, too large, a credentials file, a vendored dependency. */
   | { status: "withheld"; reason: string };
 
 export interface SearchQuery {
@@ -18,6 +20,8 @@ export interface SearchQuery {
   /** A glob, a file or a folder; everything by default. */
   under?: string;
   limit: number;
+  /** For an asker who may not know secrets: each file is searched as it reads once redacted. */
+  redactor?: Pick<Redactor, "redact">;
 }
 
 export interface SearchResult {
@@ -54,6 +58,8 @@ export interface Repo {
   readonly log: CommitLog | undefined;
   /** Every path in the commit, withheld and `export-ignore` ones too. Ask this before calling a path missing. */
   paths(): Promise<readonly string[]>;
+  /** The folders that a glob, file or folder reaches into and whose files `paths` cannot list, such as submodules. */
+  unlisted(under: string): string[];
   read(path: string): Promise<FileRead>;
   search(query: SearchQuery): Promise<SearchResult>;
   close(): Promise<void>;

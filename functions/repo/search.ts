@@ -1,4 +1,5 @@
 import { SECOND } from "../base/clock.ts";
+import type { Redactor } from "../base/redact.ts";
 import { clip } from "../base/text.ts";
 import { MAX_LINE_STEPS, MAX_MATCH_LENGTH, MAX_SEARCH_SECONDS } from "./limits.ts";
 import type { Pack, PackedFile } from "./pack.ts";
@@ -15,6 +16,7 @@ interface Block {
   size: number;
 }
 
+type ReadBlock = Block & { bytes: Buffer };
 type Match = SearchResult["matches"][number];
 
 /** Searches `files` in their order. Those that it has no time for are `unsearched`. */
@@ -30,9 +32,12 @@ export async function searchPack(pack: Pack, files: readonly PackedFile[], query
     const room = block.size <= BLOCK_BYTES ? shared.subarray(0, block.size) : Buffer.allocUnsafe(block.size);
     const bytes = await pack.readInto(room, block.offset);
     filesSearched += block.files.length;
-    for (const match of matchesIn({ ...block, bytes }, pattern, { deadline, givenUp })) {
-      if (matches.length >= query.limit) return { matches, truncated: true, filesSearched, unsearched: [] };
-      matches.push(match);
+    const read = { ...block, bytes };
+    for (const part of query.redactor ? redactedFiles(read, pattern, query.redactor) : [read]) {
+      for (const match of matchesIn(part, pattern, { deadline, givenUp })) {
+        if (matches.length >= query.limit) return { matches, truncated: true, filesSearched, unsearched: [] };
+        matches.push(match);
+      }
     }
   }
   const unsearched = [...givenUp, ...files.slice(filesSearched).map(({ path }) => path)];
@@ -53,8 +58,26 @@ function* blocksOf(files: readonly PackedFile[]): Generator<Block> {
   if (block) yield block;
 }
 
+/**
+ * Each file that may match once it is redacted, as a block of its own. Redacting is slow, so the others are passed over.
+ * To redact only the files that match as they are would not do: `guess|redacted` would tell whether a guess is right.
+ */
+function* redactedFiles(
+  { files, bytes, offset: start }: ReadBlock,
+  { prefilter, isClearOfRedaction }: LinePattern,
+  redactor: Pick<Redactor, "redact">,
+): Generator<ReadBlock> {
+  const raw = bytes.toString("latin1");
+  for (const { path, offset, size } of files) {
+    const [from, to] = [offset - start, offset - start + size];
+    if (prefilter && isClearOfRedaction && raw.slice(from, to).search(prefilter) < 0) continue;
+    const clean = Buffer.from(`${redactor.redact(bytes.toString("utf8", from, to))}\n`);
+    yield { files: [{ path, offset: 0, size: clean.length - 1 }], offset: 0, size: clean.length, bytes: clean };
+  }
+}
+
 function* matchesIn(
-  { bytes, ...block }: Block & { bytes: Buffer },
+  { bytes, ...block }: ReadBlock,
   { expression, prefilter }: LinePattern,
   { deadline, givenUp }: { deadline: number; givenUp: Set<string> },
 ): Generator<Match> {
@@ -87,7 +110,7 @@ function* matchesIn(
   }
 }
 
-export function aroundMatch(line: string, expression: LinePattern["expression"]): string {
+function aroundMatch(line: string, expression: LinePattern["expression"]): string {
   if (line.length <= MAX_MATCH_LENGTH) return line;
   const matcher = expression.matcher(line);
   const start = matcher.find() ? matcher.start() - MAX_MATCH_LENGTH / 5 : 0;

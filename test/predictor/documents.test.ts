@@ -41,3 +41,11 @@ test("the formula's files are added once each, and one that holds objectives is 
 test("a project with no documents is normal", async () => {
   expect(await found(filled(["main.c"]))).toEqual([]);
 });
+
+test("prerequisites.md is the tree when it holds objectives, and not when it says what to install", async () => {
+  const main = { "README.md": "text", "prerequisites.md": "# Prerequisites\n- [ ] Install Node" };
+  const tree = "# Prerequisite Tree\n## Objective: Ship (#4)\n- [ ] Tests\nStatus: DONE";
+  expect(await found(main)).toEqual(["readme README.md"]);
+  expect(await found(main, { ops: { "prerequisites.md": tree } })).toEqual(["tree ops:prerequisites.md"]);
+  expect(await found({ ...main, "plan/Prerequisites.md": tree })).toEqual(["tree plan/Prerequisites.md"]);
+});

@@ -18,8 +18,6 @@ const SAVED = {
   "saved/cr.txt": PROSE.replaceAll("\n", "\r"),
   "saved/utf16le.txt": Buffer.from(`\ufeff${PROSE}`, "utf16le"),
   "saved/utf16be.txt": Buffer.from(`\ufeff${PROSE}`, "utf16le").swap16(),
-  "saved/utf16-unmarked.txt": Buffer.from(PROSE, "utf16le"),
-  "saved/windows-1252.txt": Buffer.from(PROSE, "latin1"),
 };
 const READABLE = {
   ...SAVED,
@@ -35,7 +33,22 @@ const READABLE = {
   "src-old.ts": "total\n",
   [LONG_PATH]: "far down\n",
 };
+const POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${"0".repeat(64)}\nsize 9\n`;
+const UNREAD = [
+  ["unread/utf16-unmarked.txt", Buffer.from(PROSE, "utf16le"), "not UTF-8"],
+  ["unread/utf32.txt", Buffer.from("fffe00006800000069000000", "hex"), "not UTF-8"],
+  ["unread/windows-1252.txt", Buffer.from(PROSE, "latin1"), "not UTF-8"],
+  ["unread/shift-jis.txt", Buffer.from("95d48be08fe38cc0", "hex"), "not UTF-8"],
+  ["unread/appended.txt", Buffer.concat([Buffer.from("a\n".repeat(9000)), Buffer.from("b\n", "utf16le")]), "not UTF-8"],
+  ["unread/prices.csv", POINTER, "Git LFS"],
+  ["unread/crlf.csv", POINTER.replaceAll("\n", "\r\n"), "Git LFS"],
+  ["unread/annexed.csv", "/annex/objects/SHA256E-s9--00.csv\n", "git-annex"],
+] as const;
 const WITHHELD = [
+  ...UNREAD,
+  ["binary/logo.png", POINTER, "binary"],
+  ["binary/weights.bin", POINTER, "binary"],
+  ["binary/program", Buffer.from("7f454c46020101000000000000000000", "hex"), "binary"],
   ["data.bin", Buffer.from("hidden\0\x01\x02"), "binary"],
   ["huge.log", "hidden \n".repeat(MAX_FILE_BYTES / 8 + 1), "larger than 4 MB"],
   [".env", "TOKEN=hidden", "credentials"],
@@ -54,6 +67,8 @@ beforeAll(() => {
   for (const folder of [checkout, plain]) {
     writeFiles(folder, { ...READABLE, ...Object.fromEntries(WITHHELD), "node_modules/a/index.js": "hidden" });
     symlinkSync("../outside/secret.txt", join(folder, "link.txt"));
+    symlinkSync("../src/cart.ts", join(folder, "app/link.ts"));
+    symlinkSync("../src", join(folder, "app/links"));
     symlinkSync("../outside", join(folder, "linked"));
   }
   commitFiles(checkout, {});
@@ -115,6 +130,20 @@ describe.each([
     expect(unsearched).toEqual(expect.arrayContaining(["huge.log", ".env", "vendor/lib/a.go"]));
     expect(unsearched).not.toContain("data.bin");
     expect(await search({ pattern: "hidden", under: "src" })).toMatchObject({ unsearched: [], filesSearched: 3 });
+  });
+
+  test("a file that is not read as text proves no absence, unless it is plainly binary", async () => {
+    const { unsearched, filesSearched } = await search({ pattern: "a", under: "{unread,binary}" });
+    expect([unsearched, filesSearched]).toEqual([UNREAD.map(([path]) => path).sort(), 0]);
+  });
+
+  test("a link is unsearched only when it leads to text of the repository that is outside the scope", async () => {
+    const links = async (under: string) =>
+      (await search({ pattern: "a", under })).unsearched.filter((path) => /link/.test(path));
+    expect(await links("app")).toEqual(["app/link.ts", "app/links"]);
+    expect(await links("app/**/*.md")).toEqual(["app/links"]);
+    for (const under of ["", "**/*.ts", "{app,src}", "app/*.md", "link*"])
+      expect(await links(under), under).toEqual([]);
   });
 
   test("searches by pattern, as literal text, without case and under a glob", async () => {

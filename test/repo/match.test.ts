@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { cleanPath, pathMatcher } from "../../functions/repo/match.ts";
+import { cleanPath, folderMatcher, pathMatcher } from "../../functions/repo/match.ts";
 
 test.each([
   ["./src//a.ts", "src/a.ts"],
@@ -60,4 +60,15 @@ test("ordinary globs agree with picomatch on a path or one of its folders", () =
     return pathMatcher(glob.join("/"))(path.join("/")) === expected;
   });
   fc.assert(agrees, { seed: 1, numRuns: 1000 });
+});
+
+test("a scope that matches a file reaches into every folder above it", () => {
+  const part = fc.constantFrom("a", "b", "*", "**", "a*", "[ab]", "{a,b}", "{a/b,b}", "@(a/a|b)", "?");
+  const glob = fc.array(part, { maxLength: 3 }).map((parts) => parts.join("/"));
+  const folder = fc.array(fc.constantFrom("a", "b"), { minLength: 1, maxLength: 3 }).map((parts) => parts.join("/"));
+  const holds = fc.property(glob, folder, folder, (scope, above, rest) => {
+    fc.pre(pathMatcher(scope)(`${above}/${rest}`));
+    return folderMatcher(scope)(above);
+  });
+  fc.assert(holds, { seed: 1, numRuns: 500 });
 });

@@ -40,6 +40,23 @@ test("the fast path finds exactly what RE2 finds line by line", async () => {
   await fc.assert(agrees, { seed: 1, numRuns: 1000 });
 });
 
+test("a search with a redactor gives just what a search of the redacted files gives", async () => {
+  const redactor = { redact: (text: string) => text.replaceAll("xyz", "[redacted]") };
+  const unit = fc.constantFrom("xyz", "x", "a", " ", "\n", "é");
+  const texts = fc.sample(fc.string({ unit, maxLength: 6 }), { seed: 1, numRuns: 40 });
+  const [repo, redacted] = [await repoOf(texts), await repoOf(texts.map(redactor.redact))];
+  const piece = fc.constantFrom(..."x xy z a é . \\[ \\[r d\\] \\] RED act \\[redacted\\] | ^ $ \\b".split(" "));
+  const query = fc.record({
+    pattern: fc.array(piece, { minLength: 1, maxLength: 4 }).map((parts) => parts.join("")),
+    ignoreCase: fc.boolean(),
+    limit: fc.constantFrom(2, 1000),
+  });
+  const agrees = fc.asyncProperty(query, async (asked) => {
+    expect(await repo.search({ ...asked, redactor })).toEqual(await redacted.search(asked));
+  });
+  await fc.assert(agrees, { seed: 1, numRuns: 500 });
+});
+
 test.each(["TODO|FIXME", "(?i)secret\\w*", "\\beval\\("])("%s gets a prefilter", (pattern) => {
   expect(compilePattern({ pattern }).prefilter?.test("an ordinary line")).toBe(false);
 });

@@ -34,11 +34,20 @@ export async function searchBothWays(repo: Repo, pattern: string, under: string)
   });
 }
 
+/** To most people `*.test.js` means at any depth. */
+function asMeant(path: string): string {
+  return path.includes("*") && !path.includes("/") ? `**/${path}` : path;
+}
+
+/** The folders, such as submodules, in which `path` may be although nothing shows it. */
+export function findUnlisted(repo: Repo, path: string): string[] {
+  return repo.unlisted(asMeant(path));
+}
+
 /** A path that shows that `path`, which may be a glob, is not missing. */
 export async function findPresent(repo: Repo, path: string): Promise<string | undefined> {
-  // To most people `*.test.js` means at any depth, and `readme.md` is not missing beside `README.md`.
-  const lower = path.toLowerCase();
-  const matches = pathMatcher(lower.includes("*") && !lower.includes("/") ? `**/${lower}` : lower);
+  // `readme.md` is not missing beside `README.md`.
+  const matches = pathMatcher(asMeant(path).toLowerCase());
   // A listed path with something below it is a submodule or a link, which was not looked into.
   return (await repo.paths()).find((known) => matches(known.toLowerCase()) || path.startsWith(`${known}/`));
 }
@@ -87,11 +96,13 @@ export function citationVerifier(sources: Sources, urls: readonly string[]): Che
 
     absent: inRepo(async (citation, repo, path) => {
       const present = await findPresent(repo, path);
-      return present
-        ? { fault: `${citation.ref} is called missing, but ${present} exists.` }
-        : { ...citation, quote: "" };
+      if (present) return { fault: `${citation.ref} is called missing, but ${present} exists.` };
+      const [closed] = findUnlisted(repo, path);
+      if (closed) return { fault: `${citation.ref} may be in ${closed}, whose files are not known.` };
+      return { ...citation, quote: "" };
     }),
 
+    // Not redacted: a secret is in the file all the same. The model is never told why a citation failed.
     search: inRepo(async (citation, repo, path) => {
       const { ref, quote } = citation;
       if (quote.trim() === "" || /\n|\\n/.test(quote)) return { fault: `The pattern for ${ref} must be one line.` };

@@ -3,7 +3,7 @@ import { MB } from "../../repo/limits.ts";
 import type { Repo } from "../../repo/repo.ts";
 import { byEnding } from "./endings.ts";
 import { UncalledScripts } from "./package-scripts.ts";
-import { nameOf } from "./paths.ts";
+import { foldersAbove, isExamined, nameOf } from "./paths.ts";
 import { allPathsWhere, leftOutWhere, pathsWhere, textOf } from "./read.ts";
 
 const MAX_FILES = 300;
@@ -64,12 +64,14 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
   const uncalled = new UncalledScripts();
   for (const path of manifests) {
     const json = await textOf(repo, path);
+    if (json === undefined) return undefined;
     room -= json.length;
     if (room < 0 || uncalled.count > MAX_COMMANDS) return undefined;
     uncalled.add(path, json);
   }
   const everyFile = [...pathsWhere(repo, () => true), ...(await leftOutWhere(repo, () => true))];
   const scriptFiles = byEnding(everyFile.filter((path) => SCRIPT_FILE.test(nameOf(path)) && !isTest(path)));
+  const isUnread = unreadIn(paths, new Set(everyFile));
   const ci: Ci = { commands: [], onChange: [], scripts: new Set() };
   const seen = new Set<string>();
   let isBlind = uncalled.count > MAX_COMMANDS;
@@ -86,7 +88,7 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
   await follow(ciFiles);
   for (const path of ciFiles) {
     const text = isBlind ? "" : await textOf(repo, path);
-    if (text === "") return undefined;
+    if (!text) return undefined;
     if (runsOnChange(path, text)) ci.onChange.push(path);
   }
 
@@ -111,12 +113,23 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
     // A program's imports are not followed: that would read the whole product.
     if (/\.(py|rb|[cm]?[jt]s)$/.test(path)) continue;
     for (const word of words.filter((each) => /[./]/.test(each))) {
-      const { longer, shorter } = scriptFiles(word.replace(/^(\.{0,2}\/)+/, ""));
+      const named = word.replace(/^(\.{0,2}\/)+/, "");
+      if (isUnread(named)) return undefined;
+      const { longer, shorter } = scriptFiles(named);
       await follow(longer);
       await follow(shorter);
     }
   }
   return isBlind ? undefined : ci;
+}
+
+/** Whether a path is a script that is never read, or lies in a submodule or behind a link. */
+function unreadIn(paths: readonly string[], readable: ReadonlySet<string>): (path: string) => boolean {
+  const known = new Set(paths);
+  return (path) =>
+    isExamined(path) &&
+    SCRIPT_FILE.test(nameOf(path)) &&
+    (known.has(path) ? !readable.has(path) : foldersAbove(path).some((folder) => known.has(folder)));
 }
 
 function runsOnChange(path: string, text: string): boolean {

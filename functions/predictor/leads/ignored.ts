@@ -9,14 +9,15 @@ const MAX_IGNORE_RULES = 5000;
 const MAX_IGNORE_RULE_LENGTH = 300;
 const MAX_GLOBSTARS = 3;
 
-/** Whether git ignores a path, or may: rules that are past the limits count as ignoring everything under them. */
+/** Whether git ignores a path, or may: rules that are unread or past the limits count as ignoring all under them. */
 export function ignoredIn(repo: Repo): (path: string) => Promise<boolean> {
   const byFolder = new Map<string, ignore.Ignore>();
   let room = MAX_IGNORE_RULES;
 
   async function rulesOf(folder: string): Promise<ignore.Ignore> {
-    const lines = room < 0 ? [] : (await textOf(repo, posix.join(folder, ".gitignore"))).split("\n");
-    const rules = lines.filter((line) => line !== "" && !line.startsWith("#"));
+    const text = room < 0 ? undefined : await textOf(repo, posix.join(folder, ".gitignore"));
+    if (text === undefined) return ignore().add("*");
+    const rules = text.split("\n").filter((line) => line !== "" && !line.startsWith("#"));
     room -= rules.length;
     const isTame = (rule: string): boolean =>
       rule.length <= MAX_IGNORE_RULE_LENGTH && rule.split("**").length - 1 <= MAX_GLOBSTARS;

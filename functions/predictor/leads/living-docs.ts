@@ -49,7 +49,7 @@ export async function* livingDocs(repo: Repo): AsyncGenerator<Doc> {
   for (const { path, size } of paths) {
     room -= size;
     if (room < 0) return;
-    const lines = (await textOf(repo, path)).split("\n");
+    const lines = (await textOf(repo, path))?.split("\n") ?? [];
     if (!FOR_AGENTS.test(nameOf(path)) && MARKED_HISTORICAL.test(lines.slice(0, 10).join("\n"))) continue;
     yield { path, internal: isInternal(path), lines: annotated(lines) };
   }

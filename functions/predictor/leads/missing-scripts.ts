@@ -37,7 +37,7 @@ export const missingScripts: LeadRule = async ({ repo, wasRaised }) => {
   const defined = new Set<string>();
   let room = MAX_MANIFESTS_LENGTH;
   for (const path of manifests) {
-    const json = await textOf(repo, path);
+    const json = (await textOf(repo, path)) ?? "";
     room -= json.length;
     if (room < 0) return [];
     for (const [, key = ""] of json.matchAll(/"([\w:-]+)"\s*:/g)) defined.add(key);

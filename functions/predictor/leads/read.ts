@@ -4,9 +4,10 @@ import { withheldUnread } from "../../repo/withheld.ts";
 /** Each is a request to the forge, out of an allowance that the model and the gate need too. */
 const MAX_LEFT_OUT = 30;
 
-/** Empty for a file that is missing or withheld. */
-export async function textOf(repo: Repo, path: string): Promise<string> {
+/** Empty for a file that is missing. Undefined for one that was not read, which may say anything. */
+export async function textOf(repo: Repo, path: string): Promise<string | undefined> {
   const file = await repo.read(path);
+  if (file.status === "withheld") return undefined;
   return file.status === "text" ? file.text : "";
 }
 

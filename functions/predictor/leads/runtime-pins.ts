@@ -63,6 +63,11 @@ export async function findPins(repo: Repo): Promise<Pin[]> {
   const matrices = new Set<Runtime | undefined>();
   for (const path of paths) {
     const text = await textOf(repo, path);
+    if (text === undefined) {
+      // It may test a matrix of any of them.
+      if (WORKFLOW.test(path)) for (const runtime of Object.values(RUNTIMES)) matrices.add(runtime);
+      continue;
+    }
     const found = text.length > MAX_PIN_FILE_LENGTH ? [] : pinsIn(path, text).slice(0, MAX_PINS_A_FILE);
     // pyenv lists several versions for a test run over all of them; `Dockerfile.py38` is one of a set.
     const oneOfMany = (nameOf(path) === ".python-version" && found.length > 1) || /\d/.test(nameOf(path));
@@ -88,7 +93,7 @@ export async function findPins(repo: Repo): Promise<Pin[]> {
 async function isLowerBound(repo: Repo, pin: Pin | undefined): Promise<boolean> {
   if (pin?.runtime !== "Python" || pin.use !== "development") return false;
   const manifest = await textOf(repo, posix.join(folderOf(pin.path), "pyproject.toml"));
-  return /^requires-python\s*=\s*["']>=\s*(\d+\.\d+)/m.exec(manifest)?.[1] === pin.release;
+  return manifest === undefined || /^requires-python\s*=\s*["']>=\s*(\d+\.\d+)/m.exec(manifest)?.[1] === pin.release;
 }
 
 function pinsIn(path: string, text: string): Pin[] {

@@ -114,13 +114,15 @@ async function declaredTests(
   if (left.length === 0 || run.length > MAX_TESTS_READ) return [];
   let imports = "";
   for (const path of run) {
-    imports += (await textOf(repo, path)).match(/^.*\b(import|require|from)\b.*$/gm)?.join("\n") ?? "";
+    const text = await textOf(repo, path);
+    if (text === undefined) return [];
+    imports += text.match(/^.*\b(import|require|from)\b.*$/gm)?.join("\n") ?? "";
     if (imports.length > MAX_IMPORTS_LENGTH) return [];
   }
   const tests: TestFile[] = [];
   for (const path of left.slice(0, MAX_TESTS_READ)) {
     if (imports.includes(nameOf(path).replace(/\.\w+$/, ""))) continue;
-    const line = (await textOf(repo, path)).split("\n").find((each) => suite.declaresTest.test(each));
+    const line = (await textOf(repo, path))?.split("\n").find((each) => suite.declaresTest.test(each));
     // A line holds its whole file in memory, so only those to be cited are kept.
     if (line) tests.push({ path, line: tests.length < MAX_CITED_TESTS ? line.slice(0, LONGEST_TEST_LINE) : "" });
   }

@@ -98,7 +98,8 @@ async function unfilled({ repo, evidence }: LeadInput): Promise<Fault[]> {
   const paths = (await repo.paths()).filter((path) => /^evidence\/[^/]+\//.test(path));
   const filled = new Set(["predictor", ...evidence.map((item) => item.category)]);
   // Read, not searched: it is often left out of the archive.
-  if (paths.length === 0 || (await textOf(repo, ".gitignore")).includes("evidence")) return [];
+  const ignored = paths.length > 0 ? await textOf(repo, ".gitignore") : undefined;
+  if (ignored === undefined || ignored.includes("evidence")) return [];
   return [...groupBy(paths, (path) => path.split("/")[1] ?? "")]
     .filter(([category, files]) => !filled.has(category) && files.every((path) => /\/\.(git)?keep$/.test(path)))
     .slice(0, MAX_CATEGORIES)

@@ -1,16 +1,14 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { InputError } from "../../base/errors.ts";
-import { REDACTED } from "../../base/redact.ts";
 import { clip, plural } from "../../base/text.ts";
 import { cleanPath, pathMatcher } from "../../repo/match.ts";
-import { compilePattern } from "../../repo/pattern.ts";
-import { aroundMatch } from "../../repo/search.ts";
 import { locateRef, type Sources } from "../sources.ts";
 import { fromLine, page } from "./page.ts";
 
 const MOST_PATHS = 400;
 const MOST_MATCHES = 50;
+const MOST_UNSEARCHED = 3;
 const LONGEST_MATCH = 300;
 
 /** The files and folders directly under `folder`, each folder with how many files it holds. */
@@ -36,13 +34,13 @@ export function fileTools(sources: Sources): Tool[] {
     async run({ path: ref = "", from }) {
       const { repo, path, prefix } = locateRef(sources, ref);
       const paths = (await repo.paths()).filter(pathMatcher(path));
-      if (paths.length === 0) return `Nothing matches ${ref}.`;
+      const [closed] = repo.unlisted(path);
+      const note = closed === undefined ? "" : `\n[The files in ${prefix}${closed} are not known, so any may exist.]`;
+      if (paths.length === 0) return `Nothing matches ${ref}.${note}`;
       const isFolder = !/[*?{]/.test(path);
       const names = isFolder && paths.length > MOST_PATHS ? outline(paths, cleanPath(path)) : paths;
-      return page(
-        names.map((name) => prefix + name),
-        { from },
-      );
+      const refs = names.map((name) => prefix + name);
+      return page(refs, { from }) + note;
     },
   });
 
@@ -64,33 +62,26 @@ export function fileTools(sources: Sources): Tool[] {
 
   const search = defineTool({
     name: "search_files",
-    description: "Find the lines that match a regular expression (RE2: no look-around or back-references).",
+    description:
+      "Find the lines that match a regular expression (RE2: no look-around or back-references). Secrets are redacted first.",
     input: z.object({ pattern: z.string().min(1), path: under, ignore_case: z.boolean().optional() }),
     async run({ pattern, path: ref = "", ignore_case: ignoreCase }) {
       const { repo, path, prefix } = locateRef(sources, ref);
-      const result = await repo.search({ pattern, under: path, ignoreCase, limit: MOST_MATCHES });
-      const lines: string[] = [];
-      for (const match of result.matches) {
-        lines.push(`${prefix}${match.path}:${match.line}: ${clip(await shownLine(match), LONGEST_MATCH)}`);
-      }
+      const result = await repo.search({ pattern, under: path, ignoreCase, limit: MOST_MATCHES, redactor });
+      const lines = result.matches.map(
+        (match) => `${prefix}${match.path}:${match.line}: ${clip(match.text.trim(), LONGEST_MATCH)}`,
+      );
       if (lines.length === 0) lines.push(`No match in ${plural(result.filesSearched, "file")}.`);
       if (result.truncated) lines.push(`[Cut after ${MOST_MATCHES} matches. Narrow the pattern or the path.]`);
       const { unsearched } = result;
-      if (unsearched.length > 0)
-        lines.push(`[${plural(unsearched.length, "file")} could not be searched, such as ${unsearched[0]}.]`);
-      return lines.join("\n");
-
-      /** Part of a secret is not recognised, so a line that was cut, or that may be one of a key, is redacted in its file. */
-      async function shownLine({ path, line, text }: { path: string; line: number; text: string }): Promise<string> {
-        const isCut = text.startsWith("…") || text.endsWith("…");
-        const file = isCut || /[\w+/]{40}|^\s*[\w+/]+=*$/.test(text) ? await repo.read(path) : undefined;
-        if (file?.status !== "text") return redactor.redact(text).trim();
-        const lineOf = (whole: string): string => whole.split("\n", line)[line - 1] ?? "";
-        const clean = file.text.includes("PRIVATE KEY")
-          ? lineOf(redactor.redact(file.text))
-          : redactor.redact(lineOf(file.text));
-        return aroundMatch(clean, compilePattern({ pattern, ignoreCase }).expression).trim() || REDACTED;
+      if (unsearched.length > 0) {
+        const named = unsearched.slice(0, MOST_UNSEARCHED).map((each) => prefix + each);
+        lines.push(
+          `[${plural(unsearched.length, "file")} could not be searched, such as ${named.join(", ")}. ` +
+            "Only a path that leaves them out can show that something is absent.]",
+        );
       }
+      return lines.join("\n");
     },
   });
 

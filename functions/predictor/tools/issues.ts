@@ -1,19 +1,21 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { InputError } from "../../base/errors.ts";
+import type { Redactor } from "../../base/redact.ts";
 import { type Entry, isForgery } from "../../ledger/history.ts";
 import { issueText, type Sources } from "../sources.ts";
 import { issueLine, predictionLine } from "../track-record.ts";
 import { fromLine, page } from "./page.ts";
 
-function mentions({ issue }: Entry, words: readonly string[]): boolean {
+function mentions({ issue }: Entry, words: readonly string[], redactor: Redactor): boolean {
   if (words.length === 0) return true;
-  const text = `${issue.title} ${issue.labels.join(" ")} ${issue.body}`.toLowerCase();
+  // Redacted first, or a secret could be spelled out a guess at a time.
+  const text = redactor.redact(`${issue.title} ${issue.labels.join(" ")} ${issue.body}`).toLowerCase();
   return words.every((word) => text.includes(word));
 }
 
 export function issueTools(sources: Sources): Tool[] {
-  const { history } = sources;
+  const { history, redactor } = sources;
 
   const list = defineTool({
     name: "list_issues",
@@ -29,7 +31,7 @@ export function issueTools(sources: Sources): Tool[] {
       const lines = [...history.entries.values()].reverse().flatMap((entry) => {
         const prediction = predictions.get(entry.issue.number);
         const isShown = show === "predictions" ? prediction : show === "all" || show === entry.issue.state;
-        if (!isShown || isForgery(entry) || !mentions(entry, wanted)) return [];
+        if (!isShown || isForgery(entry) || !mentions(entry, wanted, redactor)) return [];
         return [prediction ? predictionLine(prediction) : issueLine(entry)];
       });
       return lines.length > 0 ? page(lines, { from }) : "No issue matches.";

@@ -27,8 +27,10 @@ export function evidenceTools({ evidence, redactor }: Sources): Tool[] {
     description: "Read one evidence file, by the name that list_evidence gives.",
     input: z.object({ name: z.string(), from: fromLine }),
     async run({ name, from }) {
-      const text = await evidence.find(({ ref }) => ref === name.trim())?.read();
-      if (text === undefined) throw new InputError(`No readable evidence is called ${name}. Use list_evidence.`);
+      const item = evidence.find(({ ref }) => ref === name.trim());
+      if (!item) throw new InputError(`No readable evidence is called ${name}. Use list_evidence.`);
+      const text = await item.read();
+      if (text === undefined) throw new InputError(`${name} exists but was not read, so what it says is not known.`);
       return text.trim() === "" ? "The file is empty." : page(inLines(redactor.redact(text)), { from });
     },
   });
@@ -61,7 +63,10 @@ export function logTools({ logs }: Sources): Tool[] {
       if (!part) throw new InputError(`There is no log called ${name}. Use list_logs.`);
       const note =
         part.earlier === undefined ? "" : `[Cut. For the part before this, call with cursor=${part.earlier}]\n`;
-      return note + part.text;
+      const unread = part.text.includes("\ufffd")
+        ? "[Each \ufffd stands for bytes that are not UTF-8, and were not read.]\n"
+        : "";
+      return note + unread + part.text;
     },
   });
 
