@@ -5,8 +5,9 @@ import { clip, oneLine, plural } from "../../base/text.ts";
 import { MB } from "../../repo/limits.ts";
 import { pathMatcher } from "../../repo/match.ts";
 import type { Repo } from "../../repo/repo.ts";
+import { isVendored } from "../../repo/withheld.ts";
 import type { PackageVersion } from "../../research/osv.ts";
-import { FORMATS, type Format } from "./formats.ts";
+import { ANY_LOCK_FILE, FORMATS, type Format } from "./formats.ts";
 import type { Locked } from "./locked.ts";
 import { pypiName } from "./python.ts";
 
@@ -32,27 +33,43 @@ export interface Inventory {
   dependencies: Dependency[];
   /** Sentences on what is missing from it. */
   gaps: string[];
+  /** The files that were read, but that ask for some package with no exact version. */
+  unpinned: string[];
+}
+
+/** The first of them by name. */
+export function named(paths: readonly string[]): string {
+  const more = paths.length > MAX_LOCK_FILES ? ` and ${paths.length - MAX_LOCK_FILES} more` : "";
+  return (
+    paths
+      .slice(0, MAX_LOCK_FILES)
+      .map((path) => clip(path, MAX_PACKAGE_LENGTH))
+      .join(", ") + more
+  );
 }
 
 export async function readInventory(repo: Pick<Repo, "paths" | "read">, under = ""): Promise<Inventory> {
-  const paths = (await repo.paths()).filter(pathMatcher(under));
+  // A vendored package's own lock file locks nothing in this project.
+  const paths = (await repo.paths()).filter(pathMatcher(under)).filter((path) => !isVendored(path));
   const found = FORMATS.flatMap((format) => {
     return paths.filter(pathMatcher(`**/${format.glob}`)).map((path) => ({ path, format }));
   }).sort((a, b) => a.path.split("/").length - b.path.split("/").length);
 
-  const inventory: Inventory = { lockFiles: [], dependencies: [], gaps: [] };
+  const inventory: Inventory = { lockFiles: [], dependencies: [], gaps: [], unpinned: [] };
+  const known = new Set(found.map(({ path }) => path));
+  const unknown = paths.filter((path) => ANY_LOCK_FILE.test(path) && !known.has(path));
+  if (unknown.length > 0)
+    inventory.gaps.push(`Not read, being of a format that Goblin does not know: ${named(unknown)}.`);
   const room = { length: MAX_LOCK_LENGTH, values: MAX_LOCK_VALUES };
   for (const [index, { path, format }] of found.entries()) {
     if (inventory.lockFiles.length === MAX_LOCK_FILES || inventory.dependencies.length === MAX_LOCKED_PACKAGES) {
-      inventory.gaps.push(`${plural(found.length - index, "more lock file")} not read: ${NARROWER}.`);
+      const rest = found.slice(index).map((each) => each.path);
+      inventory.gaps.push(`${plural(rest.length, "more lock file")} not read (${named(rest)}): ${NARROWER}.`);
       break;
     }
     const file = await repo.read(path);
     if (file.status !== "text") {
-      // A vendored package's own lock file locks nothing in this project.
-      if (file.status === "withheld" && !file.reason.includes("vendored")) {
-        inventory.gaps.push(`${path} was not read: ${file.reason}.`);
-      }
+      if (file.status === "withheld") inventory.gaps.push(`${path} was not read: ${file.reason}.`);
       continue;
     }
     const values = valuesIn(file.text);
@@ -81,8 +98,11 @@ function addFile(inventory: Inventory, { path, format, text }: { path: string; f
   const { ecosystem, read } = format;
   const byRelease = new Map<string, Dependency>();
   let overlong = 0;
+  let isUnpinned = false;
   try {
     for (const { name: written, version, dev, anchor } of read(text, path)) {
+      isUnpinned ||= version === "";
+      if (version === "") continue;
       if (written.length + version.length > MAX_PACKAGE_LENGTH) {
         overlong++;
         continue;
@@ -104,6 +124,7 @@ function addFile(inventory: Inventory, { path, format, text }: { path: string; f
     return;
   }
   if (overlong > 0) inventory.gaps.push(`${path} has ${plural(overlong, "package")} too long in name to check.`);
+  if (isUnpinned) inventory.unpinned.push(path);
   for (const dependency of byRelease.values()) inventory.dependencies.push(dependency);
   inventory.lockFiles.push(path);
 }

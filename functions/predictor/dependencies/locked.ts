@@ -3,6 +3,7 @@ import { escapePattern } from "../leads/read.ts";
 /** A release from a registry. Workspace, path and git packages are left out: a namesake's advisories are not theirs. */
 export interface Locked {
   name: string;
+  /** Empty when the file asks for the package and names no exact release. */
   version: string;
   /** Whether only development needs it. Undefined where the format does not say. */
   dev?: boolean | undefined;

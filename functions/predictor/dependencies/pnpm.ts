@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isFromRegistry } from "./javascript.ts";
+import { isFromRegistry, type Release, releaseAt } from "./javascript.ts";
 import { type Locked, reachable } from "./locked.ts";
 import { Members, membersOf, yamlParts } from "./parts.ts";
 
@@ -25,6 +25,7 @@ const KEY = /^\/?((?:@[^/]+\/)?[^/@]+)[/@](\d+\.\d+\.\d+[^_(]*)/;
 export function* readPnpmLock(text: string): Generator<Locked> {
   const packages = new Set<string>();
   const [flaggedDev, foreign] = [new Set<string>(), new Set<string>()];
+  const byAddress = new Map<string, Release | undefined>();
   const roots: string[] = [];
   const snapshots = new Map<string, string[]>();
   let hasVersion = false;
@@ -39,6 +40,7 @@ export function* readPnpmLock(text: string): Generator<Locked> {
       packages.add(key);
       if (dev) flaggedDev.add(key);
       if (resolution.type || !isFromRegistry(resolution.tarball)) foreign.add(key);
+      if (resolution.tarball) byAddress.set(key, releaseAt(resolution.tarball));
     }
   }
   if (!hasVersion && /^[^\s#]/m.test(text)) throw new Error("it has no lockfileVersion");
@@ -48,7 +50,8 @@ export function* readPnpmLock(text: string): Generator<Locked> {
   for (const key of packages) {
     const [, name, version] = KEY.exec(key) ?? [];
     const dev = production ? !production.has(key) : flaggedDev.has(key);
-    if (name && version && !foreign.has(key)) yield { name, version, dev, anchor: key };
+    const release = name && version ? { name, version } : byAddress.get(key);
+    if (release && !foreign.has(key)) yield { ...release, dev, anchor: key };
   }
 }
 

@@ -71,12 +71,16 @@ export function* readPipfileLock(text: string): Generator<Locked> {
 
 const PINNED = /^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\]\s*)?===?\s*(\d[\w.!+-]*)(?=$|[\s;#\\])/;
 
-/** Only `name==version` lines: a range locks nothing. */
+const UNPINNED = /^[A-Za-z0-9][\w.-]*(?=$|[\s[<>=!~;#@])/;
+
+/** Only a `name==version` line locks anything. */
 export function* readRequirements(text: string, path: string): Generator<Locked> {
   const fileName = path.slice(path.lastIndexOf("/") + 1);
   const dev = /(?:^|[-_.])(?:dev|development|tests?|testing|lint|docs?)[-_.]/i.test(fileName) || undefined;
   for (const line of text.split("\n")) {
     const [anchor, name, version] = PINNED.exec(line.trim()) ?? [];
+    const loose = UNPINNED.exec(line.trim())?.[0];
     if (anchor && name && version) yield { name, version, dev, anchor };
+    else if (loose) yield { name: loose, version: "", anchor: loose };
   }
 }

@@ -6,7 +6,7 @@ import type { Repo } from "../../repo/repo.ts";
 import type { VulnerabilityDatabase } from "../../research/osv.ts";
 import { type Exposure, findExposures } from "./exposures.ts";
 import { LOCK_FILE_NAMES } from "./formats.ts";
-import { readInventory } from "./lock-files.ts";
+import { named, readInventory } from "./lock-files.ts";
 import { passageOf } from "./locked.ts";
 
 export const MAX_LISTED_PACKAGES = 12;
@@ -27,9 +27,16 @@ export function vulnerabilityTool({ repo, database }: { repo: Repo; database: Vu
 
     async run({ under }, { signal }) {
       const inventory = await readInventory(repo, under);
+      const { lockFiles, unpinned } = inventory;
+      const closed = repo.unlisted(under ?? "");
+      const unread = [
+        ...(closed.length > 0 ? [`Any lock files in ${named(closed)} were not read.`] : []),
+        ...(unpinned.length > 0 ? [`Packages with no exact version in ${named(unpinned)} were not checked.`] : []),
+        ...inventory.gaps,
+      ];
       if (inventory.dependencies.length === 0) {
         const why = `no locked registry packages were found${under ? ` under ${under}` : ""}`;
-        return [`Nothing was checked: ${why}. Formats read: ${LOCK_FILE_NAMES}.`, ...notes(inventory.gaps)].join("\n");
+        return [`Nothing was checked: ${why}. Formats read: ${LOCK_FILE_NAMES}.`, ...notes(unread)].join("\n");
       }
       const { exposures, checked, gaps } = await findExposures({ ...inventory, database, signal }).catch((cause) => {
         signal.throwIfAborted();
@@ -43,11 +50,16 @@ export function vulnerabilityTool({ repo, database }: { repo: Repo; database: Vu
           `Cut off: ${plural(exposures.length - listed.length, "more affected package")}, none rated worse.`,
         );
       }
-      const scope = `${plural(checked, "locked package")} in ${plural(inventory.lockFiles.length, "lock file")}`;
-      const lines = [
-        `Checked ${scope}: ${exposures.length || "none"} with known vulnerabilities.`,
-        ...notes([...gaps, ...inventory.gaps]),
-      ];
+      const scope = `${plural(checked, "locked package")} in ${plural(lockFiles.length, "lock file")}`;
+      const missed = notes([...gaps, ...unread]);
+      const verdict =
+        exposures.length === 0 && missed.length > 0
+          ? "none of these was found to be affected, but the check is incomplete"
+          : `${exposures.length || "none"} with known vulnerabilities`;
+      const lines = [`Checked ${scope}: ${verdict}.`, ...missed];
+      if (exposures.length === 0) {
+        lines.push(`That covers only the registry releases in ${named(lockFiles)}, and no git or path package.`);
+      }
       // One at a time, since each reads a whole lock file.
       for (const exposure of listed) lines.push(await describe(exposure, repo));
       const urls = listed.flatMap(({ flaws }) => flaws.slice(0, MAX_LISTED_FLAWS).map(({ advisory }) => advisory.url));

@@ -31,7 +31,7 @@ test.each(SAMPLES)("%s: registry releases are found, each with its exact passage
   }
 });
 
-test.each(["package-lock.json", "yarn.lock", "pnpm-lock.yaml", "Cargo.lock", "uv.lock", "composer.lock"])(
+test.each(["package-lock.json", "yarn.lock", "bun.lock", "pnpm-lock.yaml", "Cargo.lock", "uv.lock", "composer.lock"])(
   "%s with a merge conflict is a named gap, and the other files are still read",
   async (path) => {
     const { gaps, lockFiles } = await inventoryOf({ [path]: "<<<<<<< HEAD\n{\n", "requirements.txt": "a==1" });
@@ -96,4 +96,14 @@ test("versions sort by number, with pre-releases before and post-releases after 
   const ordered = ["0.9", "1.0.0-alpha", "1.0.0-rc.2", "1.0rc10", "v1.0.0", "1.0.post1", "1.0.0.1", "1.2", "1.10"];
   expect(ordered.toReversed().sort(compareVersions)).toEqual(ordered);
   expect(compareVersions("2.0+incompatible", "2.0.0")).toBe(0);
+});
+
+const ADDRESS = "https://registry.invalid/real/-/real-1.0.0.tgz";
+test.each([
+  ["package-lock.json", JSON.stringify({ dependencies: { alias: { version: ADDRESS } } })],
+  ["yarn.lock", `"alias@${ADDRESS}":\n  version: 1.0.0\n  resolution: "alias@${ADDRESS}"\n`],
+  ["pnpm-lock.yaml", `lockfileVersion: '9.0'\npackages:\n  real@${ADDRESS}:\n    resolution: {tarball: ${ADDRESS}}\n`],
+  ["bun.lock", JSON.stringify({ lockfileVersion: 1, packages: { alias: [`real@${ADDRESS}`, {}] } })],
+])("%s: a release that is asked for by its address in a registry is found", async (path, text) => {
+  expect((await inventoryOf({ [path]: text })).dependencies).toMatchObject([{ name: "real", version: "1.0.0" }]);
 });

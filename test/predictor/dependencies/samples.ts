@@ -1,5 +1,5 @@
 const json = (value: unknown) => JSON.stringify(value, null, 2);
-const tarball = (name: string) => `https://registry.invalid/${name}/-/${name}.tgz`;
+const tarball = (name: string, file = name) => `https://registry.invalid/${name}/-/${file}.tgz`;
 const pypi = 'source = { registry = "https://registry.invalid/simple" }';
 
 /** Synthetic lock files: a label, a path, the text, and `name version [dev|prod]` for what must be found in it. */
@@ -55,6 +55,57 @@ forked@user/forked:
   version "1.0.0"
 `,
     ["@s/a 1.2.0", "real 2.0.0"],
+  ],
+  [
+    "yarn 1 with aliases",
+    "yarn.lock",
+    [
+      ['"args@npm:tiny-argv"', "1.0.0"],
+      ['"bare@npm:@sc/real"', "2.0.0"],
+      ['"@my/own@npm:@sc/other@^3"', "3.0.0"],
+      ['"zip@npm:7zip"', "4.0.0"],
+      ['asked@^1.0.0, "asked@npm:forced@5"', "5.0.0"],
+      ['"same@npm:^6"', "6.0.0"],
+      [`"direct@${tarball("@sc/packed", "packed-7.0.0")}"`, "7.0.0", tarball("@sc/packed", "packed-7.0.0")],
+    ]
+      .map(([heading, version, url = tarball("a")]) => `${heading}:\n  version "${version}"\n  resolved "${url}#abc"\n`)
+      .join("\n"),
+    [
+      "tiny-argv 1.0.0",
+      "@sc/real 2.0.0",
+      "@sc/other 3.0.0",
+      "7zip 4.0.0",
+      "forced 5.0.0",
+      "same 6.0.0",
+      "@sc/packed 7.0.0",
+    ],
+  ],
+  [
+    "bun",
+    "bun.lock",
+    `{
+  "lockfileVersion": 1,
+  "workspaces": {
+    "": {
+      "dependencies": {
+        "args": "npm:tiny-argv",
+      },
+    },
+  },
+  "packages": {
+    "args": ["tiny-argv@1.2.8", "", { "dependencies": { "@s/a": "^2" } }, "sha512-x"],
+
+    "forked": ["forked@github:user/forked#abc", {}, "abc"],
+
+    "own": ["own@file:own", {}],
+
+    "ui": ["ui@workspace:packages/ui"],
+
+    "args/@s/a": ["@s/a@2.0.0", "", {}, "sha512-x"],
+  }
+}
+`,
+    ["tiny-argv 1.2.8", "@s/a 2.0.0"],
   ],
   [
     "yarn berry",

@@ -57,6 +57,22 @@ test("none found, nothing to check and an unreachable database are three differe
   await expect(run()).rejects.toThrow("nothing is known either way");
 });
 
+test("whatever was not checked is named, and then nothing is called free of vulnerabilities", async () => {
+  const unread = ["bun.lockb", "app/mix.lock", "Package.resolved", "packages.lock.json", "gradle.lockfile", "uv.lock"];
+  const { run } = await setUp({
+    ...Object.fromEntries(unread.map((path) => [path, Buffer.from([0xe9])])),
+    "vendor/a/mix.lock": "",
+    "docs/requirements.txt": "a==1.0\n",
+    "api/requirements.txt": "-r ../docs/requirements.txt\nweb-kit>=2\n",
+  });
+  const { text } = await run();
+  const incomplete = text.match(/^Incomplete.*/gm)?.join();
+  for (const path of [...unread, "api/requirements.txt"]) expect(incomplete).toContain(path);
+  expect(text).not.toMatch(/none with known|vendor/);
+  expect((await run({ under: "app" })).text).toMatch(/^Nothing was checked.*\n.*app\/mix.lock/);
+  expect((await run({ under: "docs" })).text).toMatch(/none with known vulnerabilities.\n.*docs\/requirements.txt/);
+});
+
 test("a cut-off list says so, and still holds the worst", async () => {
   const names = Array.from({ length: MAX_LISTED_PACKAGES + 2 }, (_, index) => `p${index}`);
   const { run } = await setUp({ "requirements.txt": [...names, "last"].map((name) => `${name}==2.1`).join("\n") }, [
