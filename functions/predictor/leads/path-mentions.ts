@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Repo } from "../../repo/repo.ts";
+import { isAboutAnotherRepository } from "./another-repository.ts";
 import { byEnding } from "./endings.ts";
 import { type Doc, type DocLine, isAboutAnotherTime, livingDocs } from "./living-docs.ts";
 import { folderOf, foldersAbove, isExamined, nameOf } from "./paths.ts";
@@ -26,10 +27,12 @@ export async function missingMentions(repo: Repo): Promise<Mention[]> {
   const tree = treeOf(await repo.paths());
   const mentions: Mention[] = [];
   for await (const doc of livingDocs(repo)) {
-    for (const line of doc.lines) {
+    for (const [index, line] of doc.lines.entries()) {
       const missing = missingIn(line, doc, tree).filter(({ path }) => !NOT_SOURCE.test(path));
       if (missing.length === 0 || isAboutAnotherTime(line)) continue;
-      for (const { path, link } of missing) {
+      const isElsewhere = isAboutAnotherRepository(doc.lines, index);
+      // A link leads into this repository whatever the words beside it say.
+      for (const { path, link } of missing.filter(({ link }) => link || !isElsewhere)) {
         const likely = link || (folderOf(path) !== "" && tree.has(folderOf(path)));
         mentions.push({ doc: doc.path, line: line.text, path, rank: (likely ? 0 : 2) + (doc.internal ? 0 : 1) });
       }

@@ -36,6 +36,25 @@ describe("removed paths", () => {
     expect(await leadsOf(shallowCopy(folder))).toEqual([]);
   });
 
+  test.each([
+    [false, "Add it to\n`vault/policy.toml` (in ops repo, seeded at the start)."],
+    [false, "The ops repository holds\n`vault/policy.toml`."],
+    [false, "`vault/policy.toml` lives in the `acme/infra` repository."],
+    [false, "`vault/policy.toml` lives in a separate repo."],
+    [false, "`vault/policy.toml` is in the repository acme/infra."],
+    [false, "See `vault/policy.toml` in [infra](https://codeberg.org/acme/infra)."],
+    [false, "The **ops** repo holds:\n\n- `RESOURCES.md`\n- `vault/policy.toml`"],
+    [false, "# Shop\n## The ops repository\nTiers are in `vault/policy.toml`."],
+    [true, "Tiers are in `vault/policy.toml` in this repository."],
+    [true, "From the repo root, open `vault/policy.toml`."],
+    [true, "# The shop repository\n## Repository layout\nTiers are in `vault/policy.toml`."],
+    [true, "Plans are in the ops repo.\nTiers are in `vault/policy.toml`."],
+    [true, "- Plans: the ops repo\n- Tiers: `vault/policy.toml`"],
+    [true, "The ops repo has [a policy](vault/policy.toml)."],
+  ])("a path in another repository is no lead (lead: %s): %j", async (isLead, text) => {
+    expect(await leadsOf(after(["vault/policy.toml"], { "AGENTS.md": text }))).toHaveLength(Number(isLead));
+  });
+
   test("a heading says that its section is history, however long it is", async () => {
     const under = (heading: string) =>
       leadsOf(after(["lib/queue.js"], { "AGENTS.md": `## ${"![a](b) ".repeat(40)}${heading}\nSee \`lib/queue.js\`.` }));
