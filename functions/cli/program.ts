@@ -40,6 +40,32 @@ function addValidateCommand(program: Command, terminal: Terminal): void {
     });
 }
 
+function addAcceptCommand(program: Command, terminal: Terminal): void {
+  program
+    .command("accept")
+    .description("Let a goblin.toml that came with a clone use your secrets and run commands")
+    .option("--json", "print what was accepted as JSON")
+    .action(async (flags) => (await import("./accept.ts")).acceptCommand(flags, terminal));
+}
+
+/** They use no secret that goblin.toml names, and run none of its commands. */
+const ONLY_LOOK = "accept validate init status runs show evidence pause resume".split(" ");
+const ONLY_SPEND = ["predict", "eval"];
+
+/** Asking is a courtesy to a person at a terminal. What refuses a file is the code that loads it. */
+async function offerToAccept(chosen: Command, terminal: Terminal): Promise<void> {
+  const { stdin, stderr, env } = terminal;
+  const [name, parent] = [chosen.name(), chosen.parent?.name()];
+  const { config, aws = env.GOBLIN_AWS } = chosen.opts();
+  const isHarmless =
+    ONLY_LOOK.includes(name) ||
+    name === (parent === "attacks" ? "export" : "replay") ||
+    (aws && ["start", "retry"].includes(name));
+  if (isHarmless || config !== undefined || !stderr.isTTY || !stdin?.isTTY) return;
+  const { askToAccept } = await import("./accept.ts");
+  await askToAccept(ONLY_SPEND.includes(name) ? "spending" : "all", stdin, terminal);
+}
+
 function addVersionOption(program: Command, terminal: Terminal): void {
   program.option("-V, --version", "print the version").on("option:version", () => {
     terminal.stdout.write(`${createRequire(import.meta.url)("#package").version}\n`);
@@ -51,6 +77,7 @@ const ADDITIONS = [
   addVersionOption,
   addRunCommand,
   addValidateCommand,
+  addAcceptCommand,
   addOperateCommands,
   addPredictCommand,
   addResolveCommand,
@@ -71,8 +98,9 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
     })
     .exitOverride();
   let wantsJson = false;
-  program.hook("preAction", (_program, chosen) => {
+  program.hook("preAction", async (_program, chosen) => {
     wantsJson = chosen.opts().json === true;
+    await offerToAccept(chosen, terminal);
   });
   for (const add of ADDITIONS) add(program, terminal);
   try {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { SUPPORTED_FORGES } from "./forges.ts";
-import { branchName, forgeAddress, logsPlace, modelName, projectName, repoName, tokenName } from "./values.ts";
+import { secretFor } from "./secret-uses.ts";
+import { branchName, forgeAddress, logsPlace, modelName, projectName, repoName } from "./values.ts";
 
 // goblin.toml as it is written. The descriptions are what an editor shows.
 
@@ -29,7 +30,7 @@ export const formulaUseKeys = z.strictObject({
 export const projectKeys = z.strictObject({
   forge: z.enum(SUPPORTED_FORGES).optional().describe("The software or site that hosts the repository."),
   url: forgeAddress.optional().describe("The forge's address."),
-  token: tokenName.optional().describe("A name, never a value: a variable locally, a secret on AWS."),
+  token: secretFor("forge").optional().describe("A name, never a value: a variable locally, a secret on AWS."),
   repo: repoName.optional().describe("owner/name. Without one, issues are Markdown files in the state folder."),
   branch: branchName.optional().describe("The branch to examine. The repository's default branch if left out."),
   ops_repo: z.string().min(1).optional().describe("Where plans and evidence are kept: owner/name, or ./a/folder."),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseAmount } from "../chain/amount.ts";
 import { ADDRESS, hasDistinctNames, isReading, nameSchema, readingFields } from "../chain/reading.ts";
-import { tokenName } from "../config/values.ts";
+import { secretFor } from "../config/secret-uses.ts";
 
 export const MAX_METRICS = 500;
 
@@ -43,7 +43,7 @@ const metricSchema = metricFields
 
 /** The `with` table of a protocol step. */
 export const protocolSettings = z.strictObject({
-  rpc: tokenName.default("RPC_URL"),
+  rpc: secretFor("node").default("RPC_URL"),
   chain_id: z.number().int().positive(),
   contracts: z.record(nameSchema, z.string().regex(ADDRESS, "use an address, in quotes")).default({}),
   metrics: z.array(metricSchema).min(1).max(MAX_METRICS).refine(hasDistinctNames, "give each metric its own name"),

@@ -15,6 +15,8 @@ export interface FormulaEntry {
   /** Undefined when one of the problems is an error. */
   formula: Formula | undefined;
   problems: Problem[];
+  /** For one that is not shipped: its file, and the text that was read from it. */
+  own?: { path: string; text: string };
 }
 
 export interface CatalogueOptions {
@@ -28,8 +30,12 @@ export interface CatalogueOptions {
 /** Every formula in these files, by name. One of the user's own replaces a shipped one. */
 export function readCatalogue({ shipped, own, kinds, show }: CatalogueOptions): Map<string, FormulaEntry> {
   const read = (path: string): FormulaEntry => formulaEntry(readToml(path, show(path)), kinds);
+  const readOwn = (path: string): FormulaEntry => {
+    const document = readToml(path, show(path));
+    return { ...formulaEntry(document, kinds), own: { path, text: document.text } };
+  };
   const owned = new Map<string, FormulaEntry>();
-  for (const entry of [...new Set(own)].map(read)) {
+  for (const entry of [...new Set(own)].map(readOwn)) {
     const first = owned.get(entry.name.toLowerCase());
     if (!first) {
       owned.set(entry.name.toLowerCase(), entry);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { amountSchema } from "../chain/amount.ts";
 import { hasDistinctNames, isReading, readingFields, readingSchema } from "../chain/reading.ts";
-import { tokenName } from "../config/values.ts";
+import { secretFor } from "../config/secret-uses.ts";
 import { scriptSettings } from "../evaluator/script-settings.ts";
 import { toolCalls, turns } from "../formula/budget.ts";
 
@@ -52,7 +52,7 @@ export const redTeamSettings = z.strictObject({
   attacks: path.pipe(z.string().regex(/^[\w-][\w./-]*$/, "use a folder, like test/attacks")).default("attacks"),
   solc: command.optional(),
   disclose: z.boolean().default(false),
-  model_key: tokenName.default("ANTHROPIC_API_KEY"),
+  model_key: secretFor("model").default("ANTHROPIC_API_KEY"),
   max_turns: turns.default(60),
   max_tool_calls: toolCalls.default(200),
   search_minutes: z.number().positive().max(600).default(30),

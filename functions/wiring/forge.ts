@@ -1,5 +1,5 @@
 import type { Clock } from "../base/clock.ts";
-import { messageOf } from "../base/errors.ts";
+import { InputError, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
@@ -38,11 +38,18 @@ export function forgeCache({ store, project, redactor, log }: StepContext): Forg
   };
 }
 
+/** On AWS the secrets cannot be compared, but Anthropic's keys can be told by how they start. */
+async function forgeToken(name: string, secret: ForgeSurroundings["secret"]): Promise<string> {
+  const token = await secret(name);
+  if (!token.startsWith("sk-ant-")) return token;
+  throw new InputError(`${name} holds a model key, which is never sent to a forge. Set it to the forge's token.`);
+}
+
 /** Loads only the back end that the settings choose. */
 export async function connectForge(settings: ForgeSettings, surroundings: ForgeSurroundings): Promise<Forge> {
   const { secret, redactor, cache, ...rest } = surroundings;
   const { api, url, apiUrl, repo } = settings;
-  const options = { url, repo, token: await secret(settings.token), ...rest };
+  const options = { url, repo, token: await forgeToken(settings.token, secret), ...rest };
   switch (api) {
     case "gitea":
       return (await import("../forge/gitea/forge.ts")).giteaForge(options);
@@ -61,7 +68,7 @@ export async function listRepositories(
 ): Promise<ListedRepository[]> {
   const { secret, redactor, ...rest } = surroundings;
   const { api, url, apiUrl } = settings;
-  const options = { url, org, token: await secret(settings.token), ...rest };
+  const options = { url, org, token: await forgeToken(settings.token, secret), ...rest };
   switch (api) {
     case "gitea":
       return (await import("../forge/gitea/organisation.ts")).giteaRepositories(options);

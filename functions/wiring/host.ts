@@ -36,6 +36,8 @@ export interface Host {
   listeners?: readonly Listener[] | undefined;
   /** Replacements for the addresses of outside services. */
   endpoints: { anthropic?: string; osv?: string; research?: string };
+  /** The hosts that may be sent a secret over http://, as GOBLIN_ALLOW_HTTP lists them. */
+  allowHttp?: string | undefined;
   /** Present for a run on the user's own machine. */
   local?: {
     stateFolder: string;

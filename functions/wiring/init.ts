@@ -9,12 +9,15 @@ import type { Log } from "../base/log.ts";
 import { chooseFrom, explainIssue, quote } from "../base/problem.ts";
 import { MAX_PROJECTS } from "../config/file-schema.ts";
 import { FORGES, SUPPORTED_FORGES } from "../config/forges.ts";
-import { forgeAddress, projectName, projectNameFrom, repoName, splitAddress, tokenName } from "../config/values.ts";
+import { secretFor } from "../config/secret-uses.ts";
+import { forgeAddress, projectName, projectNameFrom, repoName, splitAddress } from "../config/values.ts";
 import { guessForge, locateRepo, parseRemote, type Remote } from "../operate/remote.ts";
 import { projectsOf, type Starter, type StarterForge, starterText } from "../operate/starter.ts";
+import { acceptQuietly, offersOf } from "./deployment/acceptance.ts";
 import { nameOfRepo } from "./deployment/all.ts";
 import { type Environment, tokenVariable } from "./deployment/env.ts";
-import { CONFIG_FILE, shortPath } from "./deployment/sources.ts";
+import { CONFIG_FILE, inspectSources, shortPath } from "./deployment/sources.ts";
+import { checkOwners, checkRoutes, forgeRoutes } from "./destinations.ts";
 import { listRepositories } from "./forge.ts";
 
 export type InitFlags = Partial<Record<"org" | "forge" | "url" | "token" | "project" | "repo" | "config", string>>;
@@ -59,7 +62,7 @@ function chooseForge(options: InitOptions, remote: Remote | undefined): (Starter
     );
   }
   const usual = FORGES.get(forge)?.token ?? `${forge.toUpperCase()}_TOKEN`;
-  return { forge, ...place, token: checked("--token", options.token, tokenName) ?? usual };
+  return { forge, ...place, token: checked("--token", options.token, secretFor("forge")) ?? usual };
 }
 
 async function wholeOrganisation(
@@ -77,6 +80,9 @@ async function wholeOrganisation(
       throw new InputError(`${name} is not set. Export a token that may read ${org}, or name another with --token.`);
     return value;
   }
+  const token = tokenVariable(forge.token, env);
+  checkOwners({ forge: [token] }, env);
+  checkRoutes(forgeRoutes({ ...forge, api, token }), env);
   const found = projectsOf(await listRepositories({ ...forge, api }, org, { secret, clock: systemClock, log }));
   if (found.projects.length === 0) {
     throw new InputError(`The token sees no repository in ${org} with code and issues of its own. Check its rights.`);
@@ -122,5 +128,6 @@ export async function init(options: InitOptions): Promise<Starter & { file: stri
       ? taken
       : new InputError(`${file} cannot be written (${messageOf(error)}). Choose another place with --config.`);
   });
+  acceptQuietly(offersOf(inspectSources({ configFile: path, cwd })), env);
   return { file, ...starter };
 }

@@ -10,18 +10,31 @@ import { registry } from "../steps/registry.ts";
 import { folderStore } from "../store/folder.ts";
 import type { LocalDeployment } from "./deployment/deployment.ts";
 import type { Environment } from "./deployment/env.ts";
-import type { Host } from "./host.ts";
+import { DEFAULT_STATE_FOLDER } from "./deployment/home.ts";
+import { isCommittedFolder } from "./deployment/provenance.ts";
+import { ALLOW_HTTP, checkOwners, checkRoutes, chosenSecrets, modelRoutes, serviceRoutes } from "./destinations.ts";
+import { type Host, MODEL_KEY } from "./host.ts";
 import { localExecutionId, thisMachine } from "./machine.ts";
 import { wantsMatrix } from "./notify/settings.ts";
 import { openLocalSandbox } from "./sandbox/local.ts";
 
-export const DEFAULT_STATE_FOLDER = ".goblin";
+export { DEFAULT_STATE_FOLDER };
 
 const SECRET_NAME = /(?:^|_)(?:TOKEN|SECRET|KEY|KEY_BASE|PASS|PAT|CREDENTIALS?)$|PASSW(?:OR)?D$/i;
 
+/** The state holds actions, runs to resume and what Goblin believes, so a clone's is used only when it is named. */
+export function stateFolderOf(state: string | undefined, cwd: string): string {
+  const folder = resolve(cwd, state ?? DEFAULT_STATE_FOLDER);
+  if (state !== undefined || !isCommittedFolder(folder)) return folder;
+  throw new InputError(
+    `${folder} is committed to this repository, so its actions and runs may be a stranger's. ` +
+      `Choose another folder with --state, or pass --state ${DEFAULT_STATE_FOLDER} if you trust this one.`,
+  );
+}
+
 /** Makes the folder, which ignores itself in git. One that holds other things already is not ours to hide. */
 export async function prepareStateFolder(state: string | undefined, cwd: string): Promise<string> {
-  const folder = resolve(cwd, state ?? DEFAULT_STATE_FOLDER);
+  const folder = stateFolderOf(state, cwd);
   try {
     await mkdir(folder, { recursive: true });
     if ((await readdir(folder)).length === 0) await writeFile(join(folder, ".gitignore"), "*\n");
@@ -50,8 +63,12 @@ export interface LocalHostOptions {
   clock?: Clock | undefined;
 }
 
+/** Throws, before anything is sent, if a secret would go in the clear or to a service that it is not for. */
 export function localHost(options: LocalHostOptions): Host & { launches: LaunchQueue } {
   const { loaded, stateFolder, useModel, jobKeys, env, log = silentLog, clock = systemClock } = options;
+  const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
+  checkOwners(chosenSecrets(loaded.deployment), env);
+  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env, modelKeys)], env);
   const redactor = environmentRedactor(env);
   const launches = launchQueue({ owner: localExecutionId(), hasEnded: thisMachine.hasEnded });
   async function tellMatrix(news: News): Promise<void> {
@@ -75,6 +92,7 @@ export function localHost(options: LocalHostOptions): Host & { launches: LaunchQ
       redactor.add(value);
       return value;
     },
+    allowHttp: env[ALLOW_HTTP],
     endpoints: {
       anthropic: env.ANTHROPIC_BASE_URL,
       osv: env.GOBLIN_OSV_URL || undefined,

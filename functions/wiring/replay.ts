@@ -54,19 +54,23 @@ async function chooseRun(
 
 /** Replays a run of this machine or of a deployment. It needs no token and no key, and does not even make the state folder. */
 export async function replay(request: ReplayRequest = {}): Promise<Replay> {
-  const { env = process.env, cwd = process.cwd(), config: configFile, repo: repoFolder } = request;
-  const options = { ...request, env, cwd };
+  const { env = process.env, cwd = process.cwd(), config: configFile, repo: repoFolder, state } = request;
+  const reliesOn = "nothing";
+  const options = { ...request, env, cwd, reliesOn } as const;
   const site = await openSite(options);
   const { store, projects } = site;
   if (deploymentNamed(options) !== undefined) {
     if (projects.length !== 1)
       throw new InputError(`The deployment has ${projects.length} projects. Choose one with --project.`);
-    const loaded = await loadLocalDeployment({ configFile, project: projects[0], env, cwd });
+    const loaded = await loadLocalDeployment({ configFile, project: projects[0], env, cwd, reliesOn });
     return replayIn(store, { ...loaded, run: request.run });
   }
   const configured = readConfigured(options).deployment.config.projects.map(({ name }) => name);
   const { project, run } = await chooseRun(site, { name: request.run, configured });
   // Nothing here says what the settings are of a project that was run with another --repo or --config.
   if (project !== undefined && !configured.includes(project)) return replayRun({ store, project, run });
-  return replayIn(store, { ...(await loadLocalDeployment({ configFile, repoFolder, project, env, cwd })), run });
+  return replayIn(store, {
+    ...(await loadLocalDeployment({ configFile, repoFolder, project, state, env, cwd, reliesOn })),
+    run,
+  });
 }

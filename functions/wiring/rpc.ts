@@ -1,5 +1,7 @@
+import { InputError } from "../base/errors.ts";
 import { type Rpc, rpcClient } from "../chain/rpc.ts";
 import type { StepContext } from "../run/step.ts";
+import { ALLOW_HTTP, inTheClear } from "./destinations.ts";
 import type { Host } from "./host.ts";
 
 const ATTEMPTS = 3;
@@ -10,6 +12,14 @@ export async function openRpc(
   { secret, batchSize }: { secret: string; batchSize: number },
 ): Promise<Rpc> {
   const url = await host.secret(secret);
+  const plain = inTheClear(url, host.allowHttp);
+  // A provider's key is in the login, the path or the query. A bare address has none to lose.
+  if (plain && plain.href !== `${plain.origin}/`) {
+    throw new InputError(
+      `${secret} is an http:// address that may hold a key, which would cross the network unencrypted. ` +
+        `Use https://, or if you trust that network, add the node's host to ${ALLOW_HTTP}.`,
+    );
+  }
   const retry = { attempts: ATTEMPTS, clock };
   return rpcClient({ url, name: `The node in ${secret}`, redactor, signal, batchSize, retry });
 }

@@ -44,6 +44,10 @@ jobs:
           tarball=$(npm pack "$GOBLIN_SOURCE" | tail -n 1)
           npm install --global --ignore-scripts "./$tarball"
 
+      # The checkout is your own branch. Never do this with a stranger's pull request.
+      - name: Accept goblin.toml
+        run: goblin accept
+
       - uses: actions/cache/restore@v4
         with:
           path: goblin-state.enc

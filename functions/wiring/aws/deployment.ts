@@ -1,6 +1,7 @@
 import { InputError } from "../../base/errors.ts";
 import { loadDeployment } from "../deployment/deployment.ts";
 import type { Environment } from "../deployment/env.ts";
+import { ALLOW_HTTP, checkOwners, checkRoutes, chosenSecrets, modelRoutes, serviceRoutes } from "../destinations.ts";
 import type { Deployment } from "../host.ts";
 import { type MatrixVariables, matrixRoomOf, wantsMatrix } from "../notify/settings.ts";
 
@@ -27,14 +28,20 @@ function endpointVariables(env: Environment): Record<string, string> {
     }
     variables[name] = value;
   }
-  return variables;
+  const allowed = env[ALLOW_HTTP]?.trim();
+  return allowed ? { ...variables, [ALLOW_HTTP]: allowed } : variables;
 }
 
 /** What synthesis reads from the user's files and environment. No secret's value is read. */
 export function loadAwsDeployment(configFile: string | undefined, env: Environment = process.env): AwsDeployment {
   const room = wantsMatrix(env) ? matrixRoomOf(env) : undefined;
+  // The CDK is running this folder's code already, with the user's credentials, so there is nothing left to accept.
+  const loaded = loadDeployment({ configFile, env, cwd: process.cwd(), reliesOn: "nothing" });
+  checkOwners(chosenSecrets(loaded.deployment), {});
+  // Any secret can be given a value after the deploy.
+  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env)], env, () => true);
   return {
-    ...loadDeployment({ configFile, env, cwd: process.cwd() }),
+    ...loaded,
     endpoints: endpointVariables(env),
     matrix: room && { MATRIX_HOMESERVER: room.homeserver, MATRIX_ROOM_ID: room.roomId },
   };

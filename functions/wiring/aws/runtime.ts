@@ -92,6 +92,7 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
     },
     // A step keeps the news of a dead predecessor, for `finish` to tell.
     listeners: [],
+    allowHttp: settings.GOBLIN_ALLOW_HTTP,
     endpoints: {
       anthropic: settings.ANTHROPIC_BASE_URL,
       osv: settings.GOBLIN_OSV_URL,

@@ -34,5 +34,6 @@ export const functionEnvironmentSchema = z.object({
   ANTHROPIC_BASE_URL: z.string().optional(),
   GOBLIN_OSV_URL: z.string().optional(),
   GOBLIN_RESEARCH_URL: z.string().optional(),
+  GOBLIN_ALLOW_HTTP: z.string().optional(),
 });
 export type FunctionEnvironment = z.infer<typeof functionEnvironmentSchema>;

@@ -11,18 +11,13 @@ import type { Deployment } from "../host.ts";
 import type { FormulaSettings } from "../named-secrets.ts";
 import { resolveAllProjects } from "./all.ts";
 import { checkFormulaNames, checkUse } from "./check.ts";
-import { type Environment, readEnvironment } from "./env.ts";
+import { readEnvironment } from "./env.ts";
 import { type ChosenProject, type ProjectChoice, resolveChosenProject } from "./project.ts";
-import { layersOf, readSources, type Sources, shortPath } from "./sources.ts";
+import { layersOf, readSources, type SourceOptions, type Sources, shortPath } from "./sources.ts";
 
-export interface DeploymentOptions {
-  configFile?: string | undefined;
-  env?: Environment | undefined;
-  cwd: string;
-}
+export type DeploymentOptions = SourceOptions;
 
-export interface LocalDeploymentOptions extends ProjectChoice {
-  configFile?: string | undefined;
+export interface LocalDeploymentOptions extends ProjectChoice, Pick<SourceOptions, "configFile" | "reliesOn"> {
   /** A name or a path. */
   formula?: string | undefined;
 }
@@ -54,7 +49,7 @@ export function loadDeployment(options: DeploymentOptions): { deployment: Deploy
 export async function loadLocalDeployment(options: LocalDeploymentOptions): Promise<LocalDeployment> {
   const sources = readSources(options);
   warningsOrThrow(sources.problems);
-  const { project, repoFolder, warnings } = resolveChosenProject(sources, options);
+  const { project, repoFolder, homed, warnings } = resolveChosenProject(sources, options);
   const entry = chooseFormula(sources, options);
   const { formula, name } = entry;
   sources.catalogue.set(name, entry);
@@ -75,7 +70,7 @@ export async function loadLocalDeployment(options: LocalDeploymentOptions): Prom
     [...(layer?.formulas ?? [])].map(([used, { keys }]) => ({ formula: used, with: keys.with ?? {} })),
   );
   const deployment = toDeployment(sources, [project]);
-  return { deployment, project, formula, repoFolder, warnings, otherTokens, otherSettings };
+  return { deployment, project, formula, repoFolder, homed, warnings, otherTokens, otherSettings };
 }
 
 function chooseFormula({ catalogue }: Sources, { formula = PREDICTOR, cwd }: LocalDeploymentOptions): FormulaEntry {

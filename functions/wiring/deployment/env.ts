@@ -13,8 +13,9 @@ const TOKEN_VARIABLES = ["CODEBERG_TOKEN", "FORGE_TOKEN"];
 export interface EnvironmentProject {
   name: string | undefined;
   repoFolder: string | undefined;
+  opsFolder: string | undefined;
   /** As keys of goblin.toml, with none undefined. */
-  keys: Pick<ProjectKeys, "repo" | "url" | "branch" | "model">;
+  keys: Pick<ProjectKeys, "repo" | "url" | "branch" | "model" | "ops_repo">;
 }
 
 /** An empty variable counts as unset. Throws one InputError that names every fault. */
@@ -48,6 +49,7 @@ export function readEnvironment(env: Environment): EnvironmentProject {
     repo: repo ?? address?.repo,
     url: address?.url,
     branch: read(branchName, "PRIMARY_BRANCH"),
+    ops_repo: read(repoName, "FORGE_OPS_REPO"),
     model: read(modelName, "CLAUDE_MODEL"),
   };
   const name = read(projectName, "PROJECT_NAME");
@@ -55,6 +57,7 @@ export function readEnvironment(env: Environment): EnvironmentProject {
   return {
     name,
     repoFolder: env.PROJECT_REPO_ROOT?.trim() || undefined,
+    opsFolder: env.OPS_REPO_ROOT?.trim() || undefined,
     keys: Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined)),
   };
 }

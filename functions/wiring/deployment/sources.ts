@@ -2,12 +2,14 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { InputError, PermanentError } from "../../base/errors.ts";
-import type { Problem } from "../../base/problem.ts";
+import { type Problem, warningsOrThrow } from "../../base/problem.ts";
 import { readToml } from "../../base/toml.ts";
 import type { TomlTable } from "../../base/toml-table.ts";
 import { type ConfigFile, type ProjectLayer, readConfigFile } from "../../config/read.ts";
 import { type FormulaEntry, formulaFiles, readCatalogue } from "../../formula/catalogue.ts";
 import { registry } from "../../steps/registry.ts";
+import { acceptQuietly, offersOf, type Reliance, refusal, unaccepted } from "./acceptance.ts";
+import type { Environment } from "./env.ts";
 
 export const CONFIG_FILE = "goblin.toml";
 
@@ -15,6 +17,8 @@ export const CONFIG_FILE = "goblin.toml";
 export interface Sources {
   /** As messages give it. Undefined when there is no file. */
   configFile: string | undefined;
+  configPath: string;
+  configText: string | undefined;
   config: ConfigFile;
   /** The faults of goblin.toml. Grows as projects are resolved and checked. */
   problems: Problem[];
@@ -23,7 +27,34 @@ export interface Sources {
   catalogue: Map<string, FormulaEntry>;
 }
 
-export function readSources({ configFile, cwd }: { configFile?: string | undefined; cwd: string }): Sources {
+export interface SourceOptions {
+  /** Naming the file accepts it. */
+  configFile?: string | undefined;
+  cwd: string;
+  /** Says where the record of what the user has accepted is. */
+  env?: Environment | undefined;
+  /** "all" by default. "nothing" is for a caller that uses no secret and runs no command. */
+  reliesOn?: Reliance | "nothing" | undefined;
+}
+
+/** Throws for a file that came with a clone, until the user accepts it. */
+export function readSources(options: SourceOptions): Sources {
+  const { configFile, env = {}, reliesOn = "all" } = options;
+  const sources = inspectSources(options);
+  if (reliesOn === "nothing") return sources;
+  const offers = offersOf(sources, reliesOn);
+  if (configFile !== undefined) {
+    acceptQuietly(offers, env);
+    return sources;
+  }
+  const waiting = unaccepted(offers, env);
+  if (waiting.length === 0) return sources;
+  warningsOrThrow(sources.problems);
+  throw refusal(waiting, sources.folder);
+}
+
+/** The files as they are, accepted or not. Only for checking and showing them. */
+export function inspectSources({ configFile, cwd }: Pick<SourceOptions, "configFile" | "cwd">): Sources {
   const path = resolve(cwd, configFile ?? CONFIG_FILE);
   const show = (file: string): string => shortPath(file, cwd);
   const document = configFile !== undefined || existsSync(path) ? readToml(path, show(path)) : undefined;
@@ -32,11 +63,20 @@ export function readSources({ configFile, cwd }: { configFile?: string | undefin
   const own = config.formulaFolders.flatMap((name, index) => ownFormulas(resolve(folder, name), index, document?.root));
   return {
     configFile: document?.file,
+    configPath: path,
+    configText: document?.root && document.text,
     config,
     problems: document?.problems ?? [],
     folder,
     catalogue: readCatalogue({ shipped: formulaFiles(shippedFolder()), own, kinds: registry, show }),
   };
+}
+
+/** For a command that takes nothing else from the file. */
+export function readPrices(options: Omit<SourceOptions, "reliesOn">): ConfigFile["prices"] {
+  const { config, problems } = readSources({ ...options, reliesOn: "spending" });
+  warningsOrThrow(problems);
+  return config.prices;
 }
 
 export function layersOf({ defaults, projects }: ConfigFile, name: string): ProjectLayer[] {

@@ -7,7 +7,7 @@ import { registry } from "../../steps/registry.ts";
 import { resolveAllProjects } from "./all.ts";
 import type { DeploymentOptions } from "./deployment.ts";
 import { readEnvironment } from "./env.ts";
-import { CONFIG_FILE, readSources, shortPath } from "./sources.ts";
+import { CONFIG_FILE, inspectSources, shortPath } from "./sources.ts";
 
 export interface Validation {
   files: string[];
@@ -41,7 +41,7 @@ export function validateFiles(paths: readonly string[], options: DeploymentOptio
 }
 
 function validateConfig(options: DeploymentOptions): Validation {
-  const sources = readSources(options);
+  const sources = inspectSources(options);
   const environment = readEnvironment(options.env ?? {});
   // Variables that are meant for one run among several projects say nothing about the file.
   const { projects } = sources.config;

@@ -15,6 +15,7 @@ import { loadDeployment } from "../deployment/deployment.ts";
 import { readEnvironment } from "../deployment/env.ts";
 import { CONFIG_FILE } from "../deployment/sources.ts";
 import { timingsOf, usersOf } from "../deployment/timings.ts";
+import { checkOwners, checkRoutes, chosenSecrets, modelRoutes, serviceRoutes } from "../destinations.ts";
 import { type Deployment, MODEL_KEY } from "../host.ts";
 import { type Account, explained } from "../operate/account.ts";
 import { awsSite } from "../operate/aws.ts";
@@ -94,6 +95,8 @@ export async function examineAws(name: string, options: SiteOptions, log: Log): 
   const reader = (idOf: (secret: string) => string): Patient["secret"] =>
     secretsManager({ client, region: account.region, idOf, clock, redactor });
   if (deployment) {
+    checkOwners(chosenSecrets(deployment), {});
+    checkRoutes([...serviceRoutes(deployment, env), ...modelRoutes(env)], env, () => true);
     const secret = reader((it) => secretIdOf(it, { deployment: name, config: deployment.config }));
     const projects = deployment.config.projects.filter((project) => project.name === (chosen ?? project.name));
     const patient = {

@@ -1,6 +1,6 @@
 import { constants, existsSync } from "node:fs";
 import { access, stat } from "node:fs/promises";
-import { dirname, isAbsolute, resolve } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import pMap from "p-map";
 import { InputError } from "../../base/errors.ts";
 import { type Log, silentLog } from "../../base/log.ts";
@@ -14,9 +14,10 @@ import { registry } from "../../steps/registry.ts";
 import { forgeTokensOf } from "../aws/names.ts";
 import { usersOf } from "../deployment/timings.ts";
 import { validateFiles } from "../deployment/validate.ts";
+import { checkRoutes, modelRoutes } from "../destinations.ts";
 import { connectForge } from "../forge.ts";
 import { type Deployment, type Host, MODEL_KEY, modelNameOf } from "../host.ts";
-import { DEFAULT_STATE_FOLDER, localHost } from "../local.ts";
+import { localHost, stateFolderOf } from "../local.ts";
 import { readConfigured } from "../operate/config.ts";
 import { localSite } from "../operate/local.ts";
 import { deploymentNamed, type SiteOptions } from "../operate/operate.ts";
@@ -122,7 +123,8 @@ async function examineHere(options: SiteOptions, log: Log): Promise<Diagnosis[]>
   const files = examineFiles(options);
   if (files.some(({ status }) => status === "fault")) return files;
   const { deployment } = readConfigured(options);
-  const stateFolder = resolve(cwd, options.state ?? DEFAULT_STATE_FOLDER);
+  const stateFolder = stateFolderOf(options.state, cwd);
+  if (options.model !== false) checkRoutes(modelRoutes(env), env);
   const host = localHost({
     loaded: { deployment, repoFolder: undefined },
     stateFolder,

@@ -77,7 +77,7 @@ function clockAt(today: Date | undefined): Clock {
 /** Dry runs of the predictor on plain folders. Of goblin.toml it takes formulas, prices and two defaults: never a forge. */
 export function evalRunner(options: RunnerOptions): Runner {
   const { env, cwd, model, signal } = options;
-  const sources = readSources({ configFile: options.config, cwd });
+  const sources = readSources({ configFile: options.config, cwd, env, reliesOn: "spending" });
   warningsOrThrow(sources.problems);
   const formula = predictorOf(sources, options);
   const { prices, defaults } = sources.config;

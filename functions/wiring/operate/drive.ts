@@ -1,15 +1,19 @@
+import { join } from "node:path";
 import { DAY, systemClock } from "../../base/clock.ts";
-import { messageOf } from "../../base/errors.ts";
+import { InputError, messageOf } from "../../base/errors.ts";
 import type { Ended, Watcher } from "../../operate/site.ts";
 import { lastFiring } from "../../operate/times.ts";
 import { runnerOf } from "../../run/identity.ts";
-import { FLEET, keys } from "../../run/keys.ts";
+import { FLEET, keys, WORK_PREFIX } from "../../run/keys.ts";
 import type { Execution } from "../../run/protocol.ts";
 import { readState } from "../../run/state.ts";
 import { registry } from "../../steps/registry.ts";
+import { folderStore } from "../../store/folder.ts";
 import { loadLocalDeployment } from "../deployment/deployment.ts";
+import { keepHome } from "../deployment/home.ts";
+import { wasUnpacked } from "../deployment/provenance.ts";
 import { timingsOf } from "../deployment/timings.ts";
-import { localHost, prepareStateFolder } from "../local.ts";
+import { localHost, prepareStateFolder, stateFolderOf } from "../local.ts";
 import { carryOut } from "../local-runs.ts";
 import { localExecutionId } from "../machine.ts";
 import { chooseAnalyst } from "../run-analyst.ts";
@@ -20,17 +24,31 @@ import type { SiteOptions } from "./operate.ts";
 /** A start that was missed, as while the machine was off, is made up for within this time. */
 const CATCH_UP_MS = DAY;
 
+/** Resumes a run from its checkpoints, which say what to run. */
+export async function driveHere(execution: Execution, options: SiteOptions, watcher: Watcher): Promise<Ended> {
+  const folder = stateFolderOf(options.state, options.cwd);
+  const checkpoints = options.state === undefined ? await folderStore(folder).list(WORK_PREFIX) : [];
+  if (checkpoints.some(({ key }) => key.endsWith("/state.json") && wasUnpacked(join(folder, key)))) {
+    throw new InputError(
+      `${folder} holds runs that came from an archive, and may be a stranger's. If they are yours, pass --state .goblin.`,
+    );
+  }
+  return drive(execution, options, watcher);
+}
+
 /** Carries out an execution that `goblin run` cannot describe: a scheduled one, or one that is resumed. */
-export async function driveHere(execution: Execution, options: SiteOptions, { log, signal }: Watcher): Promise<Ended> {
-  const { config: configFile, repo: repoFolder, env, cwd, clock } = options;
+async function drive(execution: Execution, options: SiteOptions, { log, signal }: Watcher): Promise<Ended> {
+  const { config: configFile, repo: repoFolder, state, env, cwd, clock } = options;
   const { formula, input } = execution;
   const loaded =
     input.project === undefined
-      ? { deployment: readConfigured(options).deployment, repoFolder }
-      : await loadLocalDeployment({ configFile, repoFolder, project: input.project, formula, env, cwd });
+      ? { deployment: readConfigured(options).deployment, repoFolder, homed: undefined }
+      : await loadLocalDeployment({ configFile, repoFolder, project: input.project, formula, state, env, cwd });
   const analyst = chooseAnalyst(loaded.deployment, { formula, model: options.model, env });
   const stateFolder = await prepareStateFolder(options.state, cwd);
-  return carryOut(localHost({ loaded, stateFolder, ...analyst, env, log, clock }), execution, signal);
+  const host = localHost({ loaded, stateFolder, ...analyst, env, log, clock });
+  if (loaded.homed) await keepHome(host.store, loaded.homed);
+  return carryOut(host, execution, signal);
 }
 
 /**
@@ -62,7 +80,7 @@ export async function startDue(
     try {
       const runner = runnerOf({ ...deployment, kinds: registry }, execution);
       if ((await store.get(keys.record(runner.project, runner.runId))) ?? (await readState(store, runner))) continue;
-      runs.push(await driveHere(execution, options, watcher));
+      runs.push(await drive(execution, options, watcher));
     } catch (error) {
       faults.push(`${scope}, ${formula}: ${messageOf(error)}`);
     }

@@ -3,6 +3,7 @@ import { InputError } from "../../base/errors.ts";
 import type { Site } from "../../operate/site.ts";
 import { DEFAULT_DEPLOYMENT_NAME } from "../aws/names.ts";
 import type { Environment } from "../deployment/env.ts";
+import type { SourceOptions } from "../deployment/sources.ts";
 
 /** The flags that say where a command acts, and its surroundings. */
 export interface SiteOptions {
@@ -16,6 +17,7 @@ export interface SiteOptions {
   model?: boolean | undefined;
   /** Not even a cache is written. */
   readOnly?: boolean | undefined;
+  reliesOn?: SourceOptions["reliesOn"];
   env: Environment;
   cwd: string;
   clock?: Clock | undefined;
