@@ -12,18 +12,21 @@ const BYTES_PER_TOKEN = 2;
 /** What the API adds to a prompt for tool use, and the instruction to answer now. */
 const HIDDEN_TOKENS = 600;
 
-/** What a conversation can still afford, pricing every prompt as if none of it were cached. */
+/** What a conversation can still afford and hold, pricing every prompt as if none of it were cached. */
 export class Budget {
   readonly replyTokens: number;
   readonly #price: Price | undefined;
   readonly #leftUsd: number;
   readonly #promptTokens: number;
+  /** What the window has free, besides the room for an answer. */
+  readonly #freeTokens: number;
 
   constructor(conversation: Conversation, { model, limits }: Pick<AgentOptions, "model" | "limits">) {
     const cap = limits.usd ?? Number.POSITIVE_INFINITY;
     this.#price = model.price;
     this.#leftUsd = cap - (conversation.usage.costUsd ?? 0);
     this.#promptTokens = promptTokens(conversation);
+    this.#freeTokens = conversation.isFull ? 0 : model.window - this.#promptTokens - MAX_REPLY_TOKENS;
     const share = this.#price?.output ? (cap * REPLY_SHARE_OF_CAP * 1e6) / this.#price.output : MAX_REPLY_TOKENS;
     this.replyTokens = Math.floor(Math.min(MAX_REPLY_TOKENS, Math.max(SHORT_REPLY_TOKENS, share)));
   }
@@ -43,6 +46,10 @@ export class Budget {
     return this.turnAndAnswerUsd <= this.#leftUsd;
   }
 
+  get holdsTurn(): boolean {
+    return this.replyTokens <= this.#freeTokens;
+  }
+
   /** The longest final answer that fits, or undefined when no useful one does. */
   get answerTokens(): number | undefined {
     const tokens = largest(MAX_REPLY_TOKENS, (reply) => this.requestUsd(reply) <= this.#leftUsd);
@@ -54,10 +61,10 @@ export class Budget {
     return this.#leftUsd - this.requestUsd(this.replyTokens);
   }
 
-  /** How many bytes of tool output, up to `wanted`, the answer can still pay to read once tools spent `toolsUsd`. */
+  /** How many bytes of tool output, up to `wanted`, the answer can still hold and pay for once tools spent `toolsUsd`. */
   affordableBytes(wanted: number, toolsUsd: number): number {
     return largest(
-      wanted,
+      Math.min(wanted, this.#freeTokens * BYTES_PER_TOKEN),
       (bytes) => this.requestUsd(this.replyTokens, bytes / BYTES_PER_TOKEN) + toolsUsd <= this.#leftUsd,
     );
   }

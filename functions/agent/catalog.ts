@@ -19,6 +19,8 @@ export interface ModelSpec {
   id: string;
   /** Undefined when no price is known. */
   price: Price | undefined;
+  /** The most tokens that a prompt and its reply may have together. A guess, for a model that is not known. */
+  window: number;
   /** The parts of the Messages API that not every model accepts. */
   accepts: { caching: boolean; webTools: boolean; schema: boolean; lateSystem: boolean; effort: boolean };
 }
@@ -28,6 +30,9 @@ const ALIASES: ReadonlyMap<string, string> = new Map([
   ["opus", "claude-opus-5-6"],
   ["haiku", "claude-haiku-5-5"],
 ]);
+
+const USUAL_WINDOW_TOKENS = 200_000;
+const LARGE_WINDOW_TOKENS = 1_000_000;
 
 const CACHE_WRITE_TIMES = 1.25;
 
@@ -71,13 +76,14 @@ function onBedrock([id, scope, name = ""]: RegExpExecArray, { prices, hasGateway
       `${id} is a model on Bedrock. Set ANTHROPIC_BASE_URL to https://bedrock-runtime.REGION.amazonaws.com/anthropic.`,
     );
   }
-  const { price, accepts } = resolveModel({ name, prices, hasGateway });
+  const { price, window, accepts } = resolveModel({ name, prices, hasGateway });
   const own = prices[id];
   // AWS sets the prices of models that are kept to a region.
   const listed = scope === "global" ? price : undefined;
   return {
     id,
     price: own ? claudePrice(own.input, own.output) : listed,
+    window,
     // Whether Bedrock takes a schema depends on the model and the endpoint. One in the prompt works on all.
     accepts: { ...accepts, webTools: false, lateSystem: false, schema: false },
   };
@@ -104,6 +110,7 @@ export function resolveModel(options: ModelChoice): ModelSpec {
   return {
     id,
     price: ownPrice ?? PRICES.get(undated),
+    window: generation >= 4.6 && /^claude-(?:sonnet|opus)-/.test(id) ? LARGE_WINDOW_TOKENS : USUAL_WINDOW_TOKENS,
     accepts: {
       caching: isClaude,
       webTools: isClaude,

@@ -19,10 +19,10 @@ export const trailEntrySchema = z.object({
 });
 export type TrailEntry = z.infer<typeof trailEntrySchema>;
 
-const forcedBySchema = z.enum(["turns", "tool_calls", "budget"]);
+const forcedBySchema = z.enum(["turns", "tool_calls", "budget", "window"]);
 export type ForcedBy = z.infer<typeof forcedBySchema>;
 
-/** All that a later invocation needs. Thinking is signed against `system`, `tools` and `messages`: they only grow. */
+/** All that a later invocation needs. Thinking is signed against `system`, `tools` and `messages`: what precedes a reply never changes. */
 export const conversationSchema = z.object({
   version: z.literal(1),
   model: z.string(),
@@ -40,6 +40,10 @@ export const conversationSchema = z.object({
   usage: usageSchema,
   /** Lost replies that were left out of `usage`. */
   excused: z.number().optional(),
+  /** Replies in a row that were waited for and never came. It outlasts the step's retries, so they do not add to it. */
+  stalls: z.number().optional(),
+  /** The model could not hold it, so only the answer is left to ask for. */
+  isFull: z.literal(true).optional(),
   trail: z.array(trailEntrySchema),
   urls: z.array(z.string()),
   final: z.object({ text: z.string(), forcedBy: forcedBySchema.optional() }).optional(),

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { GoblinError, messageOf, PermanentError, RetryableError } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { BEDROCK_ID } from "./catalog.ts";
-import { LostReplyError } from "./reply.ts";
+import { LostReplyError, PromptTooLongError, USE_LARGER_MODEL } from "./reply.ts";
 
 /** The model may have been at work when it, or a proxy before it, gave up. 424 is Bedrock's, 52x Cloudflare's. */
 export const LOST_STATUSES: readonly number[] = [408, 424, 502, 504, 520, 524];
@@ -12,6 +12,10 @@ const SPEND_LIMIT_CODES = /spend_limit_reached$/;
 // A limit that the account set itself, and an empty balance, are a 400 with no code.
 const SPEND_LIMIT_WORDS = /reached your specified (workspace )?API usage limits|credit balance is too low/i;
 
+// No code is common to Anthropic, Bedrock and the gateways.
+const TOO_LONG_WORDS =
+  /(?:prompt|input) is too long|context[ _]?(?:length|window|limit|size)|maximum (?:prompt length|number of tokens)|token limit/i;
+
 /** An error inside a stream has a type and no status. */
 const STATUS_OF_TYPE: ReadonlyMap<unknown, number> = new Map([
   ["invalid_request_error", 400],
@@ -19,6 +23,7 @@ const STATUS_OF_TYPE: ReadonlyMap<unknown, number> = new Map([
   ["billing_error", 402],
   ["permission_error", 403],
   ["not_found_error", 404],
+  ["request_too_large", 413],
 ]);
 
 const apiErrorSchema = z.object({
@@ -74,6 +79,9 @@ export function explain(error: unknown, { id, host, key }: Place, mayBeBilled: b
     return new PermanentError(
       `${host} does not know the model ${id} (${why}). Check its name and the address.${access}`,
     );
+  }
+  if (status === 413 || ([400, 422].includes(status) && TOO_LONG_WORDS.test(said))) {
+    return new PromptTooLongError(`The conversation is more than ${id} can hold (${why}). ${USE_LARGER_MODEL}`);
   }
   // AWS sends this as a 400, and says to try again later.
   const isOverQuota = api?.headers?.get("x-amzn-errortype")?.startsWith("ServiceQuotaExceededException");

@@ -1,14 +1,16 @@
 import { MINUTE, SECOND } from "../base/clock.ts";
 import { isTooDeep, MAX_JSON_DEPTH } from "../base/depth.ts";
+import { PermanentError } from "../base/errors.ts";
 import { parseAnswer } from "./answer.ts";
 import { pendingCalls, runCalls } from "./calls.ts";
 import { unpricedError } from "./catalog.ts";
 import type { Conversation } from "./conversation.ts";
 import type { AgentOptions, AgentResult, Ending, Failure, Tally } from "./options.ts";
-import { LostReplyError, textOf } from "./reply.ts";
-import { openConversation } from "./request.ts";
-import { readStop } from "./stop.ts";
-import { takeTurn } from "./turn.ts";
+import { LostReplyError, PromptTooLongError, textOf } from "./reply.ts";
+import { openConversation, withInstruction } from "./request.ts";
+import { readStop, SECOND_TRY } from "./stop.ts";
+import { type TakenTurn, takeTurn } from "./turn.ts";
+import { makeRoom } from "./window.ts";
 
 export type { AgentOptions, AgentResult, Progress } from "./options.ts";
 
@@ -16,6 +18,9 @@ export type { AgentOptions, AgentResult, Progress } from "./options.ts";
 export const DEADLINE_MARGIN = 4 * MINUTE;
 const LOST_REPLY_RETRIES = 2;
 const LOST_REPLY_PAUSE = SECOND / 2;
+/** A reply that is lost after this long has stalled, whether Goblin or a proxy gave up on it. */
+const STALL_TIME = MINUTE;
+const MAX_STALLS = 2;
 
 /** The one model loop: asks, runs the tools asked for, and asks again, until there is an answer or a limit. */
 export async function runAgent<Answer = undefined>(options: AgentOptions<Answer>): Promise<AgentResult<Answer>> {
@@ -46,18 +51,24 @@ async function converse<Answer>(conversation: Conversation, options: AgentOption
   const shouldYield = (): boolean => moved && !!checkpoint && isLate();
   /** In a row. Each new attempt is planned and reserved like any other request. */
   let lost: LostReplyError[] = [];
+  /** Why the last reply was dropped, while it is asked for once more. */
+  let dropped: Failure | undefined;
 
   while (!conversation.final) {
     if (shouldYield()) return { status: "again" };
     if (signal.aborted) return { status: "failed", reason: "aborted", message: "Stopped before the model answered." };
     const { turns } = conversation;
+    const began = clock.now().getTime();
+    const isCalling = pendingCalls(conversation).length > 0;
     let failure: Failure | undefined;
     try {
       if (lost.length > 0) await clock.sleep(lost.length * LOST_REPLY_PAUSE, signal);
-      if (pendingCalls(conversation).length > 0) await runCalls(conversation, options);
-      else failure = await ask(conversation, options);
+      if (isCalling) await runCalls(conversation, options);
+      else ({ failure, dropped } = await ask(conversation, dropped, options));
       moved = true;
     } catch (error) {
+      const isLost = error instanceof LostReplyError || (signal.aborted && !isCalling && isLate());
+      if (isLost && clock.now().getTime() - began >= STALL_TIME) countStall(conversation, error);
       if (error instanceof LostReplyError && lost.length < LOST_REPLY_RETRIES && !isLate()) {
         options.log.warn(error.message);
         lost.push(error);
@@ -74,10 +85,50 @@ async function converse<Answer>(conversation: Conversation, options: AgentOption
   return answered(conversation.final, options);
 }
 
+/** Ends the step for good at the limit. A run that is started again begins a new count. */
+function countStall(conversation: Conversation, error: unknown): void {
+  conversation.stalls = (conversation.stalls ?? 0) + 1;
+  if (conversation.stalls < MAX_STALLS || !(error instanceof LostReplyError)) return;
+  delete conversation.stalls;
+  throw new PermanentError(`The model stalled ${MAX_STALLS} times in a row. ${error.message} Try again later.`);
+}
+
+/** One request. With no `failure` the conversation goes on, and with `dropped` it does so by asking once more. */
+async function ask(
+  conversation: Conversation,
+  dropped: Failure | undefined,
+  options: AgentOptions,
+): Promise<{ failure?: Failure | undefined; dropped?: Failure | undefined }> {
+  const { model, log } = options;
+  const shorten = (): boolean => {
+    if (!makeRoom(conversation)) return false;
+    log.warn(`The conversation is more than ${model.id} can hold, so it answers without the newest of what it read.`);
+    return true;
+  };
+  let turn: TakenTurn | Failure;
+  try {
+    turn = await takeTurn(conversation, options);
+  } catch (error) {
+    if (error instanceof PromptTooLongError && shorten()) return { dropped };
+    throw error;
+  }
+  // The dropped reply is the cause, and the cap only why it was not asked for again.
+  if ("status" in turn) return { failure: dropped ?? turn };
+  delete conversation.stalls;
+
+  const failure = keep(turn, conversation, options);
+  if (!failure) return {};
+  const { stop_reason } = turn.reply;
+  if (stop_reason === "model_context_window_exceeded" && shorten()) return { dropped };
+  const instruction = SECOND_TRY.get(stop_reason);
+  if (!instruction || dropped) return { failure };
+  log.warn(`${failure.message} Asking once more.`);
+  conversation.messages = withInstruction(conversation.messages, instruction, model);
+  return { dropped: failure };
+}
+
 /** An unusable reply is paid for and counted but not kept, so that a run started again asks again. */
-async function ask(conversation: Conversation, options: AgentOptions): Promise<Failure | undefined> {
-  const turn = await takeTurn(conversation, options);
-  if ("status" in turn) return turn;
+function keep(turn: TakenTurn, conversation: Conversation, options: AgentOptions): Failure | undefined {
   const stop = readStop(turn);
   if (typeof stop === "object") return stop;
   const { content, usage } = turn.reply;

@@ -1,11 +1,11 @@
-import { Anthropic } from "@anthropic-ai/sdk";
-import { MINUTE } from "../base/clock.ts";
-import { PermanentError } from "../base/errors.ts";
+import { Anthropic, APIConnectionTimeoutError } from "@anthropic-ai/sdk";
+import { MINUTE, SECOND } from "../base/clock.ts";
+import { messageOf, PermanentError } from "../base/errors.ts";
 import { firstFault } from "../base/schema.ts";
 import { NO_USAGE } from "../run/result.ts";
 import { accessTo, type ModelOptions } from "./access.ts";
 import { GarbledStreamError } from "./assemble.ts";
-import { Attempts } from "./attempts.ts";
+import { Attempts, TIMED_OUT } from "./attempts.ts";
 import { BEDROCK_HEADERS, forBedrock } from "./bedrock.ts";
 import { BEDROCK_ID, type ModelSpec } from "./catalog.ts";
 import type { Message } from "./conversation.ts";
@@ -13,7 +13,9 @@ import { explain } from "./explain.ts";
 import { type Events, hasCounts, isStream, receive, refusesToStream } from "./receive.ts";
 import { type Reply, replySchema, usageOf } from "./reply.ts";
 
-// Node's fetch bears five minutes of silence, whatever is asked for here. A long reply takes more, so it is streamed.
+/** With no byte at all. The API pings about twice a minute while the model thinks. */
+const SILENCE_TIMEOUT = 90 * SECOND;
+/** With nothing but pings, or from a gateway that sends none. The longest reply may be thought about for so long. */
 const ATTEMPT_TIMEOUT = 5 * MINUTE;
 // The SDK obeys any Retry-After, however long.
 const REQUEST_TIMEOUT = 12 * MINUTE;
@@ -39,7 +41,6 @@ function createClient(apiKey: string, baseURL: string): Anthropic {
     webhookKey: null,
     logLevel: "off",
     openTelemetry: false,
-    timeout: ATTEMPT_TIMEOUT,
     fetch: (url, init) => {
       // No option stops the SDK from adding ANTHROPIC_CUSTOM_HEADERS, which may hold other credentials.
       const own = [...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.test(name));
@@ -56,9 +57,12 @@ export function createModel(options: ModelOptions): Model {
   const isBedrock = BEDROCK_ID.test(spec.id);
   /** Until a gateway shows that it cannot. */
   let streams = true;
+  /** Until a silence with no ping before it, which may have been a gateway waiting for the model's thoughts. */
+  let expectsPings = true;
 
   async function post(request: ModelRequest, signal: AbortSignal, attempts: Attempts): Promise<[Response, Events]> {
     const stream = streams;
+    const timeout = stream && expectsPings ? SILENCE_TIMEOUT : ATTEMPT_TIMEOUT;
     try {
       // `messages.create` takes only the SDK's own block types, and stored blocks are replayed unread.
       const { response, data } = await client
@@ -69,6 +73,8 @@ export function createModel(options: ModelOptions): Model {
           stream: true,
           middleware: [attempts.watch],
           signal,
+          timeout,
+          streamIdleTimeout: timeout,
         })
         .withResponse();
       return [response, data];
@@ -81,10 +87,13 @@ export function createModel(options: ModelOptions): Model {
 
   async function send(request: ModelRequest, signal: AbortSignal, onUnknownCost?: () => void): Promise<Reply> {
     const attempts = new Attempts();
-    const limited = AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT)]);
+    const stalled = new AbortController();
+    const limited = AbortSignal.any([signal, stalled.signal, AbortSignal.timeout(REQUEST_TIMEOUT)]);
+    let timer: NodeJS.Timeout | undefined;
     try {
       const [response, events] = await post(request, limited, attempts);
-      const reply = replySchema.safeParse(await receive(response, events, attempts));
+      timer = setTimeout(() => stalled.abort(), ATTEMPT_TIMEOUT);
+      const reply = replySchema.safeParse(await receive(response, events, attempts, () => timer?.refresh()));
       if (!reply.success) {
         throw new PermanentError(
           `${place.host} did not answer as the Messages API does (${firstFault(reply.error)}). Check ANTHROPIC_BASE_URL.`,
@@ -99,7 +108,11 @@ export function createModel(options: ModelOptions): Model {
       if (attempts.mayBeBilled) onUnknownCost?.();
       signal.throwIfAborted();
       if (error instanceof GarbledStreamError && !limited.aborted) streams = false;
-      throw explain(limited.aborted ? new Error("it timed out") : error, place, attempts.mayBeBilled);
+      const timedOut = limited.aborted || error instanceof APIConnectionTimeoutError || messageOf(error) === TIMED_OUT;
+      if (timedOut && attempts.mayBeBilled && !attempts.wasPinged) expectsPings = false;
+      throw explain(timedOut ? new Error(TIMED_OUT) : error, place, attempts.mayBeBilled);
+    } finally {
+      clearTimeout(timer);
     }
   }
   return { ...spec, send };

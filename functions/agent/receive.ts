@@ -13,11 +13,12 @@ export function refusesToStream(error: unknown): boolean {
   return error instanceof APIError && [400, 422, 501].includes(error.status) && /\bstream/i.test(error.message);
 }
 
-async function* watched(events: Events, attempts: Attempts): Events {
+async function* watched(events: Events, attempts: Attempts, onEvent: () => void): Events {
   let hasBegun = false;
   try {
     for await (const event of events) {
       hasBegun = true;
+      onEvent();
       yield event;
     }
   } catch (error) {
@@ -28,8 +29,8 @@ async function* watched(events: Events, attempts: Attempts): Events {
 }
 
 /** The message, unchecked. A gateway may send it whole though it was asked for a stream. */
-export function receive(response: Response, events: Events, attempts: Attempts): Promise<unknown> {
-  if (isStream(response)) return assemble(watched(events, attempts));
+export function receive(response: Response, events: Events, attempts: Attempts, onEvent: () => void): Promise<unknown> {
+  if (isStream(response)) return assemble(watched(events, attempts, onEvent));
   return /json/i.test(response.headers.get("content-type") ?? "") ? response.json() : response.text();
 }
 

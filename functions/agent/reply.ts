@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RetryableError } from "../base/errors.ts";
+import { PermanentError, RetryableError } from "../base/errors.ts";
 import type { Usage } from "../run/result.ts";
 import { type Price, tokensUsd } from "./catalog.ts";
 
@@ -7,6 +7,11 @@ export const SEARCH_USD = 0.01;
 
 /** It has not been tried again, as another attempt may need money of its own. The caller may. */
 export class LostReplyError extends RetryableError {}
+
+export const USE_LARGER_MODEL = "Choose a model with a larger context window.";
+
+/** The request was refused, at no cost, as more than the model can hold. */
+export class PromptTooLongError extends PermanentError {}
 
 /** Loose, because a reply's blocks are signed and go back exactly as they came. */
 export const blockSchema = z.looseObject({ type: z.string() });

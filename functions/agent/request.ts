@@ -9,7 +9,7 @@ import type { Tool } from "./tool.ts";
 import { markUntrusted, sendable, UNTRUSTED_RULE } from "./untrusted.ts";
 
 export const BRIEFING_TOOL = "read_briefing";
-const BRIEFING_CALL = "toolu_briefing";
+export const BRIEFING_CALL = "toolu_briefing";
 const ANSWER_NOW =
   "The research budget is spent and no more tools will run. Give your final answer now, from what you have seen.";
 
@@ -83,14 +83,15 @@ export function requestFor(conversation: Conversation, model: ModelSpec, turn: T
     ...(format && { output_config: { format: { type: "json_schema", schema: format } } }),
     // Nothing follows a last request, so writing it to the cache would only cost more.
     ...(model.accepts.caching && turn.mayCallTools && cached),
-    messages: turn.forced ? withAnswerNow(messages, model) : messages,
+    messages: turn.forced ? withInstruction(messages, ANSWER_NOW, model) : messages,
   };
 }
 
-function withAnswerNow(messages: Message[], model: ModelSpec): Message[] {
-  const content = [{ type: "text", text: ANSWER_NOW }];
+/** No reply has been signed against the last message, unless it is one, so it may still be added to. */
+export function withInstruction(messages: Message[], text: string, model: ModelSpec): Message[] {
+  const content = [{ type: "text", text }];
   const last = messages.at(-1);
-  if (last?.role !== "user") return [...messages, { role: "user", content }];
-  if (model.accepts.lateSystem) return [...messages, { role: "system", content }];
-  return [...messages.slice(0, -1), { role: "user", content: [...last.content, ...content] }];
+  if (!last || last.role === "assistant") return [...messages, { role: "user", content }];
+  if (last.role === "user" && model.accepts.lateSystem) return [...messages, { role: "system", content }];
+  return [...messages.slice(0, -1), { role: last.role, content: [...last.content, ...content] }];
 }

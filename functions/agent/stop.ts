@@ -1,6 +1,12 @@
 import type { Failure } from "./options.ts";
-import { textOf, toolUsesOf } from "./reply.ts";
+import { textOf, toolUsesOf, USE_LARGER_MODEL } from "./reply.ts";
 import type { TakenTurn } from "./turn.ts";
+
+/** What the model is told when it is asked once more, for the stops that chance may cause. */
+export const SECOND_TRY: ReadonlyMap<unknown, string> = new Map([
+  ["max_tokens", "Your last reply was too long and has been discarded. Think and write more briefly."],
+  ["schema_enforcement_failed", "Your last reply did not fit its schema and has been discarded. Reply again."],
+]);
 
 /** What a reply amounts to. A reply that fails is dropped: none of its tools run. */
 export function readStop({ reply, mayCallTools, forcedBy }: TakenTurn): "answer" | "continue" | Failure {
@@ -31,10 +37,7 @@ export function readStop({ reply, mayCallTools, forcedBy }: TakenTurn): "answer"
       return fail("error", `The model declined to answer (refusal${why}`);
     }
     case "model_context_window_exceeded":
-      return fail(
-        "error",
-        "The conversation outgrew the model (model_context_window_exceeded). Allow fewer tool calls.",
-      );
+      return fail("error", `The conversation outgrew the model (model_context_window_exceeded). ${USE_LARGER_MODEL}`);
     case "schema_enforcement_failed":
       return fail("error", "The API could not hold the reply to the answer's schema (schema_enforcement_failed).");
     default:

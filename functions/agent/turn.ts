@@ -61,6 +61,7 @@ async function planTurn(conversation: Conversation, options: AgentOptions): Prom
   if (options.tools.length > 0) {
     if (callsMade(conversation) >= limits.toolCalls) forcedBy = "tool_calls";
     else if (conversation.turns + 1 >= limits.turns) forcedBy = "turns";
+    else if (!budget.holdsTurn) forcedBy = "window";
     else {
       const reservation = budget.affordsTurn ? await reserve(budget.turnAndAnswerUsd, spending) : undefined;
       if (reservation && "settle" in reservation) {

@@ -4,10 +4,10 @@ import { MAX_TOOL_OUTPUT_BYTES } from "../../functions/agent/calls.ts";
 import { defineTool } from "../../functions/agent/tool.ts";
 import { Redactor } from "../../functions/base/redact.ts";
 import { planSchema } from "../../functions/predictor/plan.ts";
-import { json, refusal, stop, text, toolCall, toolCalls } from "../support/messages.ts";
-import { echo, useAgent } from "./harness.ts";
+import { json, refusal, stop, text, toolCall, toolCalls, withUsage } from "../support/messages.ts";
+import { echo, GATEWAY_MODEL, useAgent } from "./harness.ts";
 
-const { run, requests } = useAgent();
+const { run, requests, model } = useAgent();
 const tool = (name, work, more = {}) =>
   defineTool({ name, description: name, input: z.object({}), run: work, ...more });
 const EMPTY_PLAN = { summary: "Nothing.", findings: [] };
@@ -48,10 +48,8 @@ describe("answers", () => {
     ["broken JSON", text('{"summary": oops}'), "error", /not valid JSON/],
     ["another shape", json({ summary: 1 }), "error", /wrong shape \(summary/],
     ["a refusal", refusal("cyber"), "error", /refusal: cyber/],
-    ["max_tokens", stop("max_tokens", JSON.stringify(EMPTY_PLAN)), "error", /max_tokens/],
     ["a full context", stop("model_context_window_exceeded"), "error", /model_context_window_exceeded/],
     ["a stop reason of the future", stop("server_timeout", "x"), "error", /server_timeout/],
-    ["a failed schema", { ...toolCall("echo"), stop_reason: "schema_enforcement_failed" }, "error", /schema_enforc/],
   ])("%s is a failure that says so, never an empty finding", async (_name, reply, reason, message) => {
     const result = await run([reply], { answer: planSchema });
     expect(result).toMatchObject({ status: "failed", reason, message: expect.stringMatching(message), trail: [] });
@@ -75,6 +73,44 @@ describe("answers", () => {
       expect(requests()[0].raw).not.toContain("budget is spent");
     },
   );
+});
+
+describe.each(["max_tokens", "schema_enforcement_failed"])("a reply that stops for %s", (stop_reason) => {
+  const call = toolCall("echo");
+  const bad = { ...toolCall("echo", { say: "half" }), stop_reason };
+
+  it.each(["sonnet", "claude-haiku-4-5", GATEWAY_MODEL])(
+    "is dropped, and %s is asked once more each time",
+    async (name) => {
+      const result = await run([call, call, call, bad, call, bad, text("ok")], { model: model(name) });
+      expect(result).toMatchObject({ status: "answered", text: "ok" });
+      expect(result.trail.map(({ output }) => output)).toEqual(Array(4).fill("heard "));
+      expect(result.usage.outputTokens).toBe(requests().reduce((sum, { usage }) => sum + usage.output_tokens, 0));
+      expect(requests().map(({ raw }) => raw.split("has been discarded").length - 1)).toEqual([0, 0, 0, 0, 1, 1, 2]);
+    },
+  );
+
+  it("is asked for again when it was the forced answer", async () => {
+    const result = await run([call, stop(stop_reason, "So"), text("ok")], { limits: { turns: 2, toolCalls: 5 } });
+    expect(result).toMatchObject({ status: "answered", forcedBy: "turns" });
+    expect(requests().map(({ mustAnswer }) => mustAnswer)).toEqual([false, true, true]);
+  });
+
+  it("twice in a row is a failure that says so", async () => {
+    expect(await run(() => bad)).toMatchObject({
+      status: "failed",
+      message: expect.stringContaining(stop_reason),
+      trail: [],
+    });
+    expect(requests()).toHaveLength(2);
+  });
+
+  it("is not asked for again past the cap", async () => {
+    const costly = ({ body }) => withUsage(bad, { output_tokens: body.max_tokens });
+    const result = await run(costly, { tools: [], limits: { turns: 1, toolCalls: 0, usd: 0.1 } });
+    expect(result).toMatchObject({ status: "failed", message: expect.stringContaining(stop_reason) });
+    expect(requests()).toHaveLength(1);
+  });
 });
 
 describe("tools", () => {

@@ -81,12 +81,21 @@ describe("an abstention", () => {
     ["confidence 85", json({ ...ANSWER, confidence: 85 }), "error", "85, is not from 0 to 1"],
     ["a pick outside the options", json({ ...ANSWER, pick: "Maybe" }), "error", "Maybe, is not one of the options"],
     ["empty output", text(""), "no_progress", "empty"],
-    ["a cut-off answer", stop("max_tokens", '{"pick": "Yes", "confid'), "error", "max_tokens"],
     ["a refusal", refusal(), "error", "refusal"],
   ])("%s has a reason, no answer line and no second try", async (_name, reply, turnReason, words) => {
     const envelope = await ask([reply], { options: ["Yes", "No"] });
     expect(envelope).toMatchObject({ turnReason, error: expect.stringContaining(words), finalText: "", answer: null });
     expect(messages.requests.map(({ body }) => body.model)).toEqual(["claude-sonnet-5-6"]);
+  });
+
+  it("a cut-off answer is one only when the second is cut off too", async () => {
+    const cut = stop("max_tokens", '{"pick": "Yes", "confid');
+    expect(await ask([cut, json(ANSWER)])).toMatchObject({ turnReason: "completed" });
+    expect(await ask([cut, cut])).toMatchObject({
+      turnReason: "error",
+      error: expect.stringContaining("max_tokens"),
+      answer: null,
+    });
   });
 
   it("an outage keeps the trace and the usage so far, and no other model is tried", async () => {
@@ -130,12 +139,13 @@ it("for any script of replies, the budgets hold and the envelope is valid", asyn
     options: fc.constantFrom([], ["Yes", "No"]),
   });
   const reasons = new Set();
-  const property = fc.asyncProperty(fc.array(reply, { minLength: 6, maxLength: 6 }), limits, async (script, given) => {
+  const property = fc.asyncProperty(fc.array(reply, { minLength: 7, maxLength: 7 }), limits, async (script, given) => {
     research.reset();
     const envelope = await ask(script, given);
     reasons.add(envelope.turnReason);
     expect(messages.requests.flatMap(({ fault }) => fault ?? [])).toEqual([]);
-    expect(messages.requests.length).toBeLessThanOrEqual(given.maxTurns);
+    const isLastCut = script[given.maxTurns - 1].stop_reason === "max_tokens";
+    expect(messages.requests.length).toBeLessThanOrEqual(given.maxTurns + (isLastCut ? 1 : 0));
     expect(Math.max(envelope.trace.length, research.requests.length)).toBeLessThanOrEqual(given.maxToolCalls);
     expect(envelope.usage.costUsd).toBeLessThanOrEqual(given.maxSpend ?? Number.POSITIVE_INFINITY);
     expect(envelope.finalText).toBe(envelope.answer ? JSON.stringify(envelope.answer) : "");

@@ -44,12 +44,18 @@ test.each([
   ["empty text", text(""), "empty"],
   ["half a JSON object", text('{"summary": "x", "findings": ['), "incomplete JSON"],
   ["a refusal", refusal(), "refusal"],
-  ["max_tokens", stop("max_tokens", '{"summ'), "max_tokens"],
   ["a 401", httpError(401), "ANTHROPIC_API_KEY"],
 ])("%s is an error at once that says so, never nothing found", async (_what, reply, why) => {
   const { play, model } = await scene();
   expect(await play([reply])).toMatchObject({ outcome: "error", filed: [], reason: expect.stringContaining(why) });
   expect(model.requests).toHaveLength(1);
+});
+
+test("a reply that is cut off breaks the run only if the next one is too", async () => {
+  const cut = stop("max_tokens", '{"summ');
+  const { play } = await scene();
+  expect(await play([cut, cut])).toMatchObject({ outcome: "error", reason: expect.stringContaining("max_tokens") });
+  expect((await play([READ, READ, READ, cut, plan(finding())])).filed).toHaveLength(1);
 });
 
 test("529 twice and then an answer passes", async () => {

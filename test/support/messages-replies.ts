@@ -8,6 +8,8 @@ export interface Wire {
   whole?: true;
   /** Only this many events are sent. Then the connection drops, the stream ends, or this error comes. */
   breaks?: { after: number; by: "drop" | "end" | { type: string; message: string } };
+  /** After this many events the test has the stream. If it returns, the rest follows. */
+  pauses?: { after: number; for: (send: (event: Block) => void) => Promise<unknown> };
 }
 
 export type ScriptedReply =

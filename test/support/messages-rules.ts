@@ -124,6 +124,7 @@ function messagesFault(body: RequestBody, paused: Set<string>): string | undefin
     if (blocks.length === 0 || blocks.some((block) => block.text === "")) return `${at}: content must be non-empty`;
     if (message.role === "system" && !lateSystem) return "role 'system' is not supported on this model";
     if (message.role === "system" && messages[place - 1]?.role !== "user") return `${at}: must follow a user message`;
+    if (messages[place - 1]?.role === "system" && message.role !== "assistant") return `${at}: must be a reply`;
     const asked = ids(messages[place - 1], "tool_use", "id");
     const answered = ids(message, "tool_result", "tool_use_id");
     if (String(asked.toSorted()) !== String(answered.toSorted())) return `${at}: tool_use and tool_result must pair`;

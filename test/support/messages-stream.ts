@@ -3,6 +3,9 @@ import type { Block, MessageReply } from "./messages-replies.ts";
 
 const halves = (text: string) => [text.slice(0, text.length / 2), text.slice(text.length / 2)];
 
+const spelt = (events: Block[]) =>
+  events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+
 /** A block as it opens, and the deltas that fill it. */
 function piecesOf(block: Block): [Block, Block[]] {
   if (block.type === "text") {
@@ -17,7 +20,7 @@ function piecesOf(block: Block): [Block, Block[]] {
 }
 
 /** Sends a message as the API's server-sent events. The first has provisional counts, and the last but one all. */
-export function streamMessage(message: MessageReply, outgoing: ServerResponse) {
+export async function streamMessage(message: MessageReply, outgoing: ServerResponse) {
   const { content, stop_reason, stop_details, usage, wire, ...rest } = message;
   const opening = { ...rest, content: [], stop_reason: null, usage: { input_tokens: 0, output_tokens: 1 } };
   const events: Block[] = [
@@ -35,8 +38,12 @@ export function streamMessage(message: MessageReply, outgoing: ServerResponse) {
   ];
   const { after, by } = wire?.breaks ?? {};
   const sent = [...events.slice(0, after), ...(typeof by === "object" ? [{ type: "error", error: by }] : [])];
-  const text = sent.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
   outgoing.writeHead(200, { "content-type": "text/event-stream; charset=utf-8" });
+  if (wire?.pauses) {
+    outgoing.write(spelt(sent.splice(0, wire.pauses.after)));
+    await wire.pauses.for((event) => outgoing.write(spelt([event])));
+  }
+  const text = spelt(sent);
   if (by === "drop") outgoing.write(text, () => outgoing.destroy());
   else outgoing.end(text);
 }

@@ -173,7 +173,7 @@ function describe(raw: string, headers: IncomingHttpHeaders): MessagesRequest {
   };
 }
 
-function tokensIn(serialised: string): number {
+export function tokensIn(serialised: string): number {
   return Math.ceil(Buffer.byteLength(serialised) / BYTES_PER_TOKEN);
 }
 
