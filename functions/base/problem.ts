@@ -65,17 +65,65 @@ const TYPE_FIXES: Record<string, [what: string, fix: string]> = {
   record: ["a table", "Write it like { key = value }."],
 };
 
+/** zod's own messages, which say neither what is wanted nor what to do. */
+const STOCK_MESSAGE = /^(?:Invalid|Unrecognized|Too (?:big|small))\b/;
+
+/** Where the usual fix would mislead: for inf and nan, and for a list or a table in place of text. */
+function typeFix(expected: string, value: unknown): string | undefined {
+  if (expected === "number" && typeof value === "number") return "Use a finite one.";
+  if (expected !== "string" || typeof value !== "object" || value instanceof Date) return undefined;
+  return "Give one value, in quotes.";
+}
+
+function explainChoice(choices: readonly unknown[], name: string, value: unknown): Fault {
+  const names = choices.map(String);
+  const areTexts = choices.every((choice) => typeof choice === "string");
+  const fix =
+    areTexts && typeof value === "string"
+      ? chooseFrom(value, names)
+      : `Use ${areTexts ? `one of ${listNames(names)}` : `${names.join(" or ")}, with no quotes`}.`;
+  return { cause: `${name} has an unknown value.`, fix };
+}
+
+/** By the one form that the value comes close to, or else by all that it may take. */
+function explainForms(forms: readonly z.core.$ZodIssue[][], key: string, value: unknown): Fault {
+  const firsts = forms.flatMap(([first]) => first ?? []);
+  const wanted = firsts.flatMap((issue) => {
+    if (issue.path.length > 0) return [];
+    if (issue.code === "invalid_value") return issue.values.map((choice) => JSON.stringify(choice));
+    return issue.code === "invalid_type" ? (TYPE_FIXES[issue.expected]?.[0] ?? `a ${issue.expected}`) : [];
+  });
+  const close = firsts.find(({ code, path }) => path.length > 0 || !["invalid_type", "invalid_value"].includes(code));
+  if (!close) return { cause: `${quote(key)} is of the wrong kind.`, fix: `Use ${wanted.join(", or ")}.` };
+  const part = close.path.reduce((whole: unknown, step) => Reflect.get(Object(whole), step), value);
+  return explainIssue(close, [key, ...close.path].join("."), part);
+}
+
 /** Never repeats the value, which may be a secret in the wrong place. A schema's own message is taken as the fix. */
 export function explainIssue(issue: z.core.$ZodIssue, key: string, value: unknown): Fault {
   const name = quote(key);
+  const invalid: Fault = { cause: `${name} is not valid.`, fix: asSentence(issue.message) };
+  const isStock = STOCK_MESSAGE.test(issue.message);
   if (value === undefined && issue.code !== "custom") return { cause: `${name} is missing.`, fix: "Add it." };
   switch (issue.code) {
     case "invalid_type": {
       const [what, fix] = TYPE_FIXES[issue.expected] ?? [issue.expected, "Correct it."];
-      return { cause: `${name} must be ${what}.`, fix };
+      return { cause: `${name} must be ${what}.`, fix: typeFix(issue.expected, value) ?? fix };
     }
     case "invalid_value":
-      return { cause: `${name} has an unknown value.`, fix: chooseFrom(String(value), issue.values.map(String)) };
+      return isStock ? explainChoice(issue.values, name, value) : invalid;
+    case "invalid_union":
+      return isStock ? explainForms(issue.errors, key, value) : invalid;
+    case "invalid_key": {
+      const { fix } = issue.issues[0] ? explainIssue(issue.issues[0], key, key) : invalid;
+      return { cause: `The name of ${name} is not valid.`, fix };
+    }
+    case "unrecognized_keys":
+      return { cause: `${name} cannot have ${listNames(issue.keys)}.`, fix: "Correct the spelling, or remove it." };
+    case "invalid_format":
+      return isStock && issue.format === "url"
+        ? { ...invalid, fix: 'Use an address like "https://example.org".' }
+        : invalid;
     case "too_big":
       return { cause: `${name} is too large.`, fix: `Use at most ${issue.maximum}${unitOf(issue.origin)}.` };
     case "too_small":
@@ -85,7 +133,7 @@ export function explainIssue(issue: z.core.$ZodIssue, key: string, value: unknow
         fix: `Use ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}${unitOf(issue.origin)}.`,
       };
     default:
-      return { cause: `${name} is not valid.`, fix: asSentence(issue.message) };
+      return invalid;
   }
 }
 

@@ -53,7 +53,10 @@ export const priceKeys = z.strictObject({
 });
 
 export const configKeys = z.strictObject({
-  version: z.literal(1).optional().describe("The version of this format."),
+  version: z
+    .literal([1, "1"], "write version = 1. A file of a later version needs a later Goblin")
+    .optional()
+    .describe("The version of this format."),
   formulas: z
     .array(z.string().min(1))
     .max(MAX_FORMULA_FOLDERS)

@@ -86,7 +86,7 @@ describe("goblin.toml", () => {
     ["an unknown key", "colour = 1", /Use one of "version"/],
     ["a misspelt key of a project", 'projects.a.brnach = "x"', /Did you mean "branch"/],
     ["a misspelt key of a formula", "defaults.formulas.x.enable = true", /Did you mean "enabled"/],
-    ["a later version", "version = 2", /"1"/],
+    ["a later version", "version = 2", /needs a later Goblin/],
     ["a nested group on GitHub", 'projects.a = { forge = "github", repo = "a/b/c" }', /only GitLab has/],
     ["an unknown forge", 'defaults.forge = "gitae"', /Did you mean "gitea"/],
     ["a repository with no address", 'projects.a.repo = "a/b"', /where its forge is/],

@@ -20,11 +20,19 @@ const overlaySchema = z.record(pathSchema, z.union([z.string(), z.literal(false)
 
 const placeSchema = z.strictObject({ file: pathSchema, quote: z.string().min(1).optional() });
 
-const caseSchema = z.object({
+const DAY_FORM = "write it as year-month-day, like 2026-12-31";
+
+/** TOML has a time with no day too, which its parser gives as a date in the year 0. */
+const daySchema = z
+  .union([z.date(), z.iso.date(DAY_FORM), z.iso.datetime({ offset: true, error: DAY_FORM })], DAY_FORM)
+  .transform((day) => new Date(day))
+  .refine((day) => day.getUTCFullYear() > 0, DAY_FORM);
+
+export const caseSchema = z.object({
   weakness: z.string().min(1),
   kind: z.enum(["challenge", "gap", "risk"]).optional(),
   places: z.array(placeSchema).min(1),
-  today: z.union([z.date(), z.iso.date().transform((day) => new Date(day))]).optional(),
+  today: daySchema.optional(),
   folder: z.string().optional(),
   files: overlaySchema.default({}),
   healthy: overlaySchema.refine((files) => Object.keys(files).length > 0, "give the files that remove the weakness"),
