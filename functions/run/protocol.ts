@@ -25,6 +25,8 @@ export const executionSchema = z.object({
   input: executionInputSchema,
   /** ISO 8601. The same, to the second, for every step and for `finish`. */
   startedAt: z.string(),
+  /** What a run on the user's own machine began with, so that it is resumed with the same. */
+  local: z.object({ repoFolder: z.string().optional(), noModel: z.boolean() }).optional(),
 });
 export type Execution = z.infer<typeof executionSchema>;
 

@@ -1,7 +1,8 @@
 import { constants, existsSync } from "node:fs";
-import { access, stat } from "node:fs/promises";
-import { dirname, isAbsolute } from "node:path";
+import { access, mkdtemp, rm, stat } from "node:fs/promises";
+import { dirname, isAbsolute, join } from "node:path";
 import pMap from "p-map";
+import { systemClock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import { type Log, silentLog } from "../../base/log.ts";
 import { once } from "../../base/once.ts";
@@ -105,7 +106,21 @@ export async function examineModels(
   return [...new Map(found.map((it) => [it.detail, it])).values()];
 }
 
-async function examineFolder(folder: string): Promise<string> {
+/** Issue files need more of a disk than the right to write, so one is really filed, in a folder that is then removed. */
+async function tryIssueFile(parent: string): Promise<void> {
+  const { folderTracker } = await import("../../forge/folder/tracker.ts");
+  const folder = await mkdtemp(join(parent, ".goblin-doctor-"));
+  try {
+    const tracker = folderTracker({ folder, clock: systemClock });
+    const { number } = await tracker.createIssue({ title: "A trial", body: "Of the state folder.", labels: [] });
+    await tracker.createComment(number, "A comment.");
+    await tracker.closeIssue(number);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function examineFolder(folder: string, holdsIssues: boolean): Promise<string> {
   let nearest = folder;
   while (!existsSync(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest);
   const mayWrite =
@@ -115,6 +130,7 @@ async function examineFolder(folder: string): Promise<string> {
       () => false,
     ));
   if (!mayWrite) throw new InputError(`${nearest} is not a folder that you may write to. Choose another with --state.`);
+  if (holdsIssues) await tryIssueFile(nearest);
   return nearest === folder ? `${folder} can be written to.` : `The first run will make ${folder}.`;
 }
 
@@ -133,7 +149,8 @@ async function examineHere(options: SiteOptions, log: Log): Promise<Diagnosis[]>
     log,
     clock,
   });
-  const folder = await examine({ check: "state folder" }, () => examineFolder(stateFolder));
+  const holdsIssues = deployment.config.projects.some(({ forge }) => !forge);
+  const folder = await examine({ check: "state folder" }, () => examineFolder(stateFolder, holdsIssues));
   const rulesSuffice = !env[MODEL_KEY]?.trim() && deployment.config.projects.every(({ forge }) => !forge);
   const noKey: Diagnosis = {
     check: "model key",

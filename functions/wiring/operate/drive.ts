@@ -33,7 +33,8 @@ export async function driveHere(execution: Execution, options: SiteOptions, watc
       `${folder} holds runs that came from an archive, and may be a stranger's. If they are yours, pass --state .goblin.`,
     );
   }
-  return drive(execution, options, watcher);
+  const { repoFolder, noModel } = execution.local ?? {};
+  return drive(execution, { ...options, repo: options.repo ?? repoFolder, ...(noModel && { model: false }) }, watcher);
 }
 
 /** Carries out an execution that `goblin run` cannot describe: a scheduled one, or one that is resumed. */
