@@ -24,12 +24,12 @@ const CHANGE = "(?:(?:commit |pr )?\\S*\\d\\S*|main|master)";
 const WHY = "(?: (?:because|since) .+)?";
 
 function clause(phrase: string): RegExp {
-  return new RegExp(`^${OPENER}${SUBJECT}${DOER}(?:${phrase})(?: now| here)?$`);
+  return new RegExp(`^${OPENER}${SUBJECT}${DOER}(?:${phrase})$`);
 }
 
 /** The words that the manual teaches. Whatever follows them is the reason. */
 const NAMED: readonly (readonly [Said, RegExp])[] = [
-  ["dismissed", clause(`dismiss(?:ed|ing)?${OBJECT}(?: for now| (?:as|because|since|due to|per) .+)?`)],
+  ["dismissed", clause(`dismiss(?:ed|ing)${OBJECT}(?: (?:for )?now| (?:as|because|since|due to|per) .+)?`)],
   ["actioned", clause(`actioned${OBJECT}(?: (?:as|in|by|via|with) .+| #\\d+)?`)],
   ["watching", clause(`watching${OBJECT}(?: closely)?(?: for now| (?:because|until|while|in case|to see) .+)?`)],
   ["superseded", clause("superseded(?: by .+)?")],
@@ -47,23 +47,28 @@ const PLAIN: readonly (readonly [Said, RegExp])[] = [
   [
     "actioned",
     clause(
-      `(?:now |just |already )?(?:fixed${OBJECT}(?: (?:in|on|by|with|via) (?!purpose|design).+)?|` +
-        `(?:resolved|addressed|done)${OBJECT}(?: (?:in|on|by) ${CHANGE})?)`,
+      `(?:now |just |already )?(?:fixed${OBJECT}(?: now| (?:in|on|by|with|via) (?!purpose|design).+)?|` +
+        `(?:resolved|addressed|(?<!am |'m )done)${OBJECT}(?: now| (?:in|on|by) ${CHANGE})?)`,
     ),
   ],
   [
     "dismissed",
     clause(
-      `(?:not a (?:bug|problem)|not an issue|(?:won'?t|will not)[ -]?fix${OBJECT}|by[ -]design|(?:a )?false[ -]positive|` +
-        `(?:works|working) as (?:intended|designed)|intentional|not planned)${WHY}`,
+      `(?:dismiss|not a bug|(?:won'?t|will not)[ -]?fix${OBJECT}|by[ -]design|(?:a )?false[ -]positive|` +
+        `(?:works|working) as (?:intended|designed)|intentional|intended|not planned)${WHY}`,
     ),
   ],
   ["watching", clause("keeping an eye on (?:this one|this|it)(?: for now)?")],
 ];
 
-const COURTESY = /^(?:(?:thanks|thank you)(?: .+)?|hi|ok(?:ay)?|yes|yep|no|nope|sorry|agreed|closing|update|@\S+)$/;
+const COURTESY =
+  /^(?:(?:thanks|thank you)(?: .+)?|hi|ok(?:ay)?|yes|yep|no|nope|sorry|agreed|closing|update|verdict|triage|@\S+)$/;
 const HEDGE = /\b(?:if|unless|or|maybe|perhaps|probably|mostly|partly|not sure|i think|i guess)\b/;
 const TURN = /\?|\b(?:but|however|(?:al)?though|yet|except|actually|wait|still|not sure)\b/;
+/** "Not a bug, a disaster", "False positive: no" and "Won't fix, we need a rewrite" do not call the finding noise. */
+const SECOND_THOUGHT =
+  /^(?:[,:.;] (?:it's |more )?an? (?!feature)|[,:] (?:no|0)\b\W*$)|\b(?:real|worse|nope|turn(?:s|ed) out|the (?:first|second|other)|(?:i|we)(?:'ll| will| should| need))\b/;
+const SLIP = /\b(?:oops|accident\w*|my mistake|by mistake|in error)\b/;
 const OF_FIXING = /\b(?:fixed|resolved|addressed|actioned|(?:good|nice) catch|(?:will|'ll) fix)\b/;
 const OF_REPEATING = /\b(?:duplicates?|dupe?|superseded|(?:tracked|tracking|covered)\b.{0,20}#\d+)\b/;
 const OF_REJECTING =
@@ -89,7 +94,7 @@ function ownWords(body: string): string {
 function clausesOf(sentence: string): string[] {
   return oneLine(sentence.replace(/:[a-z_+\d-]{2,40}:|\p{Extended_Pictographic}|\uFE0F/gu, ","))
     .replace(/^(?:#{1,6}|@\S+) |[.!]$/g, "")
-    .split(/[,;()[\]—–!]|:(?!\/)| --? /)
+    .split(/[,;()[\]—–!：，。]|:(?!\/)| --? /)
     .map((part) => part.trim())
     .filter(Boolean);
 }
@@ -108,6 +113,7 @@ function namedIn(sentence: string): Said | undefined {
   const [first, ...rest] = statementOf(sentence);
   const said = lookUp(NAMED, first);
   if (said !== "dismissed") return said;
+  if (SLIP.test(rest[0] ?? "")) return undefined;
   // People dismiss in order to close, and "Dismissed: fixed in #9" is no complaint.
   const reasons = [first?.split(/ (?:as|because|since) /)[1] ?? "", ...rest]
     .filter((words) => /fixed|dup|#\d/.test(words))
@@ -121,21 +127,25 @@ function plainIn(sentence: string): Said | undefined {
   return first ?? later.find((it) => it !== undefined && it !== "dismissed");
 }
 
+/** Whether the rest of the comment leaves a plain fix or dismissal in doubt. */
 function isQualified(said: Said, sentence: string, whole: string): boolean {
   if (said !== "actioned" && said !== "dismissed") return false;
-  const [, ...rest] = statementOf(sentence);
-  const after = whole.slice(whole.lastIndexOf(sentence) + sentence.length);
-  if (HEDGE.test(sentence) || TURN.test([...rest, after].join(" "))) return true;
+  const [first = ""] = statementOf(sentence);
+  const start = whole.lastIndexOf(sentence);
+  const after = whole.slice(start + Math.max(0, sentence.indexOf(first)) + first.length);
+  if (HEDGE.test(sentence) || TURN.test(after)) return true;
   if (said === "actioned") return OF_REJECTING.test(whole);
-  // "Not a bug, a disaster" goes on to say something else.
-  return OF_FIXING.test(whole) || /^(?:it's |more )?an? /.test(rest[0] ?? "");
+  // In the middle of a paragraph it is more often part of a story.
+  const lineBefore = whole.slice(0, start).split("\n").at(-1) ?? "";
+  const isMidway = statementOf(lineBefore).length > 0 && /^ \S/.test(whole.slice(start + sentence.length));
+  return isMidway || OF_FIXING.test(whole) || SECOND_THOUGHT.test(after);
 }
 
 /** What a comment decides. Of several sentences that decide something, the last stands. */
 export function saidIn(body: string): Said | undefined {
   const whole = ownWords(body);
-  // Dots that trail off end no sentence.
-  const sentences = whole.split(/\n|(?<=[^.]\.|[!?]) /).map((sentence) => sentence.trim());
+  // Neither "e.g." nor dots that trail off end a sentence.
+  const sentences = whole.split(/\n+|(?<=[^.]\.|[!?])(?<!\be\.g\.|\bi\.e\.) /).map((sentence) => sentence.trim());
   const place = sentences.findLastIndex((sentence) => namedIn(sentence) ?? plainIn(sentence));
   const sentence = sentences[place] ?? "";
   const said = plainIn(sentence);

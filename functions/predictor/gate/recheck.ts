@@ -9,7 +9,7 @@ import { locateRef, type Sources } from "../sources.ts";
 import { loosen } from "./loose.ts";
 import { isInOps } from "./proof.ts";
 import { squeeze } from "./quotable.ts";
-import { findPresent, searchBothWays } from "./verify.ts";
+import { findPresent, findUnlisted, searchBothWays } from "./verify.ts";
 
 /** Each may read the whole repository. Once they are spent, what needs one stays unknown. */
 export const MAX_SEARCHES = 30;
@@ -92,7 +92,8 @@ export function rechecker(sources: Sources): Recheck {
     if (old.source === "file") return recheckFile(old, repo, path);
     if (old.source === "absent") {
       const present = await findPresent(repo, path);
-      return present ? { how: "exists", at: prefix + present } : "holds";
+      if (present) return { how: "exists", at: prefix + present };
+      return findUnlisted(repo, path).length > 0 ? "unknown" : "holds";
     }
     if (old.source !== "search" || !old.pattern || searches-- <= 0) return "unknown";
     const { matches, unsearched } = await searchBothWays(repo, old.pattern, path);
