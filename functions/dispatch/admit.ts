@@ -12,7 +12,7 @@ export interface Admitted {
 
 export interface Rules {
   history: History;
-  /** Everyone known to have edited the issue. */
+  /** Everyone known to have edited the issue, or asked for it to be run. */
   editors: readonly string[];
   /** The dispatchable formulas that the project has enabled. */
   formulas: readonly Formula[];
@@ -24,7 +24,10 @@ export function admitAction(entry: Entry, { history, editors, formulas }: Rules)
     return { fault: "Its author has no write access here. A maintainer who wants it run can file it again." };
   }
   if (!editors.every(history.trusts)) {
-    return { fault: "Someone without write access has edited it. A maintainer who wants it run can file it again." };
+    return {
+      fault:
+        "Someone without write access has edited it, labelled it or reopened it. A maintainer who wants it run can file it again.",
+    };
   }
   const request = readRequest(entry);
   if ("fault" in request) return request;

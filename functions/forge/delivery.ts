@@ -77,7 +77,7 @@ export interface Delivery {
 
   /** Oldest first. The label may be in any letter case. Cheap enough to poll. */
   openIssuesLabelled(label: string): Promise<Issue[]>;
-  /** Who has changed an issue's title or body. */
+  /** Who has changed an issue's title or body, and who last gave it the label `action` or reopened it. */
   editors(number: number): Promise<Editors>;
   ciQueue(): Promise<CiQueue>;
   /** How text on this forge mentions one of this repository's issues or pull requests. */

@@ -13,7 +13,7 @@ export const issueSchema = z.object({
   closedAs: z.enum(["completed", "not_planned", "duplicate"]).optional(),
   /** The login of whoever closed it, where the forge says. An author can close an issue with no right to write. */
   closedBy: z.string().optional(),
-  /** The commit, or the merged pull request's, that the forge closed it for. */
+  /** The commit of this repository, or the merged pull request's, that the forge closed it for. */
   closedByCommit: z.string().optional(),
   labels: z.array(z.string()),
   /** Hidden from strangers, even in a public repository. */
@@ -36,6 +36,16 @@ export const commentSchema = z.object({
   updatedAt: z.string(),
 });
 export type Comment = z.infer<typeof commentSchema>;
+
+const labelChangeSchema = z.object({ name: z.string(), added: z.boolean(), by: z.string(), at: z.string() });
+export type LabelChange = z.infer<typeof labelChangeSchema>;
+
+/** Who has labelled and closed an issue. */
+export const handlingSchema = issueSchema.pick({ number: true, closedBy: true, closedByCommit: true }).extend({
+  /** Oldest first. A label that came with an import has none. */
+  labels: z.array(labelChangeSchema),
+});
+export type Handling = z.infer<typeof handlingSchema>;
 
 export interface Label {
   id: string;
@@ -77,14 +87,19 @@ export class DoubtfulWriteError extends RetryableError {}
  */
 export interface Tracker {
   readonly hasConfidentialIssues?: boolean;
-  /** Whether strangers can read what is filed. */
+  /** Whether strangers can read what is filed. True unless the forge says that they cannot. */
   isPublic(): Promise<boolean>;
+  /** Whether everyone who can reach the forge can read the code. False unless it says so. */
+  isOpenToAll?(): Promise<boolean>;
   /** Throws a PermanentError that names the missing right unless the token can file, label and close issues. */
   checkWriteAccess(): Promise<void>;
   /** Logins with write access. */
   writers(): Promise<string[]>;
-  /** Only where `writers` may leave people out. It costs a request. Undefined when the forge will not say. */
-  mayWrite?(login: string): Promise<boolean | undefined>;
+  /**
+   * Only where `writers` may leave people out. It costs a request. Undefined when the forge will not say.
+   * `triagedAt` is when they last labelled or closed an issue in a way that its author alone could not.
+   */
+  mayWrite?(login: string, triagedAt?: string): Promise<boolean | undefined>;
   /** The repository's labels. Inherited ones (an organisation's) are added unless all of `wanted` are its own. */
   labels(wanted: readonly string[]): Promise<Label[]>;
   createLabel(label: NewLabel): Promise<Label>;
@@ -101,6 +116,8 @@ export interface Tracker {
   totals(): Promise<Totals>;
   issue(number: number): Promise<Issue | undefined>;
   commentsOn(number: number): Promise<Comment[]>;
+  /** What the list of issues leaves out. It costs requests. Absent where only writers can label or close. */
+  handling?(issues: readonly Issue[]): Promise<Handling[]>;
 
   createIssue(issue: NewIssue): Promise<Issue>;
   createComment(number: number, body: string): Promise<Comment>;

@@ -3,8 +3,10 @@ import { type Clock, daysBetween } from "../base/clock.ts";
 import type { Redactor } from "../base/redact.ts";
 import { clip } from "../base/text.ts";
 import { commentSchema, issueSchema, type Label, type Tracker } from "../forge/forge.ts";
+import { askAboutHandling, handledSchema } from "./handling.ts";
 import { NEEDED_LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
+import { trustedLogins } from "./trust.ts";
 import { askAboutUnlisted, standingSchema } from "./unlisted.ts";
 
 /** Longer bodies are cut in the mirror. Their marker is kept. */
@@ -20,11 +22,18 @@ export const mirrorSchema = z.object({
   /** Where the next refresh starts. Undefined while there is nothing to start from. */
   since: z.object({ issues: z.string().optional(), comments: z.string().optional() }),
   isPublic: z.boolean(),
+  isOpenToAll: z.boolean().optional(),
   writers: z.array(z.string()),
   /** What the forge said of people who are not among `writers`. Only where that list may leave some out. */
   unlisted: z.array(standingSchema).optional(),
   /** The accounts that Goblin has posted as. */
   bots: z.array(z.string()),
+  /** Who has been seen to be a writer, and until when by the forge's clock. Goblin has watched since that issue. */
+  seen: z
+    .object({ fromIssue: z.number(), writers: z.array(z.object({ login: z.string(), until: z.string() })) })
+    .optional(),
+  /** Who has labelled and closed the predictions. Only where people who cannot write are able to. */
+  handled: z.array(handledSchema).optional(),
   labels: z.array(z.object({ id: z.string(), name: z.string() })),
   issues: z.array(issueSchema),
   comments: z.array(commentSchema),
@@ -99,14 +108,35 @@ async function refreshContent(source: MirrorSource, old: Mirror | undefined, lab
   return addsUp ? content : readContent(source);
 }
 
+/** Notes that these could write when the newest thing in the mirror was done, so that it still counts once they leave. */
+export function seenWriting({ seen, issues, comments }: Mirror, logins: readonly string[]): Mirror["seen"] {
+  const until = [...issues, ...comments].reduce(
+    (newest, { updatedAt }) => (updatedAt > newest ? updatedAt : newest),
+    "",
+  );
+  const now = new Set(logins);
+  const former = seen?.writers.filter(({ login }) => !now.has(login)) ?? [];
+  return {
+    fromIssue: seen?.fromIssue ?? (issues.at(-1)?.number ?? 0) + 1,
+    writers: [...former, ...[...now].map((login) => ({ login, until }))],
+  };
+}
+
 export async function refreshMirror(source: MirrorSource, stored: Mirror | undefined): Promise<Mirror> {
   const { tracker } = source;
   const old = stored?.source === source.name ? stored : undefined;
   const isPublic = await tracker.isPublic();
+  const isOpenToAll = await tracker.isOpenToAll?.();
   const labels = await tracker.labels(NEEDED_LABELS.map((label) => label.name));
   // Together, since a forge may answer for the totals and the writers in one request.
   const [content, writers] = await Promise.all([refreshContent(source, old, labels), tracker.writers()]);
-  const bots = old?.bots ?? [];
-  const mirror: Mirror = { schemaVersion: 1, source: source.name, isPublic, writers, bots, labels, ...content };
-  return tracker.mayWrite ? { ...mirror, unlisted: await askAboutUnlisted(source, mirror, old) } : mirror;
+  const people = { writers, bots: old?.bots ?? [], seen: old?.seen };
+  let mirror: Mirror = { schemaVersion: 1, source: source.name, isPublic, isOpenToAll, ...people, labels, ...content };
+  if (!tracker.handling) return mirror;
+
+  const writes = trustedLogins({ ...people, unlisted: old?.unlisted }, source.trusted);
+  mirror = { ...mirror, ...(await askAboutHandling(tracker, mirror.issues, { old: old?.handled ?? [], writes })) };
+  if (tracker.mayWrite) mirror = { ...mirror, unlisted: await askAboutUnlisted(source, mirror, old) };
+  const unlisted = mirror.unlisted?.flatMap(({ login, mayWrite }) => (mayWrite ? login : [])) ?? [];
+  return { ...mirror, seen: seenWriting(mirror, [...writers, ...unlisted]) };
 }

@@ -1,7 +1,8 @@
 import type { Tracker } from "../forge/forge.ts";
 import type { StepContext } from "../run/step.ts";
+import { triagersIn } from "./handling.ts";
 import { type History, readHistory } from "./history.ts";
-import type { Mirror } from "./mirror.ts";
+import { type Mirror, seenWriting } from "./mirror.ts";
 import { saveMirror, syncMirror } from "./mirror-store.ts";
 import { ask, isListed } from "./unlisted.ts";
 
@@ -48,7 +49,7 @@ export class Reading {
     const listed = isListed(this.#mirror, project.trusted);
     for (const login of this.#tracker.mayWrite ? new Set(logins) : []) {
       if (listed(login)) continue;
-      const standing = await ask({ tracker: this.#tracker, clock }, login);
+      const standing = await ask({ tracker: this.#tracker, clock }, login, triagersIn(this.#mirror).get(login));
       const others = this.#mirror.unlisted?.filter((other) => other.login !== login) ?? [];
       await this.keep({ unlisted: standing ? [...others, standing] : others });
       if (!standing?.mayWrite) return;
@@ -57,6 +58,7 @@ export class Reading {
 
   /** Goblin learns the name of its own account from what it posts. */
   async postedAs(author: string): Promise<void> {
+    if (this.#mirror.seen) this.note({ seen: seenWriting(this.#mirror, [author]) });
     if (!this.history.trusts(author)) await this.keep({ bots: [...this.#mirror.bots, author] });
   }
 }

@@ -1,5 +1,6 @@
-import type { Comment, Issue } from "../forge/forge.ts";
-import { hasPredictionLabel } from "./labels.ts";
+import type { Comment, Issue, LabelChange } from "../forge/forge.ts";
+import { changesOf, type Handled, isPredictionLabel, mayDecide, triagersIn } from "./handling.ts";
+import { hasPredictionLabel, LABELS } from "./labels.ts";
 import { type Marker, readMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
 
@@ -11,11 +12,16 @@ export interface Remark extends Comment {
 
 /** An issue, with what Goblin may believe about it. */
 export interface Entry {
+  /** Without what people who cannot write have done to triage it. Of their closing, only its time is left. */
   issue: Issue;
   trusted: boolean;
   /** Only on a trusted issue. */
   marker: Marker | undefined;
   comments: Remark[];
+  /** Closed by someone who cannot write, so the closing is no part of any verdict. */
+  closedByOutsider?: true;
+  /** Perhaps a former writer's prediction. It is not believed, and all that it may do is keep a repeat from being filed. */
+  doubtful?: { marker: Marker | undefined };
 }
 
 export interface Entries {
@@ -24,20 +30,112 @@ export interface Entries {
   trusts(login: string): boolean;
 }
 
+export function trustedLogins(
+  { writers, unlisted = [], bots }: Pick<Mirror, "writers" | "unlisted" | "bots">,
+  alsoTrusted: readonly string[],
+): (login: string) => boolean {
+  const asked = unlisted.flatMap(({ login, mayWrite }) => (mayWrite ? login : []));
+  const logins = new Set([...writers, ...asked, ...bots, ...alsoTrusted].map((login) => login.toLowerCase()));
+  return (login) => logins.has(login.toLowerCase());
+}
+
+/** Who may write, who could once, and who might have: no forge says what rights someone used to have. */
+class People {
+  readonly trusts: (login: string) => boolean;
+  readonly #wroteUntil: ReadonlyMap<string, string>;
+  readonly #triagers: ReadonlyMap<string, string>;
+  readonly #firstWatched: number;
+
+  constructor(mirror: Mirror, alsoTrusted: readonly string[]) {
+    this.trusts = trustedLogins(mirror, alsoTrusted);
+    this.#wroteUntil = new Map(mirror.seen?.writers.map(({ login, until }) => [login, until]));
+    this.#triagers = triagersIn(mirror);
+    this.#firstWatched = Math.min(mirror.seen?.fromIssue ?? Infinity, this.#firstOfPresentBot(mirror.issues));
+  }
+
+  couldWrite(login: string, at: string): boolean {
+    return this.trusts(login) || at <= (this.#wroteUntil.get(login) ?? "");
+  }
+
+  /** Has done what takes more rights than opening an issue does. */
+  hasTriaged(login: string): boolean {
+    return this.#triagers.has(login);
+  }
+
+  /** Whether its author may have been a writer before Goblin could see it, as a bot that has been replaced was. */
+  mayBeForerunner({ number, author }: Issue): boolean {
+    return number < this.#firstWatched || this.hasTriaged(author);
+  }
+
+  #firstOfPresentBot(issues: readonly Issue[]): number {
+    const isFiled = ({ author, body }: Issue): boolean => this.trusts(author) && readMarker(body) !== undefined;
+    const bot = issues.findLast(isFiled)?.author;
+    return issues.find((issue) => issue.author === bot && isFiled(issue))?.number ?? Infinity;
+  }
+}
+
+/** Goblin labels only what it files, and an App's or a workflow's account may also label whatever a stranger asks for. */
+const isAutomatic = ({ by }: LabelChange, { author }: Issue): boolean => by.endsWith("[bot]") && by !== author;
+
+/** The labels as they would be if only writers had changed them. */
+function labelsThatCount(issue: Issue, handled: Handled, people: People): string[] {
+  const counts = (change: LabelChange): boolean =>
+    people.couldWrite(change.by, change.at) && !isAutomatic(change, issue);
+  const present = issue.labels.filter((name) => {
+    if (!mayDecide(name, issue)) return true;
+    const changes = changesOf(handled, name);
+    const lastAdded = changes.findLast(({ added }) => added);
+    return (lastAdded && counts(lastAdded)) || changes.findLast(counts)?.added;
+  });
+  const takenOff = Object.values(LABELS).filter((name) => {
+    const changes = changesOf(handled, name);
+    const isOn = issue.labels.some((label) => label.toLowerCase() === name);
+    return !isOn && changes.at(-1)?.added === false && changes.findLast(counts)?.added;
+  });
+  return [...present, ...takenOff];
+}
+
+function asItCounts(issue: Issue, handled: Handled, people: People): Pick<Entry, "issue" | "closedByOutsider"> {
+  const labelled = { ...issue, labels: labelsThatCount(issue, handled, people) };
+  const { closedAs: _closedAs, closedBy, ...rest } = labelled;
+  // Whoever is named, it takes a writer to put a commit in the repository.
+  const counts = issue.closedByCommit || (closedBy && people.couldWrite(closedBy, issue.closedAt ?? issue.updatedAt));
+  return issue.state === "open" || counts ? { issue: labelled } : { issue: rest, closedByOutsider: true };
+}
+
+/** On some forges anyone can label an issue while opening it, and on all of them its author can close it. */
+function isDoubtful(issue: Issue, handled: Handled, people: People): boolean {
+  const changes = issue.labels.filter(isPredictionLabel).map((name) => changesOf(handled, name).at(-1));
+  if (changes.every((change) => change && isAutomatic(change, issue))) return false;
+  if (people.hasTriaged(issue.author) || changes.some((change) => change?.by !== issue.author)) return true;
+  return people.mayBeForerunner(issue) && (issue.state === "open" || issue.closedBy !== issue.author);
+}
+
+function readEntry(given: Issue, handled: Handled | undefined, people: People): Entry {
+  const counted = handled ? asItCounts(given, handled, people) : { issue: given };
+  const isVouchedFor = hasPredictionLabel(counted.issue);
+  const trusted = people.trusts(given.author) || isVouchedFor;
+  // A writer who takes up a stranger's issue vouches for what can be seen of it, and not for a marker.
+  const mayBeOwn = people.couldWrite(given.author, given.createdAt) || people.mayBeForerunner(given);
+  const marker = mayBeOwn ? readMarker(given.body) : undefined;
+  const entry = { ...counted, trusted, marker: trusted ? marker : undefined, comments: [] };
+  const isInDoubt = handled && !isVouchedFor && !entry.marker && isDoubtful(given, handled, people);
+  return isInDoubt ? { ...entry, doubtful: { marker } } : entry;
+}
+
+/** An entry as the search for repeats takes it. Nothing else may believe what this gives. */
+export function asRemembered(entry: Entry): Entry {
+  return entry.doubtful ? { ...entry, trusted: true, marker: entry.doubtful.marker } : entry;
+}
+
 /** Reads a mirror with the rules of trust: writers, the bot and `alsoTrusted` are believed, and nobody else. */
 export function readEntries(mirror: Mirror, alsoTrusted: readonly string[]): Entries {
-  const unlisted = mirror.unlisted?.flatMap(({ login, mayWrite }) => (mayWrite ? login : [])) ?? [];
-  const logins = new Set(
-    [...mirror.writers, ...unlisted, ...mirror.bots, ...alsoTrusted].map((login) => login.toLowerCase()),
+  const people = new People(mirror, alsoTrusted);
+  const { trusts } = people;
+  const handled = new Map(mirror.handled?.map((one) => [one.number, one]));
+  const entries = new Map(
+    mirror.issues.map((issue) => [issue.number, readEntry(issue, handled.get(issue.number), people)]),
   );
-  const trusts = (login: string): boolean => logins.has(login.toLowerCase());
-
-  const entries = new Map<number, Entry>();
-  for (const issue of mirror.issues) {
-    // Only writers can label.
-    const trusted = trusts(issue.author) || hasPredictionLabel(issue);
-    entries.set(issue.number, { issue, trusted, marker: trusted ? readMarker(issue.body) : undefined, comments: [] });
-  }
   for (const comment of mirror.comments) {
     const entry = entries.get(comment.issue);
     if (!entry) continue;

@@ -1,16 +1,18 @@
 import { z } from "zod";
 import { daysBetween } from "../base/clock.ts";
 import { RetryableError } from "../base/errors.ts";
+import { actsIn, triagersIn } from "./handling.ts";
 import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
 import type { Mirror, MirrorSource } from "./mirror.ts";
+import { trustedLogins } from "./trust.ts";
 
 // Where a forge's list of writers may leave people out, it is asked about them one by one, at a request each.
 
-/** In one reading of the forge, besides those who are known to be writers. */
-const MOST_PEOPLE_ASKED = 20;
-/** What a reading spends on questions that can wait, unless it is a whole one. */
-const SPARE_QUESTIONS = 1;
+/** In one reading of the forge. A workflow's token has 1,000 requests an hour. */
+const MOST_PEOPLE_ASKED = 500;
+/** What a reading spends on questions that can wait. */
+const SPARE_QUESTIONS = { usual: 1, whole: 20 };
 const WRITER_DAYS = 1;
 const STRANGER_DAYS = 7;
 
@@ -19,37 +21,39 @@ export type Standing = z.infer<typeof standingSchema>;
 
 interface Speaker {
   login: string;
-  /** Has written on a prediction or an action, and not only on issues that a model may read. */
-  decides: boolean;
+  /** When they last wrote on, labelled or closed a prediction or an action. Other issues only a model reads. */
+  decidedAt: string | undefined;
   spokeAt: string;
   standing: Standing | undefined;
 }
 
 export function isListed({ writers, bots }: Mirror, trusted: readonly string[]): (login: string) => boolean {
-  const logins = new Set([...writers, ...bots, ...trusted].map((login) => login.toLowerCase()));
-  return (login) => logins.has(login.toLowerCase());
+  return trustedLogins({ writers, bots }, trusted);
 }
 
 /** Undefined when the forge will not say. */
 export async function ask(
   { tracker, clock }: Pick<MirrorSource, "tracker" | "clock">,
   login: string,
+  triagedAt: string | undefined,
 ): Promise<Standing | undefined> {
   const askedAt = clock.now().toISOString();
-  const mayWrite = await tracker.mayWrite?.(login);
+  const mayWrite = await tracker.mayWrite?.(login, triagedAt);
   return mayWrite === undefined ? undefined : { login, mayWrite, askedAt };
 }
 
-function speakersIn({ issues, comments }: Mirror, known: readonly Standing[]): Speaker[] {
+const later = (a: string | undefined, b: string): string => (a && a > b ? a : b);
+
+function speakersIn(mirror: Mirror, known: readonly Standing[]): Speaker[] {
+  const { issues, comments } = mirror;
   const standings = new Map(known.map((standing) => [standing.login, standing]));
   const speakers = new Map<string, Speaker>();
   function hear(login: string, at: string, decides: boolean): void {
     const heard = speakers.get(login);
-    const spokeAt = heard && heard.spokeAt > at ? heard.spokeAt : at;
     speakers.set(login, {
       login,
-      decides: decides || heard?.decides === true,
-      spokeAt,
+      decidedAt: decides ? later(heard?.decidedAt, at) : heard?.decidedAt,
+      spokeAt: later(heard?.spokeAt, at),
       standing: standings.get(login),
     });
   }
@@ -64,6 +68,7 @@ function speakersIn({ issues, comments }: Mirror, known: readonly Standing[]): S
     const decides = decisive.get(issue);
     if (decides !== undefined) hear(author, updatedAt, decides);
   }
+  for (const { by, at } of actsIn(mirror)) hear(by, at, true);
   return [...speakers.values()];
 }
 
@@ -73,7 +78,7 @@ function doubts(speakers: readonly Speaker[], now: Date): Speaker[] {
   const spokeSince = ({ standing, spokeAt }: Speaker): boolean => standing !== undefined && spokeAt > standing.askedAt;
   const oldestFirst = speakers.toSorted((a, b) => age(b) - age(a));
   const writers = oldestFirst.filter(({ standing }) => standing?.mayWrite);
-  const strangers = oldestFirst.filter(({ standing, decides }) => decides && standing?.mayWrite === false);
+  const strangers = oldestFirst.filter(({ standing, decidedAt }) => decidedAt && standing?.mayWrite === false);
   const queue = [
     ...writers.filter(spokeSince),
     ...strangers.filter(spokeSince),
@@ -90,20 +95,25 @@ export async function askAboutUnlisted(source: MirrorSource, mirror: Mirror, old
   const speakers = speakersIn(mirror, old?.unlisted ?? []).filter(({ login }) => !listed(login));
   const isWhole = mirror.readWholeAt !== old?.readWholeAt;
 
-  const renewed = speakers.filter(({ standing }) => isWhole && standing?.mayWrite);
-  // In the order in which they wrote, so that newcomers cannot keep anyone waiting.
-  const newcomers = speakers
-    .filter(({ standing, decides }) => decides && !standing)
-    .sort((a, b) => a.spokeAt.localeCompare(b.spokeAt));
-  const pressing = new Set([...renewed, ...newcomers]);
+  const triagers = triagersIn(mirror);
+  const isSurelyIn = ({ login, standing }: Speaker): number =>
+    Number(triagers.has(login) || standing?.mayWrite === true);
+  // In the order in which they wrote, so that a crowd cannot keep anyone waiting.
+  const pressing = new Set(
+    speakers
+      .filter(
+        ({ standing, decidedAt = "" }) => decidedAt > (standing?.askedAt ?? "") || (isWhole && standing?.mayWrite),
+      )
+      .sort((a, b) => isSurelyIn(b) - isSurelyIn(a) || a.spokeAt.localeCompare(b.spokeAt)),
+  );
   const others = doubts(
     speakers.filter((speaker) => !pressing.has(speaker)),
     source.clock.now(),
-  ).slice(0, isWhole ? undefined : SPARE_QUESTIONS);
+  ).slice(0, isWhole ? SPARE_QUESTIONS.whole : SPARE_QUESTIONS.usual);
 
   try {
-    for (const speaker of [...renewed, ...[...newcomers, ...others].slice(0, MOST_PEOPLE_ASKED)]) {
-      speaker.standing = await ask(source, speaker.login);
+    for (const speaker of [...pressing, ...others].slice(0, MOST_PEOPLE_ASKED)) {
+      speaker.standing = await ask(source, speaker.login, triagers.get(speaker.login));
     }
   } catch (error) {
     // Any stranger's comment leads to a question, so one that fails must not end the run. The next reading asks again.

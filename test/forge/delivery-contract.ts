@@ -85,12 +85,12 @@ export function deliveryContract(fresh: () => Promise<DeliverySubject>) {
     await forge.createIssue(plainIssue("unlabelled"));
     expect(await forge.openIssuesLabelled("action")).toEqual([]);
     const labels = [await forge.createLabel(newLabel("Action"))];
-    const { number } = await forge.createIssue({ ...plainIssue("open"), labels });
+    const { number, author } = await forge.createIssue({ ...plainIssue("open"), labels });
     await forge.closeIssue((await forge.createIssue({ ...plainIssue("closed"), labels })).number);
     expect(await forge.openIssuesLabelled("action")).toMatchObject([{ number }]);
-    expect((await forge.editors(number)).known).toEqual([]);
+    expect((await forge.editors(number)).known).toEqual([author]);
     const editor = await retitle(number);
-    expect((await forge.editors(number)).known).toEqual([editor]);
+    expect((await forge.editors(number)).known).toEqual([...new Set([editor, author])]);
     expect(forge.reference(number, "issue")).toBe(`#${number}`);
   });
 }

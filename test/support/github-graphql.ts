@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { buildClientSchema, type GraphQLSchema, graphqlSync } from "graphql";
-import { type Account, type Reply, type StoredIssue, type StoredRepo, stamp } from "./github-model.ts";
+import { type Account, type Closer, type Reply, type StoredIssue, type StoredRepo, stamp } from "./github-model.ts";
 
 const PUBLISHED = new URL("../../node_modules/@octokit/graphql-schema/schema.json", import.meta.url);
 
@@ -13,29 +13,41 @@ const connection =
   ({ first }: { first: number }) => ({ nodes: nodes.slice(0, first), pageInfo: { hasNextPage: nodes.length > first } });
 const missing = (what: string) => Object.assign(new Error(`Could not resolve to ${what}.`), { name: "NOT_FOUND" });
 
-function showIssue({ edits, author, created }: StoredIssue) {
+function showCloser({ commit, repo, isPull }: Closer) {
+  const closer = isPull
+    ? { __typename: "PullRequest", mergeCommit: { oid: commit } }
+    : { __typename: "Commit", oid: commit };
+  return { ...closer, repository: { nameWithOwner: repo } };
+}
+
+function showIssue({ edits, author, created, events }: StoredIssue) {
   const bodies = edits.filter(({ what }) => what === "body");
   const versions = bodies.length > 0 ? [{ by: author, at: created }, ...bodies].reverse() : [];
   const titles = edits.filter(({ what }) => what === "title");
   return {
     createdAt: stamp(created),
     userContentEdits: connection(versions.map(({ by, at }) => ({ editor: actor(by), editedAt: stamp(at) }))),
-    timelineItems: connection(titles.map(({ by }) => ({ __typename: "RenamedTitleEvent", actor: actor(by) }))),
+    timelineItems({ itemTypes, first, last = 0 }: { itemTypes: string[]; first?: number; last?: number }) {
+      const items = [
+        ...titles.map(({ by }) => ({ __typename: "RenamedTitleEvent", actor: actor(by) })),
+        ...events.map(({ type, by, at, label, closer }) => ({
+          __typename: type,
+          actor: actor(by),
+          createdAt: stamp(at),
+          label,
+          closer: closer && showCloser(closer),
+        })),
+      ].filter(({ __typename }) => itemTypes.includes(__typename.replace(/\B(?=[A-Z])/g, "_").toUpperCase()));
+      return first ? connection(items)({ first }) : { nodes: items.slice(-last) };
+    },
   };
 }
 
-const showRepo = ({ issues, git, branches }: StoredRepo) => ({
+const showRepo = ({ issues }: StoredRepo) => ({
   issues: () => ({ totalCount: [...issues.values()].filter(({ pull }) => !pull).length }),
   issue: ({ number }: { number: number }) => {
     const issue = issues.get(number);
     return issue && !issue.pull ? showIssue(issue) : missing("an Issue");
-  },
-  object: ({ expression }: { expression: string }) => {
-    const folder = git.entryAt(branches.get("main") ?? "", expression.replace("HEAD:", ""));
-    const blob = (sha: string) => ({ __typename: "Blob", text: git.read("blob", sha)?.toString() });
-    return (
-      folder && { __typename: "Tree", entries: git.entries(folder.sha)?.map(({ sha }) => ({ object: blob(sha) })) }
-    );
   },
 });
 

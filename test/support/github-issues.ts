@@ -28,9 +28,31 @@ export function addIssue(
   seed: Pick<StoredIssue, "title" | "author"> & Partial<StoredIssue>,
 ) {
   const number = ++repo.lastNumber;
-  const issue: StoredIssue = { number, body: "", labels: [], edits: [], created: now, updated: now, ...seed };
+  const issue: StoredIssue = {
+    number,
+    body: "",
+    labels: [],
+    edits: [],
+    events: [],
+    created: now,
+    updated: now,
+    ...seed,
+  };
   repo.issues.set(number, issue);
   return issue;
+}
+
+/** Puts on the timeline what `by` has done since the issue was as `before`. */
+export function record(
+  issue: StoredIssue,
+  before: Pick<StoredIssue, "labels" | "closed">,
+  who: { by: string; at: number },
+) {
+  const { labels, closed, events } = issue;
+  for (const label of before.labels)
+    if (!labels.includes(label)) events.push({ type: "UnlabeledEvent", label, ...who });
+  for (const label of labels) if (!before.labels.includes(label)) events.push({ type: "LabeledEvent", label, ...who });
+  if (closed !== before.closed) events.push({ type: closed ? "ClosedEvent" : "ReopenedEvent", ...who });
 }
 
 const showPost = ({ body, author, created, updated }: Post) => ({
@@ -123,13 +145,16 @@ export const issueRoutes: Routes = {
       labelNamed(repo, name, nextId),
     );
     const issue = addIssue(repo, now, { title: body.title, body: body.body, author: who.login, labels });
+    record(issue, { labels: [] }, { by: who.login, at: now });
     return { status: 201, json: showIssue(asked, issue) };
   },
   "GET /repos/{owner}/{repo}/issues/comments": (asked) => comments(asked, asked.repo.comments),
   "GET /repos/{owner}/{repo}/issues/{issue_number}": onIssue((asked, issue) => ({ json: showIssue(asked, issue) })),
   "PATCH /repos/{owner}/{repo}/issues/{issue_number}": onIssue((asked, issue) => {
+    const before = { ...issue };
     if (asked.body.state === "closed")
       issue.closed ??= { at: asked.now, reason: asked.body.state_reason ?? "completed" };
+    record(issue, before, { by: asked.who.login, at: asked.now });
     issue.updated = asked.now;
     return { json: showIssue(asked, issue) };
   }),

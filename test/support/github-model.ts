@@ -26,11 +26,24 @@ interface StoredLabel {
   name: string;
 }
 
+export interface IssueEvent {
+  type: "LabeledEvent" | "UnlabeledEvent" | "ClosedEvent" | "ReopenedEvent";
+  by: string;
+  at: number;
+  label?: StoredLabel;
+  closer?: Closer;
+}
+
+/** A commit, or a merged pull request with that commit, in `repo`. */
+export type Closer = { commit: string; repo: string; isPull?: boolean };
+
 export interface StoredIssue extends Post {
   number: number;
   title: string;
   labels: StoredLabel[];
   closed?: { at: number; reason: string };
+  /** Labels given and taken, closings and reopenings. */
+  events: IssueEvent[];
   pull?: { branch: string; base: string; sha: string; repoId: number | null; merged?: boolean };
   edits: { what: "title" | "body"; by: string; at: number }[];
 }

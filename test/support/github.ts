@@ -7,10 +7,11 @@ import { silentLog } from "../../functions/base/log.ts";
 import { type GithubOptions, githubForge } from "../../functions/forge/github/forge.ts";
 import { fakeClock } from "./clock.ts";
 import { gitStore } from "./github-git.ts";
-import { addIssue, labelNamed } from "./github-issues.ts";
-import { type Account, fullName, type StoredIssue, type StoredRepo } from "./github-model.ts";
+import { addIssue, labelNamed, record } from "./github-issues.ts";
+import { type Account, type Closer, fullName, type StoredIssue, type StoredRepo } from "./github-model.ts";
 import { APP, type Site, serveGithub } from "./github-server.ts";
 
+type Closing = { by?: string; reason?: string; closer?: Closer };
 type Files = Record<string, string | Uint8Array>;
 
 export interface RepoSeed extends Partial<StoredRepo> {
@@ -22,6 +23,8 @@ export interface RepoSeed extends Partial<StoredRepo> {
 
 export interface IssueSeed extends Partial<Omit<StoredIssue, "labels" | "closed">> {
   title: string;
+  /** Who labels and closes it. The maintainer by default. */
+  by?: string;
   labels?: string[];
   /** True, or GitHub's `state_reason`. */
   closed?: boolean | string;
@@ -104,15 +107,19 @@ export async function startGithub() {
     if (files) commit(files);
     if (checkout) stored.branches.set("main", git.copyFrom(checkout));
 
-    function change(number: number, what: (issue: StoredIssue) => unknown) {
+    function change(number: number, what: (issue: StoredIssue) => unknown, by = "maintainer") {
       const issue = stored.issues.get(number);
       if (!issue) throw new Error(`${repo} has no #${number}.`);
+      const before = { labels: [...issue.labels], closed: issue.closed };
       what(issue);
+      record(issue, before, { by, at: now() });
       issue.updated = now();
     }
-    function createIssue({ labels = [], closed, author = "maintainer", ...seed }: IssueSeed) {
+    function createIssue({ labels = [], closed, author = "maintainer", by = "maintainer", ...seed }: IssueSeed) {
       const ending = closed ? { at: now(), reason: closed === true ? "completed" : closed } : undefined;
-      return addIssue(stored, now(), { ...seed, author, labels: labelsNamed(labels), closed: ending }).number;
+      const issue = addIssue(stored, now(), { ...seed, author, labels: labelsNamed(labels), closed: ending });
+      record(issue, { labels: [] }, { by, at: now() });
+      return issue.number;
     }
     const connect = (options: Partial<GithubOptions> = {}) =>
       githubForge({ url, repo, token: bot.token, clock: fakeClock(), log: silentLog, ...options });
@@ -128,6 +135,10 @@ export async function startGithub() {
       change,
       createIssue,
       labelsNamed,
+      close(number: number, { by = "maintainer", reason = "completed", closer }: Closing = {}) {
+        change(number, (issue) => Object.assign(issue, { closed: { at: now(), reason } }), by);
+        Object.assign(stored.issues.get(number)?.events.at(-1) ?? {}, { closer });
+      },
       comment(issue: number, body: string, author = "maintainer") {
         change(issue, () =>
           stored.comments.push({ id: nextId(), issue, body, author, created: now(), updated: now() }),

@@ -23,8 +23,10 @@ function threadReply({ gitlab, project }: Asked, thread: Thread, kind: string) {
 
 function issueReply(asked: Asked, issue: Thread) {
   const address = (iid: number) => `${asked.gitlab.url}/api/v4/projects/${asked.project.id}/issues/${iid}`;
+  const closer = issue.state === "closed" && issue.stateEvents.at(-1)?.user;
   return {
     ...threadReply(asked, issue, "issues"),
+    closed_by: closer ? account(closer) : null,
     confidential: issue.confidential ?? false,
     _links: { self: address(issue.iid), closed_as_duplicate_of: issue.duplicateOf ? address(issue.duplicateOf) : null },
   };
@@ -120,7 +122,32 @@ export const issueRoutes: Route[] = [
     at: "GET /issues/:iid/resource_label_events",
     gives: "LabelEventSchema",
     answer: (asked) =>
-      paged(asked, issueOf(asked).labelEvents).map((event) => ({ ...event, user: account(event.user), action: "add" })),
+      paged(asked, issueOf(asked).labelEvents).map(({ at, user, ...event }) => ({
+        ...event,
+        user: account(user),
+        created_at: iso(at),
+      })),
+  },
+  {
+    at: "GET /issues/:iid/resource_state_events",
+    gives: "StateEventSchema",
+    answer: (asked) =>
+      paged(asked, issueOf(asked).stateEvents).map(({ id, at, user, state, commit, mergeRequest }) => ({
+        id,
+        state,
+        user: account(user),
+        created_at: iso(at),
+        source_commit: commit ?? null,
+        source_merge_request_id: mergeRequest ?? null,
+      })),
+  },
+  {
+    at: "GET /issues/:iid/closed_by",
+    gives: "MergeRequestSchema",
+    answer: (asked) =>
+      asked.project.mergeRequests
+        .filter(({ id }) => issueOf(asked).stateEvents.some(({ mergeRequest }) => mergeRequest === id))
+        .map((request) => mergeRequestReply(asked, request)),
   },
   {
     at: "POST /issues",
@@ -146,7 +173,7 @@ export const issueRoutes: Route[] = [
     answer(asked) {
       const issue = issueOf(asked);
       needRole(asked, issue.author === asked.user ? 0 : ROLE.planner);
-      if (asked.params.state_event === "close") asked.gitlab.close(issue);
+      if (asked.params.state_event === "close") asked.gitlab.close(issue, asked.user);
       return issueReply(asked, issue);
     },
   },

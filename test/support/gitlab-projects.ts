@@ -9,6 +9,7 @@ function projectReply({ gitlab, user }: Asked, project: Project) {
     path_with_namespace: project.path,
     web_url: `${gitlab.url}/${project.path}`,
     visibility: project.visibility,
+    repository_access_level: project.codeForMembers ? "private" : "enabled",
     archived: project.archived ?? false,
     empty_repo: !project.gitDir,
     default_branch: "main",

@@ -13,6 +13,9 @@ export type Note = {
   imported?: boolean;
 };
 
+/** What closed an issue: a commit, or a merge request by its id. */
+export type Source = { commit?: string; mergeRequest?: number };
+
 /** An issue or a merge request. */
 export interface Thread {
   id: number;
@@ -22,7 +25,8 @@ export interface Thread {
   state: "opened" | "closed" | "merged";
   author: User;
   labels: Label[];
-  labelEvents: { id: number; label: Label; user: User }[];
+  labelEvents: { id: number; label: Label; user: User; at: number; action: "add" | "remove" }[];
+  stateEvents: ({ id: number; user: User; at: number; state: "closed" | "reopened" } & Source)[];
   notes: Note[];
   created: number;
   updated: number;
@@ -42,6 +46,7 @@ export interface Project {
   visibility: "public" | "internal" | "private";
   archived?: boolean;
   forked?: boolean;
+  codeForMembers?: boolean;
   issuesOff?: boolean;
   ciOff?: boolean;
   /** Made with its first commit. */
@@ -139,13 +144,19 @@ export class Instance {
     for (const label of names.map((name) => this.label(project, name))) {
       if (thread.labels.includes(label)) continue;
       thread.labels.push(label);
-      thread.labelEvents.push({ id: this.nextId(), label, user });
+      thread.labelEvents.push({ id: this.nextId(), label, user, at: this.now(), action: "add" });
+    }
+  }
+
+  removeLabels(thread: Thread, user: User) {
+    for (const label of thread.labels.splice(0)) {
+      thread.labelEvents.push({ id: this.nextId(), label, user, at: this.now(), action: "remove" });
     }
   }
 
   thread(iid: number, title: string, author: User): Thread {
     const times = { created: this.now(), updated: this.now() };
-    const empty = { description: "", labels: [], labelEvents: [], notes: [] };
+    const empty = { description: "", labels: [], labelEvents: [], stateEvents: [], notes: [] };
     return { id: this.nextId(), iid, title, author, state: "opened", ...empty, ...times };
   }
 
@@ -160,8 +171,15 @@ export class Instance {
     return made;
   }
 
-  close(thread: Thread) {
-    if (thread.state === "opened") Object.assign(thread, { state: "closed", closed: this.now(), updated: this.now() });
+  close(thread: Thread, user: User, source: Source = {}) {
+    if (thread.state !== "opened") return;
+    Object.assign(thread, { state: "closed", closed: this.now(), updated: this.now() });
+    thread.stateEvents.push({ id: this.nextId(), user, at: this.now(), state: "closed", ...source });
+  }
+
+  reopen(thread: Thread, user: User) {
+    Object.assign(thread, { state: "opened", closed: undefined, updated: this.now() });
+    thread.stateEvents.push({ id: this.nextId(), user, at: this.now(), state: "reopened" });
   }
 
   /** Runs the commands and returns the rest. GitLab spares code blocks and quotes, in ways that vary; this does not. */
@@ -169,8 +187,8 @@ export class Instance {
     const run = (line: string, name: string, argument = "") => {
       this.quickActions.push(line.trim());
       const command = name.toLowerCase();
-      if (command === "close") this.close(thread);
-      if (command === "reopen") thread.state = "opened";
+      if (command === "close") this.close(thread, user);
+      if (command === "reopen") this.reopen(thread, user);
       if (command === "merge") thread.state = "merged";
       if (command === "title") thread.title = argument;
       if (command === "confidential") thread.confidential = true;

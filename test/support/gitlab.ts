@@ -6,7 +6,7 @@ import { type GitlabOptions, gitlabForge } from "../../functions/forge/gitlab/fo
 import { fakeClock } from "./clock.ts";
 import { git, tipOf, writeCommit } from "./gitlab-git.ts";
 import { type Exchange, listener } from "./gitlab-http.ts";
-import { type Group, Instance, must, type Note, type Project, ROLE, type User } from "./gitlab-state.ts";
+import { type Group, Instance, must, type Note, type Project, ROLE, type Source, type User } from "./gitlab-state.ts";
 import { serve } from "./server.ts";
 
 export { ROLE };
@@ -118,17 +118,19 @@ export async function startGitlab({ observe }: { observe?: (exchange: Exchange) 
       createIssue({ title, body = "", labels = [], closed, confidential, as = maintainer }: IssueSeed) {
         const made = { ...gitlab.thread(++project.lastIssue, title, as), description: body, confidential };
         gitlab.addLabels(project, made, labels, as);
-        if (closed) gitlab.close(made);
+        if (closed) gitlab.close(made, as);
         project.issues.push(made);
         return made.iid;
       },
       comment: (iid: number, body: string, more: Partial<Note> = {}) =>
         gitlab.addNote(issue(iid), { body, author: maintainer, ...more }),
-      setLabels(iid: number, names: string[]) {
-        issue(iid).labels = [];
+      setLabels(iid: number, names: string[], as = maintainer) {
+        gitlab.removeLabels(issue(iid), as);
         gitlab.touch(issue(iid));
-        gitlab.addLabels(project, issue(iid), names, maintainer);
+        gitlab.addLabels(project, issue(iid), names, as);
       },
+      close: (iid: number, as = maintainer, source: Source = {}) => gitlab.close(issue(iid), as, source),
+      reopen: (iid: number, as = maintainer) => gitlab.reopen(issue(iid), as),
       createLabel: (name: string) => gitlab.label(project, name),
       /** From a fork, so its commit is on no branch. */
       createMergeRequest({ title = "Theirs", labels = [], as = stranger }: Partial<IssueSeed> = {}) {

@@ -1,10 +1,13 @@
 import { MINUTE } from "../../base/clock.ts";
 import type { Delivery, FilesAdded, NewFiles, NewPullRequest, PullRequest } from "../delivery.ts";
-import type { CodeHost, Forge, Tracker } from "../forge.ts";
+import type { CodeHost, Forge, LabelChange, Tracker } from "../forge.ts";
 
 // Each back end has access.ts, issues.ts, code.ts, pulls.ts and checks.ts, which forge.ts joins into one Forge.
 
-export type Access = Pick<Tracker, "isPublic" | "checkWriteAccess" | "writers" | "mayWrite" | "labels" | "createLabel">;
+export type Access = Pick<
+  Tracker,
+  "isPublic" | "isOpenToAll" | "checkWriteAccess" | "writers" | "mayWrite" | "labels" | "createLabel"
+>;
 export type Issues = Pick<
   Forge,
   | "issues"
@@ -27,10 +30,16 @@ export type Checks = Pick<Delivery, "setStatus" | "statuses" | "ciQueue">;
 export const ARCHIVE_TIMEOUT_MS = 3 * MINUTE;
 /** GitHub's limit, kept on every forge so that a status reads the same everywhere. */
 export const MAX_STATUS_LENGTH = 140;
-/** The labels that make the ledger believe an issue, whoever wrote it. */
-export const VOUCHING_LABEL = /^prediction\//i;
+/** Where each issue takes requests of its own. */
+export const ISSUES_AT_ONCE = 4;
 
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** Either makes an action run, and takes fewer rights than writing does. */
+export function askersOf(labels: readonly LabelChange[], reopener: string | undefined): string[] {
+  const labeller = labels.findLast(({ name, added }) => added && sameName(name, "action"))?.by;
+  return [labeller, reopener].filter((login) => login !== undefined);
+}
 
 /** The open pull request that made a forge refuse this one. */
 export function twinOf({ branch, base }: NewPullRequest, open: readonly PullRequest[]): PullRequest | undefined {

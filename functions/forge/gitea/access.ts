@@ -1,11 +1,13 @@
 import { PermanentError } from "../../base/errors.ts";
 import { HttpRefusal } from "../../base/http.ts";
+import { remembering } from "../../base/once.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import type { Access } from "../common/parts.ts";
 import type { Label } from "../forge.ts";
 import { giteaApi, type Paging } from "./api.ts";
-import { account, labelReply, listOf } from "./replies.ts";
+import { labelReply, listOf } from "./replies.ts";
 import type { Repository } from "./repository.ts";
+import { giteaWriters } from "./writers.ts";
 
 // Gitea 1.25 gives them all when no page is asked for, but later versions give only the first 30.
 const LABEL_PAGES: Paging<Label> = { page: listOf(labelReply), identify: ({ id }) => id };
@@ -46,14 +48,28 @@ export async function organisationLabels({ api, options, describe }: Repository)
   return [];
 }
 
+/** A private repository can open its issues or its code to the public, and its description does not say so. */
+async function isPublic({ root, options, describe }: Repository): Promise<boolean> {
+  if (!(await describe()).private) return true;
+  try {
+    await giteaApi({ ...options, token: "" }).send({ path: root });
+    return true;
+  } catch (error) {
+    if (error instanceof HttpRefusal) return ![401, 403, 404].includes(error.status);
+    throw error;
+  }
+}
+
 export function giteaAccess(repository: Repository): Access {
   const { api, root, describe } = repository;
   return {
-    isPublic: async () => !(await describe()).private,
+    isPublic: remembering(() => isPublic(repository)),
+    isOpenToAll: async () => {
+      const found = await describe();
+      return found.private === false && found.owner.visibility === "public";
+    },
     checkWriteAccess: () => checkWriteAccess(repository),
-    // Only an administrator may ask for collaborators' rights. The assignees are the writers and, in an
-    // organisation, the members of any team that may read the repository's pull requests.
-    writers: async () => (await api.json({ path: `${root}/assignees` }, listOf(account))).map(({ login }) => login),
+    ...giteaWriters(repository),
     labels: async (wanted) => {
       const own = await ownLabels(repository);
       const names = new Set(own.map((label) => label.name.toLowerCase()));

@@ -1,14 +1,16 @@
+import pMap from "p-map";
+import { ISSUES_AT_ONCE } from "../common/parts.ts";
 import { encodePath, isPlainPath } from "../common/paths.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { giteaAccess } from "./access.ts";
 import { addFiles } from "./add-files.ts";
 import { giteaChecks } from "./checks.ts";
 import { giteaCode } from "./code.ts";
-import { editors } from "./editors.ts";
 import { giteaIssues } from "./issues.ts";
 import { mergeLabelTwins } from "./label-twins.ts";
 import { giteaPulls } from "./pulls.ts";
 import { type GiteaOptions, openRepository } from "./repository.ts";
+import { editors, handlingOf } from "./timeline.ts";
 
 export type { GiteaOptions };
 
@@ -32,6 +34,7 @@ export function giteaForge(options: GiteaOptions): Forge {
     defaultBranch: async () => (await repository.describe()).default_branch,
     mergeLabelTwins: (labels) => mergeLabelTwins(repository, labels),
     addFiles: (change) => addFiles(repository, change),
+    handling: (issues) => pMap(issues, (issue) => handlingOf(repository, issue), { concurrency: ISSUES_AT_ONCE }),
     editors: (number) => editors(repository, number),
     // Issues and pull requests share one series of numbers.
     reference: (number) => `#${number}`,

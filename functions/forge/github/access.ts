@@ -4,9 +4,10 @@ import { clip } from "../../base/text.ts";
 import { checkTakesIssues, isRefusal } from "../common/faults.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
+import type { Overview } from "./overview.ts";
 import { labelFields, labelReply, strangersCanRead } from "./replies.ts";
 import type { Repository } from "./repository.ts";
-import type { Trust } from "./trust.ts";
+import { githubWriters } from "./writers.ts";
 
 const MAX_LABEL_DESCRIPTION_LENGTH = 100;
 const CREATE_LABEL = "POST /repos/{owner}/{repo}/labels";
@@ -52,12 +53,12 @@ async function createLabel(repository: Repository, { name, color, description }:
   }
 }
 
-export function githubAccess(repository: Repository, { writers, mayWrite }: Trust): Access {
+export function githubAccess(repository: Repository, overview: Overview): Access {
   return {
     isPublic: async () => strangersCanRead(await repository.describe()),
+    isOpenToAll: async () => (await repository.describe()).visibility === "public",
     checkWriteAccess: () => checkWriteAccess(repository),
-    writers,
-    ...(mayWrite && { mayWrite }),
+    ...githubWriters(repository, overview),
     labels: () => labels(repository),
     createLabel: (label) => createLabel(repository, label),
   };

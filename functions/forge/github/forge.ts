@@ -4,12 +4,11 @@ import { githubAccess } from "./access.ts";
 import { addFiles } from "./add-files.ts";
 import { githubChecks } from "./checks.ts";
 import { githubCode } from "./code.ts";
-import { editors } from "./editors.ts";
 import { githubIssues } from "./issues.ts";
 import { githubOverview } from "./overview.ts";
 import { githubPulls } from "./pulls.ts";
 import { type GithubOptions, openRepository } from "./repository.ts";
-import { githubTrust } from "./trust.ts";
+import { editors, handling } from "./timeline.ts";
 
 export type { GithubOptions };
 
@@ -25,16 +24,16 @@ function anchor(path: string, lines: LineRange | undefined): string {
 export function githubForge(options: GithubOptions): Forge {
   const repository = openRepository(options);
   const overview = githubOverview(repository);
-  const trust = githubTrust(repository, overview);
   const home = `${repository.api.webUrl}/${repository.name}`;
   return {
-    ...githubAccess(repository, trust),
-    ...githubIssues(repository, trust, overview),
+    ...githubAccess(repository, overview),
+    ...githubIssues(repository, overview),
     ...githubCode(repository),
     ...githubPulls(repository),
     ...githubChecks(repository),
     defaultBranch: async () => (await repository.describe()).default_branch,
     addFiles: (change) => addFiles(repository, change),
+    handling: (issues) => handling(repository, issues),
     editors: (number) => editors(repository, number),
     // Issues and pull requests share one series of numbers.
     reference: (number) => `#${number}`,

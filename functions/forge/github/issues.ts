@@ -9,7 +9,6 @@ import type { Keep } from "./known-pages.ts";
 import type { Overview } from "./overview.ts";
 import { issueReply, toIssue } from "./replies.ts";
 import type { Repository } from "./repository.ts";
-import type { Trust } from "./trust.ts";
 
 export const MAX_TITLE_LENGTH = 256;
 /** Only the empty list is kept: it holds nobody's text, and is written once however often actions come and go. */
@@ -29,15 +28,15 @@ async function createIssue({ api, name, pace }: Repository, { title, body, label
   );
 }
 
-async function findIssue({ api, describe }: Repository, number: number): Promise<Issue[]> {
+async function findIssue({ api, describe }: Repository, number: number): Promise<Issue | undefined> {
   const home = `/repos/${(await describe()).full_name}`;
   const route = "GET /repos/{owner}/{repo}/issues/{issue_number}";
   const found = await api.find({ route, params: { issue_number: number }, accept: [410] }, issueReply);
   // One that was transferred redirects to its new repository.
-  return found && !found.pull_request && found.repository_url.endsWith(home) ? [toIssue(found)] : [];
+  return found && !found.pull_request && found.repository_url.endsWith(home) ? toIssue(found) : undefined;
 }
 
-export function githubIssues(repository: Repository, { withoutFreeLabels }: Trust, overview: Overview): Issues {
+export function githubIssues(repository: Repository, overview: Overview): Issues {
   const { api, list } = repository;
 
   /** Oldest first, so that what is filed meanwhile moves nothing between pages. */
@@ -49,7 +48,7 @@ export function githubIssues(repository: Repository, { withoutFreeLabels }: Trus
     const call = { route: "GET /repos/{owner}/{repo}/issues", params } as const;
     const found = await list(call, z.array(issueReply), { identify: ({ number }) => number, keep });
     const issues = found.filter((issue) => !issue.pull_request).map(toIssue);
-    return withoutFreeLabels(issues.sort((a, b) => a.number - b.number));
+    return issues.sort((a, b) => a.number - b.number);
   }
 
   return {
@@ -64,7 +63,7 @@ export function githubIssues(repository: Repository, { withoutFreeLabels }: Trus
       const [{ issues }, comments] = await Promise.all([overview.fresh(), countComments(repository)]);
       return { issues, comments };
     },
-    issue: async (number) => (await withoutFreeLabels(await findIssue(repository, number)))[0],
+    issue: (number) => findIssue(repository, number),
     commentsOn: (number) => commentsOn(repository, number),
     createIssue: (issue) => createIssue(repository, issue),
     createComment: (number, body) => createComment(repository, number, body),

@@ -10,11 +10,12 @@ export const login = z
   .nullish()
   .transform((user) => user?.login ?? "ghost");
 
-export const visibility = { private: z.boolean(), visibility: z.string().optional() };
+export const visibility = { private: z.boolean().nullish(), visibility: z.string().nullish() };
+type Visibility = z.infer<z.ZodObject<typeof visibility>>;
 
 /** GitHub calls an internal repository private, though everyone in the enterprise can read it. */
-export function strangersCanRead(repository: { private: boolean; visibility?: string | undefined }): boolean {
-  return !repository.private || repository.visibility === "internal";
+export function strangersCanRead(repository: Visibility): boolean {
+  return !(repository.private === true && repository.visibility === "private");
 }
 
 export const labelFields = z.object({ id, name: z.string() });

@@ -1,21 +1,14 @@
-import { IssueLabelEvents, PersonalAccessTokens, ProjectLabels } from "@gitbeaker/core";
-import pMap from "p-map";
+import { PersonalAccessTokens, ProjectLabels } from "@gitbeaker/core";
 import { z } from "zod";
 import { PermanentError } from "../../base/errors.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
-import { type Access, VOUCHING_LABEL } from "../common/parts.ts";
-import type { Issue, Label, NewLabel } from "../forge.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import type { Access } from "../common/parts.ts";
+import type { Label, NewLabel } from "../forge.ts";
+import { PAGE_SIZE } from "./api.ts";
 import { labelReply } from "./replies.ts";
 import { type Project, ROLE } from "./repository.ts";
 
 const tokenReply = z.object({ user_id: z.number(), scopes: z.array(z.string()) });
-const labelEventReply = z.object({
-  id: z.number(),
-  action: z.string(),
-  user: z.object({ username: z.string() }).nullish(),
-  label: z.object({ name: z.string() }).nullish(),
-});
 
 async function checkWriteAccess({ api, name, describe, members }: Project): Promise<void> {
   const { archived, issues_enabled, permissions } = await describe();
@@ -51,32 +44,15 @@ async function createLabel(project: Project, { name, color, description }: NewLa
   }
 }
 
-async function withoutOwnVouching(project: Project, issue: Issue): Promise<Issue> {
-  const events = await project.call(z.array(labelEventReply), (via, id) =>
-    new IssueLabelEvents(via).all(id, issue.number, { perPage: PAGE_SIZE }),
-  );
-  const added = distinctInOrder(events, ({ id }) => id).filter(({ action }) => action === "add");
-  const adders = new Map(added.map(({ label, user }) => [label?.name, user?.username]));
-  const stands = (name: string): boolean =>
-    !VOUCHING_LABEL.test(name) || (adders.get(name) ?? issue.author) !== issue.author;
-  return { ...issue, labels: issue.labels.filter(stands) };
-}
-
-/** A Guest may label an issue while opening it. Goblin takes a prediction label for a triager's word, so those go. */
-export async function withoutGuestLabels(project: Project, issues: Issue[]): Promise<Issue[]> {
-  const isVouched = ({ labels }: Issue): boolean => labels.some((name) => VOUCHING_LABEL.test(name));
-  if (!issues.some(isVouched)) return issues;
-  const members = await project.members();
-  const guests = new Set(members.filter((member) => member.access_level < ROLE.planner).map((guest) => guest.username));
-  const vet = (issue: Issue): Issue | Promise<Issue> =>
-    guests.has(issue.author) && isVouched(issue) ? withoutOwnVouching(project, issue) : issue;
-  return pMap(issues, vet, { concurrency: 4 });
-}
-
 export function gitlabAccess(project: Project): Access {
   return {
     // Anyone with an account can read an internal project.
     isPublic: async () => (await project.describe()).visibility !== "private",
+    // A public project can keep its code for its members.
+    isOpenToAll: async () => {
+      const { visibility, repository_access_level } = await project.describe();
+      return visibility === "public" && repository_access_level === "enabled";
+    },
     checkWriteAccess: () => checkWriteAccess(project),
     writers: async () =>
       (await project.members())

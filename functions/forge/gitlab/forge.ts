@@ -1,3 +1,5 @@
+import pMap from "p-map";
+import { ISSUES_AT_ONCE } from "../common/parts.ts";
 import { encodePath, isPlainPath } from "../common/paths.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { gitlabAccess } from "./access.ts";
@@ -6,10 +8,10 @@ import { bookmark } from "./all-comments.ts";
 import { gitlabChecks } from "./checks.ts";
 import { defaultBranch, gitlabCode } from "./code.ts";
 import { reference } from "./comments.ts";
-import { editors } from "./editors.ts";
 import { gitlabIssues } from "./issues.ts";
 import { gitlabPulls } from "./pulls.ts";
 import { type GitlabOptions, openProject } from "./repository.ts";
+import { editors, handlingOf } from "./timeline.ts";
 
 export type { GitlabOptions };
 
@@ -34,6 +36,7 @@ export function gitlabForge(options: GitlabOptions): Forge {
     defaultBranch: () => defaultBranch(project),
     addFiles: (change) => addFiles(project, change),
     bookmark: () => bookmark(project),
+    handling: (issues) => pMap(issues, (issue) => handlingOf(project, issue), { concurrency: ISSUES_AT_ONCE }),
     editors: (number) => editors(project, number),
     reference: (number, kind) => reference({ kind, number }),
     fileUrl: (commit, path, lines) =>

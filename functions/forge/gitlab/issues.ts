@@ -4,7 +4,7 @@ import { PermanentError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { type Issues, sameName } from "../common/parts.ts";
 import type { Issue, NewIssue, Totals } from "../forge.ts";
-import { allLabels, withoutGuestLabels } from "./access.ts";
+import { allLabels } from "./access.ts";
 import { allComments, countComments, updatedAfter } from "./all-comments.ts";
 import { distinctInOrder, PAGE_SIZE } from "./api.ts";
 import { commentsOn, createComment } from "./comments.ts";
@@ -29,10 +29,7 @@ async function listIssues(project: Project, filter: AllIssuesOptions & { maxPage
       withLabelsDetails: false,
     }),
   );
-  return withoutGuestLabels(
-    project,
-    distinctInOrder(issues, ({ number }) => number),
-  );
+  return distinctInOrder(issues, ({ number }) => number);
 }
 
 /** One request while the open issues fit on a page. */
@@ -81,10 +78,7 @@ export function gitlabIssues(project: Project): Issues {
     openIssuesLabelled: (label) => openIssuesLabelled(project, label),
     comments: (since) => allComments(project, since),
     totals: () => totals(project),
-    issue: async (number) => {
-      const found = await project.find(issueReply, (via, projectId) => new IssuesApi(via).show(number, { projectId }));
-      return found && (await withoutGuestLabels(project, [found]))[0];
-    },
+    issue: (number) => project.find(issueReply, (via, projectId) => new IssuesApi(via).show(number, { projectId })),
     commentsOn: (number) => commentsOn(project, { kind: "issue", number }),
     createIssue: (issue) => createIssue(project, issue),
     createComment: (number, body) => createComment(project, { kind: "issue", number }, body),

@@ -31,6 +31,7 @@ export const issueReply = post
     created_at: time,
     updated_at: time,
     closed_at: time.nullish(),
+    closed_by: z.object({ username: z.string() }).nullish(),
     _links: z.object({ closed_as_duplicate_of: z.string().nullish() }).optional(),
   })
   .transform(
@@ -40,6 +41,7 @@ export const issueReply = post
       body: issue.description,
       state: issue.state === "opened" ? "open" : "closed",
       ...(issue.state === "closed" && issue._links?.closed_as_duplicate_of && { closedAs: "duplicate" }),
+      ...(issue.state === "closed" && issue.closed_by && { closedBy: issue.closed_by.username }),
       labels: issue.labels,
       ...(issue.confidential && { confidential: true }),
       author: authorOf(issue),

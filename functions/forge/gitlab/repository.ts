@@ -19,7 +19,8 @@ const access = z.object({ access_level: z.number() }).nullish();
 export const descriptionReply = z.object({
   id: z.number(),
   path_with_namespace: z.string(),
-  visibility: z.enum(["public", "internal", "private"]),
+  visibility: z.string().nullish(),
+  repository_access_level: z.string().nullish(),
   archived: z.boolean(),
   // The next two are left out for an account that may not read the code.
   empty_repo: z.boolean().optional(),

@@ -50,9 +50,15 @@ export interface Gives {
   MemberSchema: Published.MemberSchema;
   LabelSchema: Published.LabelSchema;
   LabelEventSchema: Published.LabelEventSchema;
+  StateEventSchema: Omit<Named<Published.StateEventSchema>, "state"> & {
+    state: "closed" | "reopened";
+    source_commit: string;
+    source_merge_request_id: number;
+  };
   JobSchema: Published.JobSchema;
   NoteSchema: Named<Published.NoteSchema> & Imported & { internal: boolean };
-  IssueSchema: Named<Published.IssueSchema> & Imported & { _links: { closed_as_duplicate_of: string } };
+  IssueSchema: Omit<Named<Published.IssueSchema>, "closed_by"> &
+    Imported & { closed_by: Published.SimpleUserSchema; _links: { closed_as_duplicate_of: string } };
   StatisticsSchema: Published.StatisticsSchema;
   MergeRequestSchema: Named<Published.MergeRequestSchema> & Imported;
   RepositoryTreeSchema: Published.RepositoryTreeSchema;
