@@ -1,5 +1,5 @@
-import { mkdir, readdir, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { lstat, mkdir, readdir, writeFile } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
 import { type Clock, systemClock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { type Log, silentLog } from "../base/log.ts";
@@ -37,10 +37,14 @@ export async function prepareStateFolder(state: string | undefined, cwd: string)
   const folder = stateFolderOf(state, cwd);
   try {
     await mkdir(folder, { recursive: true });
-    if ((await readdir(folder)).length === 0) await writeFile(join(folder, ".gitignore"), "*\n");
+    const [names, ignore] = [await readdir(folder), join(folder, ".gitignore")];
+    // A full disk lets a file be made, and leaves it empty.
+    const isCutShort = names.includes(".gitignore") && (await lstat(ignore)).size === 0;
+    const isOurs = names.length === 1 || basename(folder) === DEFAULT_STATE_FOLDER;
+    if (names.length === 0 || (isCutShort && isOurs)) await writeFile(ignore, "*\n");
   } catch (error) {
     throw new InputError(
-      `The state folder ${folder} cannot be used (${messageOf(error)}). Choose another with --state.`,
+      `The state folder ${folder} cannot be used (${messageOf(error)}). Put that right, or choose another with --state.`,
     );
   }
   return folder;
