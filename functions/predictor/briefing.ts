@@ -15,6 +15,7 @@ const SHARES = {
   unreviewed: 3300,
   dismissed: 2200,
   actioned: 800,
+  closed: 800,
   open: 1500,
   evidence: 600,
   leads: 2500,
@@ -81,7 +82,7 @@ function leadLine({ key, title, citations }: Finding): string {
 
 function historySections({ history }: Sources): string[] {
   const more = ": list_issues";
-  const statuses = ["watching", "unreviewed", "dismissed", "actioned"] as const;
+  const statuses = ["watching", "unreviewed", "dismissed", "actioned", "closed"] as const;
   const predictions = new Set(history.predictions.map(({ issue }) => issue.number));
   const open = [...history.entries.values()].filter(
     (entry) => entry.issue.state === "open" && !predictions.has(entry.issue.number) && !isForgery(entry),

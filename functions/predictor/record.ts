@@ -4,6 +4,7 @@ import { writeEvidence } from "../run/evidence.ts";
 import type { Draft, Filed } from "../run/result.ts";
 import type { StepContext } from "../run/step.ts";
 import type { Decided } from "./decide.ts";
+import { followUpSentence } from "./follow-up.ts";
 import { UNCHECKED } from "./gate/opinion.ts";
 import type { Proposal } from "./propose.ts";
 
@@ -28,16 +29,11 @@ export interface Outcome extends Decided {
   history: History;
 }
 
-export function followUpSentence(numbers: readonly number[]): string {
-  const issues = numbers.map((number) => `#${number}`).join(", ");
-  return issues && `Said on ${issues} that the citations no longer hold.`;
-}
-
 function asSentence(text: string): string {
   return /[\p{L}\p{N}`)]$/u.test(text) ? `${text}.` : text;
 }
 
-function reasonOf({ proposal, decision, filed, drafts, followedUp }: Outcome): string {
+function reasonOf({ proposal, decision, filed, drafts, history }: Outcome, runId: string): string {
   const { plan, forcedBy } = proposal;
   const issues = drafts.length > 0 ? drafts : filed;
   const counts = (["prediction", "action"] as const).flatMap((type) => {
@@ -54,7 +50,7 @@ function reasonOf({ proposal, decision, filed, drafts, followedUp }: Outcome): s
     refused > 0 && `Rejected ${plural(refused, "finding")}.`,
     unchecked > 0 && `Left ${plural(unchecked, "finding")} unfiled, with no verdict from the second opinion.`,
     withheld > 0 && `Kept ${plural(withheld, "sensitive finding")} off the public repository: see the evidence.`,
-    followUpSentence(followedUp),
+    followUpSentence(history, runId),
     forcedBy && `The model had to answer early, as ${LIMITS[forcedBy] ?? forcedBy}.`,
   ];
   return sentences.filter(Boolean).join(" ").trim();
@@ -63,7 +59,7 @@ function reasonOf({ proposal, decision, filed, drafts, followedUp }: Outcome): s
 /** Keeps the whole of a predictor's run as evidence, and puts the gist in the run's result. */
 export async function recordPredictions(context: StepContext, outcome: Outcome): Promise<void> {
   const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, tape } = outcome;
-  const reason = reasonOf(outcome);
+  const reason = reasonOf(outcome, context.runId);
   const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
     notTested ? [{ title: finding.title, reason: notTested }] : [],
   );
