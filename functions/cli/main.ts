@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { isatty } from "node:tty";
 import { runProgram } from "./program.ts";
 
 const { env, stdout, stderr } = process;
@@ -8,4 +9,10 @@ for (const stream of [stdout, stderr]) {
     if (error.code !== "EPIPE") throw error;
   });
 }
-await runProgram(process.argv.slice(2), { env, cwd: process.cwd(), stdout, stderr });
+await runProgram(process.argv.slice(2), {
+  env,
+  cwd: process.cwd(),
+  stdin: isatty(0) ? process.stdin : undefined,
+  stdout,
+  stderr,
+});

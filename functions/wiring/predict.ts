@@ -14,6 +14,8 @@ import { type Envelope, envelopeOf, NOTHING_YET } from "../forecast/envelope.ts"
 import { forecast } from "../forecast/forecast.ts";
 import { type Question, questionSchema } from "../forecast/question.ts";
 import { RESEARCH_KEYS } from "../research/keys.ts";
+import { checkOwners, checkRoutes, modelRoutes } from "./destinations.ts";
+import { MODEL_KEY } from "./host.ts";
 import { researchTools } from "./research.ts";
 
 export interface PredictSetting {
@@ -54,6 +56,8 @@ export async function runPrediction(
     const apiKey = env.ANTHROPIC_API_KEY;
     if (!apiKey?.trim())
       throw new InputError("ANTHROPIC_API_KEY is not set. Set it to your key, or to your gateway's.");
+    checkOwners({ model: [MODEL_KEY] }, env);
+    checkRoutes(modelRoutes(env), env);
     const prices = setting.prices ?? (await readPrices(setting));
     const model = createModel({ name: asked.model, apiKey, baseUrl: env.ANTHROPIC_BASE_URL, prices });
     const clock = systemClock;
@@ -81,17 +85,11 @@ export async function runPrediction(
   }
 }
 
-async function readPrices({ configFile, cwd = process.cwd() }: PredictSetting): Promise<Config["prices"]> {
-  const shown = configFile ?? "goblin.toml";
-  const path = resolve(cwd, shown);
-  if (configFile === undefined && !existsSync(path)) return {};
-  const [{ readToml }, { readConfigFile }, { warningsOrThrow }] = await Promise.all([
-    import("../base/toml.ts"),
-    import("../config/read.ts"),
-    import("../base/problem.ts"),
-  ]);
-  const document = readToml(path, shown);
-  const { prices } = readConfigFile(document.root);
-  warningsOrThrow(document.problems);
-  return prices;
+async function readPrices({
+  configFile,
+  cwd = process.cwd(),
+  env = process.env,
+}: PredictSetting): Promise<Config["prices"]> {
+  if (configFile === undefined && !existsSync(resolve(cwd, "goblin.toml"))) return {};
+  return (await import("./deployment/sources.ts")).readPrices({ configFile, cwd, env });
 }

@@ -2,12 +2,12 @@ import type { Clock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { checkMaxSpend } from "../base/money.ts";
-import type { Project } from "../config/config.ts";
 import { POLLER } from "../config/polled.ts";
 import { bindFormula } from "../formula/bind.ts";
 import { registry } from "../steps/registry.ts";
 import { type LocalDeployment, loadDeployment, loadLocalDeployment } from "./deployment/deployment.ts";
 import type { Environment } from "./deployment/env.ts";
+import { keepHome } from "./deployment/home.ts";
 import { localHost, prepareStateFolder } from "./local.ts";
 import { carryOut, type LocalResult, newExecution } from "./local-runs.ts";
 import { chooseAnalyst } from "./run-analyst.ts";
@@ -35,17 +35,18 @@ export interface RunOptions {
   signal?: AbortSignal | undefined;
 }
 
-type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> & { project?: Project };
+type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> &
+  Partial<Pick<LocalDeployment, "project" | "homed">>;
 
 /** The poller serves every project of goblin.toml, unless one is chosen. Any other formula is about one. */
 async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: string }): Promise<Loaded> {
-  const { config: configFile, repo: repoFolder, project, formula: name } = options;
+  const { config: configFile, repo: repoFolder, project, state, formula: name } = options;
   if (name === POLLER && project === undefined && repoFolder === undefined && !env.PROJECT_NAME) {
     const { deployment, warnings } = loadDeployment({ configFile, env, cwd });
     const formula = deployment.formulas.find((known) => known.name === POLLER);
     if (formula && deployment.config.projects.length > 1) return { deployment, formula, warnings, repoFolder };
   }
-  return loadLocalDeployment({ configFile, repoFolder, project, formula: name, env, cwd });
+  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd });
 }
 
 /** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
@@ -67,5 +68,6 @@ export async function run(options: RunOptions = {}): Promise<LocalResult> {
   const analyst = chooseAnalyst(loaded.deployment, { formula: formula.name, model: options.model, env, log });
   const stateFolder = await prepareStateFolder(options.state, cwd);
   const host = localHost({ loaded, stateFolder, ...analyst, env, log, clock });
+  if (loaded.homed) await keepHome(host.store, loaded.homed);
   return carryOut(host, newExecution(host, formula.name, { project: project?.name, vars, dryRun }), signal);
 }

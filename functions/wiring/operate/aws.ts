@@ -33,8 +33,8 @@ async function choose(
   const among = (names: readonly string[]): string | undefined =>
     names.find((name) => name.toLowerCase() === wanted.toLowerCase());
   const inFile = async (): Promise<string[]> => {
-    const { readSources } = await import("../deployment/sources.ts");
-    return [...readSources({ configFile: options.config, cwd: options.cwd }).config.projects.keys()];
+    const { inspectSources } = await import("../deployment/sources.ts");
+    return [...inspectSources({ configFile: options.config, cwd: options.cwd }).config.projects.keys()];
   };
   const name = among(known) ?? among(await inFile());
   if (name !== undefined) return name;

@@ -13,13 +13,13 @@ export interface Configured {
 }
 
 /** What goblin.toml and the environment describe, as `goblin run` would see it. */
-export function readConfigured({ config, project, repo, env, cwd }: SiteOptions): Configured {
-  const sources = readSources({ configFile: config, cwd });
+export function readConfigured({ config, project, repo, state, reliesOn, env, cwd }: SiteOptions): Configured {
+  const sources = readSources({ configFile: config, cwd, env, reliesOn });
   warningsOrThrow(sources.problems);
   const isNamed = (project ?? readEnvironment(env).name) !== undefined;
   const projects =
     isNamed || sources.config.projects.size < 2
-      ? [resolveChosenProject(sources, { project, repoFolder: repo, env, cwd }).project]
+      ? [resolveChosenProject(sources, { project, repoFolder: repo, state, env, cwd }).project]
       : resolveAllProjects(sources, readEnvironment(env));
   for (const { forge } of projects) if (forge) forge.token = tokenVariable(forge.token, env);
   const { fleetDayUsd, prices } = sources.config;

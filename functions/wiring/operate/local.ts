@@ -30,7 +30,7 @@ export function projectsIn(folder: string): string[] {
 /** Opening it writes nothing. */
 export function localSite(options: SiteOptions): Site {
   const { env, cwd, clock = systemClock } = options;
-  const { deployment, chosen } = readConfigured(options);
+  const { deployment, chosen } = readConfigured({ ...options, reliesOn: "nothing" });
   const folder = resolve(cwd, options.state ?? DEFAULT_STATE_FOLDER);
   const store = folderStore(folder);
   const configured = deployment.config.projects.map(({ name }) => name);
@@ -72,6 +72,7 @@ export function localSite(options: SiteOptions): Site {
         ...request,
         configFile: options.config,
         repoFolder: options.repo,
+        state: options.state,
         env,
         cwd,
       });

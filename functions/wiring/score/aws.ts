@@ -25,7 +25,7 @@ export async function openDeployed(
   const { env, cwd, log, clock } = options;
   const site = await awsSite(name, options);
   const { s3, bucket: Bucket, store } = site.account;
-  const { config, folder } = readSources({ configFile: options.config, cwd });
+  const { config, folder } = readSources({ configFile: options.config, cwd, env });
   const projects = site.projects.map((name) => {
     const layers = config.projects.has(name) ? layersOf(config, name) : [];
     const { forge, ...project } = resolveProject({ name, layers, overrides: {}, folder });

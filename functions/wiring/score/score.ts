@@ -62,12 +62,12 @@ export async function openProjects(options: ScoreOptions): Promise<Opened> {
   const { env = process.env, cwd = process.cwd(), project, offline, log, clock } = options;
   const deployed = deploymentNamed({ ...options, env });
   if (deployed !== undefined) return (await import("./aws.ts")).openDeployed(deployed, { ...options, env, cwd });
-  const sources = readSources({ configFile: options.config, cwd });
+  const sources = readSources({ configFile: options.config, cwd, env });
   warningsOrThrow(sources.problems);
   const isNamed = (project ?? readEnvironment(env).name) !== undefined;
   const chosen =
     isNamed || sources.config.projects.size < 2
-      ? resolveChosenProject(sources, { project, repoFolder: options.repo, env, cwd })
+      ? resolveChosenProject(sources, { project, repoFolder: options.repo, state: options.state, env, cwd })
       : undefined;
   const { projects, warnings } = chosen
     ? { projects: [chosen.project], warnings: [...chosen.warnings, ...warningsOrThrow(sources.problems)] }
