@@ -26,7 +26,16 @@ export async function carryOut(
   function drive(execution: Execution): Promise<RunResult> {
     const formula = host.deployment.formulas.find(({ name }) => name === execution.formula);
     if (!formula) throw new InputError(`There is no formula called "${execution.formula}" any more.`);
-    return driveLocally({ engine, execution, formula, clock: host.clock, log: host.log, signal });
+    const { repoFolder, useModel, jobKeys = [] } = host.local ?? {};
+    const local = { repoFolder, noModel: !useModel && jobKeys.length === 0 };
+    return driveLocally({
+      engine,
+      execution: { ...execution, local },
+      formula,
+      clock: host.clock,
+      log: host.log,
+      signal,
+    });
   }
 
   const result = await drive(first);
