@@ -17,6 +17,7 @@ const LIMITS: Readonly<Record<string, string>> = {
   turns: "its turns ran out (max_turns)",
   tool_calls: "its tool calls ran out (max_tool_calls)",
   budget: "it neared the spending cap",
+  window: "its context window was nearly full",
 };
 
 export interface Outcome extends Decided {
