@@ -2,6 +2,7 @@ import { type Entry, type History, isForgery } from "../../ledger/history.ts";
 import { hasLabel, LABELS } from "../../ledger/labels.ts";
 import { splitMarker } from "../../ledger/marker.ts";
 import type { Status } from "../../ledger/triage.ts";
+import { asRemembered } from "../../ledger/trust.ts";
 import type { Sound } from "./check.ts";
 import { isSamePassage, remember } from "./proof.ts";
 import { type Earlier, type Likened, sameCause, wordingOf } from "./same-cause.ts";
@@ -56,9 +57,10 @@ export class Memory {
   /** What `runId` has filed so far is left out, unless it has lost that plan and now has one with other `keys`. */
   constructor(history: History, runId: string, keys?: ReadonlySet<string>) {
     const statuses = new Map(history.predictions.map(({ issue, status }) => [issue.number, status]));
-    for (const entry of history.entries.values()) {
+    for (const entry of [...history.entries.values()].map(asRemembered)) {
       const { issue, marker } = entry;
-      const status = statuses.get(issue.number);
+      const unjudged = issue.state === "open" ? "unreviewed" : "closed";
+      const status = entry.doubtful ? unjudged : statuses.get(issue.number);
       const isAction =
         marker?.type === "action" || (hasLabel(issue, LABELS.action) && /^action: test/i.test(issue.title));
       const isOwn = marker?.runId === runId && (keys?.has(marker.key) ?? true);
