@@ -109,8 +109,8 @@ export function namesCredentialsFile(name: string): boolean {
   return CREDENTIALS_FILE.test(name) || (ENV_FILE.test(name) && !EXAMPLE_FILE.test(name));
 }
 
-/** Whether a file's text, as UTF-8 with LF line ends, shows that it is kept for credentials. */
-export function isCredentialsFile(path: string, text: Buffer): boolean {
-  if (text.includes("PRIVATE KEY") && KEY_FILE.test(text.toString())) return true;
-  return (path.endsWith(".npmrc") || path.endsWith(".yarnrc.yml")) && REGISTRY_LOGIN.test(text.toString());
+/** Whether a file's text, with LF line ends, shows that it is kept for credentials. */
+export function isCredentialsFile(path: string, text: string): boolean {
+  if (text.includes("PRIVATE KEY") && KEY_FILE.test(text)) return true;
+  return (path.endsWith(".npmrc") || path.endsWith(".yarnrc.yml")) && REGISTRY_LOGIN.test(text);
 }
