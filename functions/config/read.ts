@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { checkSchedule } from "../base/cron.ts";
 import { explainIssue, quote } from "../base/problem.ts";
 import type { TomlTable } from "../base/toml-table.ts";
+import { refuseSecrets } from "../base/written-secrets.ts";
 import type { Config } from "./config.ts";
 import {
   configKeys,
@@ -41,6 +42,7 @@ export interface ConfigFile extends Omit<Config, "projects"> {
 
 /** Whatever is sound in the file. The rest is reported on its tables. */
 export function readConfigFile(root: TomlTable | undefined): ConfigFile {
+  if (root) refuseSecrets(root);
   const keys = root?.read(configKeys, { ...STRICT, nested: ["defaults", "projects", "prices"] });
   if (root && Object.keys(root.data).length === 0) {
     root.warn([], { cause: "The file configures nothing.", fix: "Add a [projects.NAME] table, or remove the file." });

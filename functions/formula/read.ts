@@ -2,6 +2,7 @@ import { checkSchedule } from "../base/cron.ts";
 import { isError, quote } from "../base/problem.ts";
 import type { TomlDocument } from "../base/toml.ts";
 import type { TomlTable } from "../base/toml-table.ts";
+import { refuseSecrets } from "../base/written-secrets.ts";
 import { contextKeys, formulaKeys, MAX_VARIABLES, VARIABLE_NAME, variableKeys } from "./file-schema.ts";
 import type { Formula, KindSpec, Variable } from "./formula.ts";
 import { readSteps } from "./read-steps.ts";
@@ -13,6 +14,7 @@ const LENIENT = { unknownKeys: "warning" } as const;
 /** Adds what it finds to the document's problems. Undefined when any of them is an error. */
 export function readFormula({ root, problems }: TomlDocument, kinds: readonly KindSpec[]): Formula | undefined {
   if (!root) return undefined;
+  refuseSecrets(root);
   const keys = root.read(formulaKeys, { ...LENIENT, nested: ["context", "vars", "steps"] });
   if (!root.has("name") && !root.has("formula")) {
     root.error([], { cause: "The formula has no name.", fix: 'Add name = "run-something" above the first table.' });

@@ -1,3 +1,4 @@
+import { isCredentialsFile, namesCredentialsFile } from "../base/secrets.ts";
 import { tryDecodeText } from "../base/text.ts";
 import { MAX_FILE_BYTES, MAX_LOCK_FILE_BYTES, MB } from "./limits.ts";
 
@@ -27,19 +28,11 @@ const VENDORED: Withheld = { reason: "a vendored dependency", mayHoldText: true 
 // Below the root, `vendor` is as often the project's own word, so there it counts only in Bundler's and Go's layouts.
 const VENDORED_FOLDER =
   /^vendor\/|(?:^|\/)(?:node_modules|bower_components|jspm_packages|site-packages|\.venv|Pods|\.yarn\/(?:cache|releases|plugins|sdks|unplugged)|vendor\/(?:bundle|[\w-]+\.(?:com|org|io|in)))\//;
-const ENV_NAME = /^\.env(?:rc)?(?:[._-]|$)|\.env$/i;
-const EXAMPLE_NAME = /example|sample|template|\.(?:dist|tpl|tmpl|schema)$/i;
-const CREDENTIALS_NAME =
-  /^(?:[._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd|credentials|id_(?:rsa|dsa|ecdsa|ed25519))$|\.(?:key|ppk|p8|p12|pfx|jks|keystore|tfstate|tfstate\.backup)$/i;
 const BINARY_NAME =
   /\.(?:png|jpe?g|gif|webp|avif|ico|bmp|tiff?|psd|pdf|zip|gz|tgz|bz2|xz|zst|7z|jar|woff2?|[ot]tf|eot|mp[34]|mov|webm|wav|ogg|exe|dll|dylib|wasm|pyc|parquet|onnx|safetensors|heic|icns|ttc|flac|aac|m4a|opus|avi|mkv|glb|br|lz4|rar|whl|apk|aar|class|so|docx|xlsx|pptx|npy|npz|sqlite3?|lockb|DS_Store)$/i;
 // These are sometimes text, so they count only for a file that gave none.
 const DATA_NAME = /\.(?:bin|dat|db|raw|img|o|a|mo|pb|pkl|pt|pth|h5|gguf|gpg|enc|der)$/i;
 const LOCK_NAME = /(?:\.lock|[-.]lock\.(?:json|ya?ml)|shrinkwrap\.json|go\.sum)$/i;
-
-// A file that is a key, or a service account's JSON. Source that merely mentions the header stays readable.
-const PRIVATE_KEY = /(?:^|"private_key": ?")-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\n|\\n)[\w+/\n]/m;
-const REGISTRY_LOGIN = /(?:_auth|_authToken|_password|npmAuthToken)[ \t]{0,8}[=:][ \t]{0,8}["']?[\w+/]/;
 
 const POINTER_START = /^(?:version https:\/\/git-lfs\.github\.com\/spec\/v1\n|\/annex\/objects\/\S+\n?$)/;
 // No encoding, not even UTF-32, writes a language with as many zero bytes in a row.
@@ -66,7 +59,7 @@ export function withheldUnread(path: string, size = 0): Withheld | undefined {
   const name = path.slice(path.lastIndexOf("/") + 1);
   if (BINARY_NAME.test(name)) return BINARY;
   if (isVendored(path)) return VENDORED;
-  if (CREDENTIALS_NAME.test(name) || (ENV_NAME.test(name) && !EXAMPLE_NAME.test(name))) return CREDENTIALS;
+  if (namesCredentialsFile(name)) return CREDENTIALS;
   return size > MAX_FILE_BYTES && size > sizeLimit(path) ? tooLarge(path) : undefined;
 }
 
@@ -75,7 +68,5 @@ export function textOrWithheld(path: string, bytes: Buffer): string | Withheld {
   const text = tryDecodeText(bytes);
   if (text === undefined) return DATA_NAME.test(path) || bytes.includes(PADDING) ? BINARY : UNDECODED;
   if (POINTER_START.test(text)) return DATA_NAME.test(path) ? BINARY : POINTER;
-  if (text.includes("PRIVATE KEY") && PRIVATE_KEY.test(text)) return CREDENTIALS;
-  const mayLogIn = path.endsWith(".npmrc") || path.endsWith(".yarnrc.yml");
-  return mayLogIn && REGISTRY_LOGIN.test(text) ? CREDENTIALS : text;
+  return isCredentialsFile(path, text) ? CREDENTIALS : text;
 }

@@ -4,6 +4,7 @@ import { type Clock, systemClock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { type Log, silentLog } from "../base/log.ts";
 import { Redactor } from "../base/redact.ts";
+import { holdsSecret } from "../base/secrets.ts";
 import { type LaunchQueue, launchQueue } from "../launcher/queue.ts";
 import type { News } from "../run/news.ts";
 import { registry } from "../steps/registry.ts";
@@ -15,12 +16,11 @@ import { isCommittedFolder } from "./deployment/provenance.ts";
 import { ALLOW_HTTP, checkOwners, checkRoutes, chosenSecrets, modelRoutes, serviceRoutes } from "./destinations.ts";
 import { type Host, MODEL_KEY } from "./host.ts";
 import { localExecutionId, thisMachine } from "./machine.ts";
+import { namedSecrets } from "./named-secrets.ts";
 import { wantsMatrix } from "./notify/settings.ts";
 import { openLocalSandbox } from "./sandbox/local.ts";
 
 export { DEFAULT_STATE_FOLDER };
-
-const SECRET_NAME = /(?:^|_)(?:TOKEN|SECRET|KEY|KEY_BASE|PASS|PAT|CREDENTIALS?)$|PASSW(?:OR)?D$/i;
 
 /** The state holds actions, runs to resume and what Goblin believes, so a clone's is used only when it is named. */
 export function stateFolderOf(state: string | undefined, cwd: string): string {
@@ -51,9 +51,11 @@ export async function prepareStateFolder(state: string | undefined, cwd: string)
 }
 
 /** Knows every secret of the environment, not only Goblin's own: any of them may turn up in a log or a file. */
-export function environmentRedactor(env: Environment): Redactor {
+export function environmentRedactor(env: Environment, named: readonly string[] = []): Redactor {
   const redactor = new Redactor();
-  for (const [name, value] of Object.entries(env)) if (value && SECRET_NAME.test(name)) redactor.add(value.trim());
+  for (const [name, value = ""] of Object.entries(env)) {
+    if (named.includes(name) || holdsSecret(name, value)) redactor.add(value.trim());
+  }
   return redactor;
 }
 
@@ -73,7 +75,7 @@ export function localHost(options: LocalHostOptions): Host & { launches: LaunchQ
   const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
   checkOwners(chosenSecrets(loaded.deployment), env);
   checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env, modelKeys)], env);
-  const redactor = environmentRedactor(env);
+  const redactor = environmentRedactor(env, Object.values(namedSecrets(loaded)).flat());
   const launches = launchQueue({ owner: localExecutionId(), hasEnded: thisMachine.hasEnded });
   async function tellMatrix(news: News): Promise<void> {
     const { matrixChannel, notify } = await import("./notify/notify.ts");
