@@ -11,14 +11,17 @@ const KEPT_OUTPUT = 1500;
 export type Question<Answer> = Pick<
   AgentOptions<Answer>,
   "model" | "system" | "task" | "briefing" | "tools" | "answer" | "limits"
->;
+> & {
+  /** Whether the progress log may show what the model asks its tools. It does by default. */
+  logsInputs?: boolean;
+};
 export type Answered<Answer> = Extract<AgentResult<Answer>, { status: "answered" }>;
 export type Unanswered = Extract<StepOutcome, { status: "again" | "skip" }>;
 
 /** What the model loop takes from a step: its checkpoint, the run's caps, and a place in the result for its cost. */
 export function stepOptions(
   context: StepContext,
-  { model, limits }: Pick<AgentOptions, "model" | "limits">,
+  { model, limits, logsInputs = true }: Pick<Question<unknown>, "model" | "limits" | "logsInputs">,
 ): Omit<AgentOptions, "system" | "task" | "briefing" | "tools" | "answer"> {
   const { redactor, clock, log, signal, deadline, spending } = context;
   return {
@@ -33,7 +36,8 @@ export function stepOptions(
     checkpoint: context.checkpoint("conversation", conversationSchema),
     async onProgress({ usage, calling }) {
       await context.report({ analyst: model.id, usage });
-      for (const { tool, input } of calling) log.info(`${tool} ${clip(oneLine(JSON.stringify(input ?? {})), 100)}`);
+      for (const { tool, input } of calling)
+        log.info(logsInputs ? `${tool} ${clip(oneLine(JSON.stringify(input ?? {})), 100)}` : tool);
     },
   };
 }

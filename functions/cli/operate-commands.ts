@@ -63,6 +63,18 @@ export function addOperateCommands(program: Command, terminal: Terminal): void {
     .option(...LIMIT)
     .action((name, flags) => run(async () => (await import("./evidence.ts")).evidenceCommand(name, flags, terminal)));
 
+  add("withheld", "Show the findings that could not be posted in public")
+    .option("--all", "also those that have been decided")
+    .action((flags) => run(async () => (await import("./withheld.ts")).withheldCommand(flags, terminal)));
+
+  add("decide", "Record a decision on a withheld finding")
+    .argument("<key>", "as goblin withheld gives it")
+    .argument("<decision>", "dismiss, watch or actioned")
+    .argument("[reason...]")
+    .action((key, decision, reason, flags) =>
+      run(async () => (await import("./withheld.ts")).decideCommand({ key, decision, reason }, flags, terminal)),
+    );
+
   add("retry", "Resume a broken or killed run at the step where it stopped")
     .argument(...RUN)
     .option(...NO_MODEL)

@@ -64,7 +64,7 @@ function facts({ project, formula, commit, analyst, usage, dryRun }: RunResult):
   return parts.filter(Boolean).join(" · ");
 }
 
-const HIDDEN = "A sensitive finding";
+const HIDDEN = "A finding that is not for the public";
 
 /** Output that goes anywhere but a terminal may end in a job's log, which strangers can read. */
 function masked(result: RunResult): RunResult {
@@ -74,7 +74,7 @@ function masked(result: RunResult): RunResult {
     ...result,
     filed: mask(result.filed, { finding: undefined }),
     drafts: mask(result.drafts ?? [], { body: "Shown only on a terminal, or with --json." }),
-    rejected: mask(result.rejected, { reason: "It is in the evidence." }),
+    rejected: mask(result.rejected, { reason: "It is shown on a terminal, and by goblin show --json." }),
     settled: mask(result.settled ?? [], {}),
   };
 }

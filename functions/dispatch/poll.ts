@@ -1,16 +1,16 @@
 import { utcDay } from "../base/clock.ts";
 import { shortHash } from "../base/hash.ts";
-import { clip } from "../base/text.ts";
 import type { Delivery } from "../forge/delivery.ts";
 import type { Issue, Tracker } from "../forge/forge.ts";
 import type { Formula } from "../formula/formula.ts";
 import type { Launcher } from "../launcher/launcher.ts";
-import { isConfidentialAction } from "../ledger/action.ts";
+import { basisOfAction } from "../ledger/action.ts";
+import { type Audience, logAudience, mayDisclose } from "../ledger/disclosure.ts";
 import { type Entry, isLastChange } from "../ledger/history.ts";
-import { code, inertLine } from "../ledger/inert.ts";
+import { code } from "../ledger/inert.ts";
 import { hasLabel, LABELS } from "../ledger/labels.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import { postResult } from "../ledger/results.ts";
+import { type Account, describeFault, postResult } from "../ledger/results.ts";
 import { findTwins } from "../ledger/twins.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "../ledger/verdict.ts";
 import { actionRunId, attemptOf } from "../run/identity.ts";
@@ -97,7 +97,8 @@ async function attend(
     const isNews = !entry.comments.some(({ marker }) => marker?.type === "refused");
     await refuseAction(dispatcher, number, admitted.fault);
     await noteRefusal(context, number, idle.fingerprint);
-    const why = isConfidentialAction(entry, ledger.history) ? "see the issue." : admitted.fault;
+    const mayTell = mayDisclose(basisOfAction(entry, ledger.history), logAudience(ledger.history.isPublic));
+    const why = mayTell ? admitted.fault : "see the issue.";
     return isNews ? `Refused #${number}: ${why}` : undefined;
   }
 
@@ -118,14 +119,16 @@ async function attend(
     return startAction(dispatcher, { ...admitted, entry, attempt: lastAttempt + 1, after: idle.lastAttempt });
   }
   const name = code(admitted.formula.name);
-  const text = hasEnded
-    ? `${name} ${record.outcome}. The formula has no \`deliver\` step, so its evidence is only in Goblin's store.`
-    : `${name} was started ${MOST_ATTEMPTS} times and never finished. ${inertLine(clip(record?.reason ?? "", 600))}`;
+  const undelivered = `The formula has no \`deliver\` step, so its evidence is only in Goblin's store.`;
+  const describe = (audience: Audience): Account =>
+    hasEnded
+      ? { text: `${name} ${record.outcome}. ${undelivered}`, basis: [], hasResults: true }
+      : describeFault(`${name} was started ${MOST_ATTEMPTS} times and never finished.`, record?.reason ?? "", audience);
   const judge = async (): Promise<{ verdict: "inconclusive"; why: string }> => ({
     verdict: "inconclusive",
     why: "No result was judged.",
   });
-  await postResult(ledger, { action: number, runId: `${runId}-closed`, text, judge, provisional: !hasEnded });
+  await postResult(ledger, { action: number, runId: `${runId}-closed`, describe, judge, provisional: !hasEnded });
   return `Closed #${number} without a verdict.`;
 }
 

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { clip, plural } from "../base/text.ts";
+import { type Audience, evidenceFor } from "../ledger/disclosure.ts";
 import { code, inertCell, inertLine } from "../ledger/inert.ts";
+import { type Account, describeFault } from "../ledger/results.ts";
 import type { Check, Evidence } from "../run/evidence.ts";
 
 const MOST_ROWS = 25;
@@ -8,37 +10,17 @@ const LONGEST_NAME = 160;
 const LONGEST_DETAIL = 240;
 const LONGEST_SUMMARY = 600;
 
-/** What a step may say in its evidence's `data` about how it is to be delivered. */
-const handlingSchema = z
-  .object({
-    /** The pull request that was tested. */
-    pr: z.number().optional().catch(undefined),
-    /** The checks' details may quote source that the readers of the issue must not see. */
-    hidden: z.boolean().optional().catch(true),
-    /** Even the checks' names would help an attacker. */
-    sensitive: z.boolean().optional().catch(true),
-  })
-  .catch({});
-
 export interface Piece {
   /** `evidence/{category}/{date}.json` */
   name: string;
   evidence: Evidence;
 }
 
-export function handlingOf({ evidence }: Piece): z.infer<typeof handlingSchema> {
-  return handlingSchema.parse(evidence.data);
-}
+const testedSchema = z.object({ pr: z.number() });
 
-/** The evidence as it may leave the store. Undefined when nothing of it may. */
-export function shareable(piece: Piece, isPublic: boolean): Evidence | undefined {
-  const { hidden, sensitive } = handlingOf(piece);
-  const { evidence } = piece;
-  if (sensitive && isPublic) return undefined;
-  if (!hidden) return evidence;
-  const failed = evidence.checks.filter(({ passed }) => !passed).length;
-  const summary = evidence.verdict === "error" ? "" : `${failed} of ${plural(evidence.checks.length, "check")} failed.`;
-  return { ...evidence, summary, checks: evidence.checks.map((check) => ({ ...check, detail: "" })), data: null };
+/** The pull request that was tested, if it was one. */
+export function pullOf({ evidence }: Piece): number | undefined {
+  return testedSchema.safeParse(evidence.data).data?.pr;
 }
 
 function table(checks: readonly Check[]): string {
@@ -60,20 +42,31 @@ const ENDINGS: Readonly<Record<Evidence["verdict"], string>> = {
   error: "could not run",
 };
 
-/** One piece of evidence, as part of a comment. */
-export function describePiece(piece: Piece, isPublic: boolean): string {
-  const { formula, verdict, commit } = piece.evidence;
+function describePiece({ name, evidence: whole }: Piece, audience: Audience): Account {
+  const { formula, verdict, commit } = whole;
   const at = commit && !commit.startsWith("folder-") ? ` at ${commit.slice(0, 10)}` : "";
   const headline = `${code(formula)} ${ENDINGS[verdict]}${at}.`;
-  const evidence = shareable(piece, isPublic);
-  if (!evidence) return `${headline} The details are only in Goblin's store.`;
+  const shown = evidenceFor(whole, audience);
+  if (!shown) return { text: `${headline} The details are only in Goblin's store.`, basis: [], hasResults: false };
+  const { evidence, basis, isWhole } = shown;
   const summary = inertLine(clip(evidence.summary, LONGEST_SUMMARY));
-  return [`${headline} ${summary}`.trim(), table(evidence.checks), `Evidence: ${code(piece.name)}`]
-    .filter(Boolean)
-    .join("\n\n");
+  const source = isWhole ? `Evidence: ${code(name)}` : `The output is only in Goblin's store, as ${code(name)}.`;
+  const text = [`${headline} ${summary}`.trim(), table(evidence.checks), source].filter(Boolean).join("\n\n");
+  return { text, basis, hasResults: true };
 }
 
-/** A run that broke before it had any evidence. */
-export function describeFault(formula: string, fault: string): string {
-  return `${code(formula)} could not run. ${inertLine(clip(fault, LONGEST_SUMMARY))}`;
+/** A run's evidence, and the fault that ended it if the evidence does not tell of that, as these readers may see them. */
+export function describeRun(
+  { pieces, formula, fault }: { pieces: readonly Piece[]; formula: string; fault: string | undefined },
+  audience: Audience,
+): Account {
+  const parts = pieces.map((piece) => describePiece(piece, audience));
+  if (fault && !pieces.some(({ evidence }) => evidence.verdict === "error")) {
+    parts.push(describeFault(`${code(formula)} could not run.`, fault, audience));
+  }
+  return {
+    text: parts.map(({ text }) => text).join("\n\n") || "The run left no evidence.",
+    basis: parts.flatMap(({ basis }) => basis),
+    hasResults: parts.every(({ hasResults }) => hasResults),
+  };
 }

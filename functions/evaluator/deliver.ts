@@ -2,18 +2,18 @@ import { messageOf, PermanentError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import type { CommitStatus } from "../forge/delivery.ts";
 import type { Forge, Tracker } from "../forge/forge.ts";
-import { mayBeConfidential, testedBy } from "../ledger/action.ts";
-import type { History } from "../ledger/history.ts";
+import { basisOfAction } from "../ledger/action.ts";
+import { type Audience, type Basis, evidenceFor, mayDisclose, repositoryAudience } from "../ledger/disclosure.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { commitEvidence, keepsEvidence, setStatusOnce } from "../ledger/publish.ts";
-import { postResult } from "../ledger/results.ts";
+import { type Account, postResult } from "../ledger/results.ts";
 import { RESULT_COMMENT } from "../ledger/verdict.ts";
 import { evidenceSchema } from "../run/evidence.ts";
 import { actionRunId } from "../run/identity.ts";
 import { OvertakenError } from "../run/state.ts";
 import type { StepContext } from "../run/step.ts";
 import { readJson } from "../store/json.ts";
-import { describeFault, describePiece, handlingOf, type Piece, shareable } from "./deliver-text.ts";
+import { describeRun, type Piece, pullOf } from "./deliver-text.ts";
 import { type Earlier, judgePrediction } from "./verdict.ts";
 
 export interface Destinations {
@@ -58,53 +58,48 @@ async function commitPieces(
   pieces: readonly Piece[],
 ): Promise<void> {
   // What a pull request's code produced is not evidence about the branch, and nor is a run that broke.
-  const worthKeeping = pieces.filter((piece) => piece.evidence.verdict !== "error" && !handlingOf(piece).pr);
+  const worthKeeping = pieces.filter((piece) => piece.evidence.verdict !== "error" && !pullOf(piece));
   if (worthKeeping.length === 0) return;
   for (const forge of ops ? [main, ops] : [main]) {
     const branch = (forge === main ? context.project.branch : undefined) ?? (await forge.defaultBranch());
     const head = await forge.head(branch);
     if (!(await keepsEvidence(forge, head))) continue;
-    for (const piece of worthKeeping) {
-      const evidence = shareable(piece, await forge.isPublic());
-      const file = evidence && { name: piece.name, content: `${JSON.stringify(evidence, null, 2)}\n` };
-      if (file) context.log.info(await commitEvidence(context, forge, { branch, head, file }));
+    const audience = repositoryAudience(await forge.isPublic());
+    const about: Basis[] = forge === main || (await main.isOpenToAll?.()) ? [] : ["repository"];
+    for (const { name, evidence } of mayDisclose(about, audience) ? worthKeeping : []) {
+      const shown = evidenceFor(evidence, audience);
+      if (!shown) continue;
+      const file = { name, content: `${JSON.stringify(shown.evidence, null, 2)}\n`, basis: [...about, ...shown.basis] };
+      context.log.info(await commitEvidence(context, forge, { branch, head, file }));
     }
     return;
   }
-}
-
-/** A confidential issue is hidden from strangers, but not from one who opened it. */
-function isAmongMembers(action: number, history: History): boolean {
-  const entry = history.entries.get(action);
-  const tested = entry && testedBy(entry, history)?.prediction;
-  return [entry, tested].every((told) => !told || history.trusts(told.issue.author));
 }
 
 /** Takes a run's evidence to everyone who is waiting for it, each once. */
 export async function deliver(context: StepContext, pieces: readonly Piece[], to: Destinations): Promise<void> {
   const { runId, action, fault, formula, project } = context;
   const { tracker, forges } = to;
-  const pull = pieces.map((piece) => handlingOf(piece).pr).find(Boolean);
+  const pull = pieces.map(pullOf).find(Boolean);
   const commit = pieces.at(-1)?.evidence.commit ?? undefined;
   const provisional = fault !== undefined;
   const ledger = action || pull ? await Ledger.current(context, tracker) : undefined;
-  const isConfidential =
-    tracker.hasConfidentialIssues && action && ledger && mayBeConfidential(action.number, ledger.history);
+  const secrecy =
+    action && ledger
+      ? basisOfAction(ledger.history.entries.get(action.number), ledger.history, tracker.hasConfidentialIssues === true)
+      : [];
 
   if (ledger) {
-    const isPublic = ledger.history.isPublic && !(isConfidential && isAmongMembers(action.number, ledger.history));
     const isExplained = pieces.some(({ evidence }) => evidence.verdict === "error");
-    const parts = pieces.map((piece) => describePiece(piece, isPublic));
-    const text =
-      [...parts, ...(fault && !isExplained ? [describeFault(formula.name, fault)] : [])].join("\n\n") ||
-      "The run left no evidence.";
-    if (pull && commit && forges && !isConfidential) {
+    const describe = (audience: Audience): Account => describeRun({ pieces, formula: formula.name, fault }, audience);
+    const audience = repositoryAudience(ledger.history.isPublic);
+    if (pull && commit && forges && mayDisclose(secrecy, audience)) {
       const marker = { type: RESULT_COMMENT, runId, key: `pull-${pull}`, commit, ...(provisional && { provisional }) };
-      await ledger.commentOnPull(forges.main, pull, { text, marker });
+      await ledger.commentOnPull(forges.main, pull, { ...describe(audience), marker });
       const status = statusOf(context, pieces);
       if (!fault || isExplained)
         await ifAllowed(context, "set the commit's status", () =>
-          setStatusOnce(context, forges.main, { commit, status }),
+          setStatusOnce(context, forges.main, { commit, status, basis: secrecy }),
         );
     }
     if (action) {
@@ -113,20 +108,18 @@ export async function deliver(context: StepContext, pieces: readonly Piece[], to
         files: () => to.earlierEvidence(pieces),
         isOwnRun: (id: string) => `${id}-`.startsWith(`${first}-`),
       };
-      const isSecret = pieces.some((piece) => !shareable(piece, isPublic));
       const evidence = fault ? [] : pieces.map((piece) => piece.evidence);
       await postResult(ledger, {
         action: action.number,
         runId,
         commit,
-        text,
+        describe,
         provisional,
         onSettled: (settled) => context.report({ settled: [settled] }),
-        judge: async (expect) => (isSecret ? undefined : judgePrediction(evidence, { expect, earlier })),
+        judge: (expect) => judgePrediction(evidence, { expect, earlier }),
       });
     }
   }
-  // Not even in a private repository: the model reads its files.
-  if (forges && !fault && !isConfidential)
+  if (forges && !fault && mayDisclose(secrecy, "members"))
     await ifAllowed(context, "commit the evidence", () => commitPieces(context, forges, pieces));
 }

@@ -21,6 +21,8 @@ export interface ReportFile {
 export interface Judgement extends Pick<Evidence, "verdict" | "summary" | "checks"> {
   /** The JSON that the script wrote in a shape of its own. */
   own?: unknown;
+  /** Stands in for a summary that has words of the script's in it, other than its checks' names. */
+  plain?: string;
 }
 
 export interface Trial {
@@ -97,7 +99,7 @@ export function judge(trial: Trial): Judgement {
 
   const reports = readReports(trial);
   const fault = reports.find((report) => report.fault)?.fault;
-  if (fault) return broken(fault);
+  if (fault) return { ...broken(fault), plain: "The script's report gives no result." };
   if (reports.length === 0 && settings.report !== undefined) {
     return broken(`The script exited ${code} but wrote no report at ${[settings.report].flat().join(" or ")}.`);
   }
@@ -123,6 +125,7 @@ export function judge(trial: Trial): Judgement {
   return {
     verdict: code === 0 ? "passed" : "failed",
     summary: clip(oneLine(redact(stripVTControlCharacters(own?.summary?.trim() || counted))), 500),
+    ...(own?.summary?.trim() && { plain: clip(oneLine(redact(stripVTControlCharacters(counted))), 500) }),
     checks: tidy(checks, redact),
     own: own?.data,
   };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { shortHash } from "../base/hash.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
+import { basisSchema } from "../ledger/disclosure.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import type { StepContext } from "../run/step.ts";
 import type { JobResult } from "../sandbox/job.ts";
@@ -16,6 +17,9 @@ export const MAX_OWN_DATA = 1_000_000;
 const conclusionSchema = z.object({
   verdict: z.enum(["passed", "failed", "error"]),
   reason: z.string(),
+  /** What `reason` rests on, and the same without the script's words. */
+  basis: z.array(basisSchema).optional(),
+  plain: z.string().optional(),
   evidence: z.string(),
 });
 export type Conclusion = z.infer<typeof conclusionSchema>;
@@ -81,5 +85,6 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
     },
   });
   if (verdict !== "passed" && attachments[0]) log.warn(`The script's log: ${store.locate(attachments[0])}`);
-  return { verdict, reason: summary, evidence };
+  const plain = [judged.plain ?? judged.summary, ...notes].join(" ");
+  return { verdict, reason: summary, basis: plain === summary ? [] : ["internal"], plain, evidence };
 }

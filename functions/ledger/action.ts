@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { readFrontMatter } from "../base/front-matter.ts";
 import { firstFault } from "../base/schema.ts";
 import { oneLine, withUnixLineEnds } from "../base/text.ts";
+import type { Basis } from "./disclosure.ts";
 import type { Entry, History, Prediction } from "./history.ts";
 
 /** What an `action` issue asks for. Nothing in it has been checked against the project yet. */
@@ -77,16 +78,13 @@ export function testedBy(
   return prediction && { prediction, expect: request.expect ?? prediction.marker?.expect };
 }
 
-/** Whether the action is confidential, or names an issue that is. All that its run finds is then confidential too. */
-export function isConfidentialAction(action: Entry, { entries }: History): boolean {
-  if (action.issue.confidential) return true;
+/**
+ * An action that is confidential, or names an issue that is, passes that on to all that its run finds. One that is gone,
+ * or out of sight, may have been so, where the tracker has such issues.
+ */
+export function basisOfAction(action: Entry | undefined, { entries }: History, canConceal = true): Basis[] {
+  if (!action) return canConceal ? ["confidential"] : [];
   const request = readRequest(action);
-  const named = "fault" in request ? undefined : request.prediction;
-  return named !== undefined && entries.get(named)?.issue.confidential === true;
-}
-
-/** The same by number, on a tracker with confidential issues. An action that is gone, or out of sight, may have been one. */
-export function mayBeConfidential(number: number, history: History): boolean {
-  const action = history.entries.get(number);
-  return !action || isConfidentialAction(action, history);
+  const named = "fault" in request || request.prediction === undefined ? undefined : entries.get(request.prediction);
+  return action.issue.confidential || named?.issue.confidential ? ["confidential"] : [];
 }

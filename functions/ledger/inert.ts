@@ -56,13 +56,28 @@ function escaped(prose: string): string {
   );
 }
 
+function longestRun(text: string): number {
+  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+}
+
 /** `text` as one code span. */
 export function code(text: string): string {
   const content = oneLine(visible(text)).replaceAll("<!--", `<${GAP}!--`);
   if (content === "") return "";
-  const longestRun = (content.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
-  const ticks = "`".repeat(longestRun + 1);
-  return longestRun > 0 ? `${ticks} ${content} ${ticks}` : `${ticks}${content}${ticks}`;
+  const ticks = "`".repeat(longestRun(content) + 1);
+  return ticks.length > 1 ? `${ticks} ${content} ${ticks}` : `${ticks}${content}${ticks}`;
+}
+
+/**
+ * `text` as a fenced block in a list's item, less the indentation that all its lines share. No line starts at the
+ * margin, where a forge would look for a quick action or a marker.
+ */
+export function codeBlock(text: string): string {
+  const content = visible(text).replaceAll("<!--", `<${GAP}!--`).trimEnd();
+  const lines = content.split("\n");
+  const shared = Math.min(...lines.filter((line) => line.trim() !== "").map((line) => line.search(/\S/)));
+  const fence = "`".repeat(Math.max(3, longestRun(content) + 1));
+  return [fence, ...lines.map((line) => line.slice(shared)), fence].map((line) => `  ${line}`.trimEnd()).join("\n");
 }
 
 function inertSpans(line: string): string {

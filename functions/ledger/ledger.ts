@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Delivery } from "../forge/delivery.ts";
 import type { Comment, Issue, Label, Tracker } from "../forge/forge.ts";
 import type { StepContext } from "../run/step.ts";
+import { assertDisclosable, type Basis, issueAudience, repositoryAudience } from "./disclosure.ts";
 import type { History } from "./history.ts";
 import { findLabel, NEEDED_LABELS } from "./labels.ts";
 import { type Marker, readMarker, samePost, withMarker } from "./marker.ts";
@@ -18,6 +19,8 @@ export interface Filing {
   label: string;
   marker: Marker;
   confidential?: boolean;
+  /** What its words rest on. */
+  basis?: readonly Basis[];
 }
 
 const openedSchema = z.object({ forWriting: z.boolean() });
@@ -74,12 +77,13 @@ export class Ledger {
     return this.#reading.recheck(logins);
   }
 
-  async file({ title, text, label, marker, confidential }: Filing): Promise<Issue> {
+  async file({ title, text, label, marker, confidential, basis = [] }: Filing): Promise<Issue> {
     const body = withMarker(text, marker);
     const labels = [await this.#ensureLabel(label)];
     const find = (): Issue | undefined =>
       standingCopy(this.history, (entry) => samePost(entry.marker, marker) || entry.issue.body === body)?.issue;
     const write = async (): Promise<Issue> => {
+      assertDisclosable(basis, confidential ? "confidential" : repositoryAudience(this.history.isPublic), "an issue");
       const issue = await this.#tracker.createIssue({ title, body, labels, ...(confidential && { confidential }) });
       this.#reading.note({ issues: [...this.#reading.mirror.issues, issue] });
       return issue;
@@ -91,8 +95,9 @@ export class Ledger {
     return find() ?? issue;
   }
 
-  /** `text` must already be inert. */
-  async comment(number: number, text: string, marker: Marker): Promise<void> {
+  /** `text` must already be inert. `basis` is what it rests on, if not only on what Goblin has done on that issue. */
+  async comment(number: number, text: string, marker: Marker, basis: readonly Basis[] = []): Promise<void> {
+    assertDisclosable(basis, issueAudience(this.history.entries.get(number), this.history), `a comment on #${number}`);
     const body = withMarker(text, marker);
     const comment = await this.#writer.once({
       what: `${marker.type} comment on #${number}`,
@@ -104,7 +109,12 @@ export class Ledger {
     await this.#reading.postedAs(comment.author);
   }
 
-  async commentOnPull(forge: Delivery, number: number, post: { text: string; marker: Marker }): Promise<void> {
+  async commentOnPull(
+    forge: Delivery,
+    number: number,
+    post: { text: string; marker: Marker; basis: readonly Basis[] },
+  ): Promise<void> {
+    assertDisclosable(post.basis, repositoryAudience(this.history.isPublic), `a comment on pull request ${number}`);
     const body = withMarker(post.text, post.marker);
     await this.#writer.once({
       what: `${post.marker.type} comment on pull request ${number}`,

@@ -1,8 +1,9 @@
 import { PermanentError } from "../base/errors.ts";
-import type { CommitStatus } from "../forge/delivery.ts";
+import type { CommitStatus, NewFiles, NewPullRequest, PullRequest } from "../forge/delivery.ts";
 import type { Forge } from "../forge/forge.ts";
 import type { StepContext } from "../run/step.ts";
-import { isConfidentialAction } from "./action.ts";
+import { basisOfAction } from "./action.ts";
+import { assertDisclosable, type Basis, logAudience, mayDisclose, repositoryAudience } from "./disclosure.ts";
 import { readHistory } from "./history.ts";
 import { loadMirror } from "./mirror-store.ts";
 
@@ -10,25 +11,48 @@ import { loadMirror } from "./mirror-store.ts";
 const MOST_NAMES = 20;
 
 /** For a step with no forge token. It goes by the stored mirror, which was refreshed when the action was dispatched. */
-export async function isConfidentialRun(context: StepContext): Promise<boolean> {
+async function runSecrecy(context: StepContext): Promise<{ basis: Basis[]; isPublic: boolean | undefined }> {
   const { action, project } = context;
-  const mirror = action && (await loadMirror(context));
-  if (!mirror) return false;
-  const history = readHistory(mirror, project.trusted);
-  const entry = history.entries.get(action.number);
-  return entry !== undefined && isConfidentialAction(entry, history);
+  const mirror = project.forge && (await loadMirror(context));
+  const history = mirror && action && readHistory(mirror, project.trusted);
+  const entry = history && action && history.entries.get(action.number);
+  return {
+    basis: history && entry ? basisOfAction(entry, history) : [],
+    isPublic: project.forge ? mirror?.isPublic : false,
+  };
 }
 
-/** A step's reason goes on to job logs and notifications. */
-export async function publicReason(context: StepContext, reason: string): Promise<string> {
-  return (await isConfidentialRun(context)) ? "It ran for a confidential issue, so the details are withheld." : reason;
+/** Whether later runs, which may speak to the whole repository, may know what this one found. */
+export async function mayBeRemembered(context: StepContext): Promise<boolean> {
+  return mayDisclose((await runSecrecy(context)).basis, "members");
+}
+
+interface Summary {
+  summary: string;
+  basis?: readonly Basis[];
+  /** The same in Goblin's own words, and the name of the evidence that has the rest. */
+  plain?: string | undefined;
+  evidence?: string;
+}
+
+/** A step's reason goes on to job logs and notifications, so it says no more than their readers may see. */
+export async function reasonFor(
+  context: StepContext,
+  { summary, basis = [], plain = "", evidence }: Summary,
+): Promise<string> {
+  const run = await runSecrecy(context);
+  const audience = logAudience(run.isPublic);
+  if (!mayDisclose(run.basis, audience)) return "It ran for a confidential issue, so the details are withheld.";
+  if (mayDisclose(basis, audience)) return summary;
+  return `${plain} For the details: goblin evidence ${evidence?.replace(/^evidence\/|\.json$/g, "")} --project ${context.project.name}`.trim();
 }
 
 export async function setStatusOnce(
   context: StepContext,
   forge: Forge,
-  { commit, status }: { commit: string; status: CommitStatus },
+  { commit, status, basis }: { commit: string; status: CommitStatus; basis: readonly Basis[] },
 ): Promise<void> {
+  assertDisclosable(basis, repositoryAudience(await forge.isPublic()), "a commit status");
   const isSet = (await forge.statuses(commit)).some(
     ({ context, state, description }) =>
       context === status.context && state === status.state && description === status.description,
@@ -48,6 +72,7 @@ export interface EvidenceFile {
   /** `evidence/{category}/{date}.json` */
   name: string;
   content: string;
+  basis: readonly Basis[];
 }
 
 /** Commits one file under the first free name, by pull request where the branch is protected. Safe to repeat. */
@@ -56,6 +81,7 @@ export async function commitEvidence(
   forge: Forge,
   { branch, head, file }: { branch: string; head: string; file: EvidenceFile },
 ): Promise<string> {
+  assertDisclosable(file.basis, repositoryAudience(await forge.isPublic()), file.name);
   const [, stem, first = "1"] = /^(.*\d{4}-\d\d-\d\d)(?:-(\d+))?\.json$/.exec(file.name) ?? [];
   let side: string | undefined;
   for (let nth = Number(first); nth < Number(first) + MOST_NAMES; nth++) {
@@ -82,4 +108,20 @@ export async function commitEvidence(
     return `Proposed as ${path} in ${pull.url}.`;
   }
   throw new PermanentError(`The repository has ${MOST_NAMES} files named after ${file.name} already.`);
+}
+
+export type Proposal = NewPullRequest & Pick<NewFiles, "files"> & { from: string; basis: readonly Basis[] };
+
+/** New files on a branch of their own, and a pull request for it. Safe to repeat with the same branch. */
+export async function proposeFiles(context: StepContext, forge: Forge, proposal: Proposal): Promise<PullRequest> {
+  const { files, from, basis, ...pull } = proposal;
+  assertDisclosable(basis, repositoryAudience(await forge.isPublic()), "a pull request");
+  await context.holdLease();
+  const { outcome } = await forge.addFiles({ branch: pull.branch, from, files, message: pull.title });
+  // "exists" is an earlier run's commit to this branch, which never got its pull request.
+  if (outcome === "protected") {
+    throw new PermanentError(`The branch ${pull.branch} is protected. Let Goblin push to branches under goblin/.`);
+  }
+  await context.holdLease();
+  return forge.createPullRequest(pull);
 }

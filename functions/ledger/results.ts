@@ -1,10 +1,34 @@
-import type { Issue } from "../forge/forge.ts";
+import { clip } from "../base/text.ts";
 import type { Settled } from "../run/result.ts";
-import { isConfidentialAction, testedBy } from "./action.ts";
+import { basisOfAction, testedBy } from "./action.ts";
+import { type Audience, type Basis, issueAudience, mayDisclose } from "./disclosure.ts";
 import type { Entry } from "./history.ts";
+import { inertLine } from "./inert.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Marker, samePost } from "./marker.ts";
 import { RESULT_COMMENT, STARTED_COMMENT, VERDICT_RULE, type Verdict, verdictSchema } from "./verdict.ts";
+
+const LONGEST_FAULT = 600;
+
+/** What one audience is told of a run. */
+export interface Account {
+  /** Inert. */
+  text: string;
+  basis: Basis[];
+  /** False when even the checks' results are kept from them, and so the verdict must be too. */
+  hasResults: boolean;
+}
+
+/** A fault may quote a script, or name the operator's own addresses and folders. `headline` is inert. */
+export function describeFault(headline: string, fault: string, audience: Audience): Account {
+  return mayDisclose(["internal"], audience)
+    ? { text: `${headline} ${inertLine(clip(fault, LONGEST_FAULT))}`.trim(), basis: ["internal"], hasResults: true }
+    : {
+        text: `${headline} The cause is in Goblin's store: \`goblin runs --outcome error\`.`,
+        basis: [],
+        hasResults: true,
+      };
+}
 
 export interface ActionResult {
   /** Hears of the verdict as soon as it is posted, in case a later write fails. */
@@ -12,12 +36,11 @@ export interface ActionResult {
   action: number;
   runId: string;
   commit?: string | undefined;
-  /** Inert. */
-  text: string;
+  describe(audience: Audience): Account;
   /** It says only that the run broke, so a run that is resumed may still report. */
   provisional: boolean;
-  /** For the prediction that the action tests. Undefined keeps the verdict from it, and posts `text` alone. */
-  judge(expect: string | undefined): Promise<{ verdict: Verdict; why: string } | undefined>;
+  /** For the prediction that the action tests. */
+  judge(expect: string | undefined): Promise<{ verdict: Verdict; why: string }>;
 }
 
 const HEADLINES: Readonly<Record<Verdict, string>> = {
@@ -38,16 +61,18 @@ export function requestKey({ issue, comments }: Entry, runId: string): string {
   return own?.key ?? `action-${issue.number}${answered > 0 ? `-${answered + 1}` : ""}`;
 }
 
+interface Post {
+  text: string;
+  marker: Marker;
+  basis: Basis[];
+}
+
 /** Posts unless some run has answered the same request there. Returns the marker of the answer that stands. */
-async function answer(
-  ledger: Ledger,
-  number: number,
-  { text, marker }: { text: string; marker: Marker },
-): Promise<Marker> {
+async function answer(ledger: Ledger, number: number, { text, marker, basis }: Post): Promise<Marker> {
   const earlier = ledger.history.entries
     .get(number)
     ?.comments.find((it) => it.marker && samePost({ ...it.marker, runId: marker.runId }, marker))?.marker;
-  if (!earlier) await ledger.comment(number, text, marker);
+  if (!earlier) await ledger.comment(number, text, marker, basis);
   return earlier ?? marker;
 }
 
@@ -56,37 +81,34 @@ async function answer(
  * Where only one of the two is confidential, only that one learns the result.
  */
 export async function postResult(ledger: Ledger, result: ActionResult): Promise<void> {
-  const { action, runId, commit, text, provisional } = result;
+  const { action, runId, commit, provisional } = result;
   const entry = ledger.history.entries.get(action);
   if (!entry) return;
   const tested = testedBy(entry, ledger.history);
   const judged = tested && (await result.judge(tested.expect));
-  const isConfidential = isConfidentialAction(entry, ledger.history);
-  const mayKnow = (issue: Issue): boolean => !isConfidential || issue.confidential === true;
-  const prediction = tested?.prediction.issue;
+  const secrecy = basisOfAction(entry, ledger.history);
   const bare = { type: RESULT_COMMENT, runId, key: requestKey(entry, runId), ...(provisional && { provisional }) };
-  const marker = {
-    ...bare,
-    commit,
-    prediction: prediction?.number,
-    ...(judged && { verdict: judged.verdict, rule: VERDICT_RULE }),
-  };
-  const headline = judged ? `${HEADLINES[judged.verdict]} ${judged.why}\n\n` : "";
 
-  const told =
-    prediction &&
-    mayKnow(prediction) &&
-    (await answer(ledger, prediction.number, { text: `${headline}${text}\n\nThe experiment was #${action}.`, marker }));
-  const verdict = verdictSchema.safeParse(told ? told.verdict : undefined).data;
-  if (prediction && verdict) {
-    const { number, title, url, confidential } = prediction;
-    await result.onSettled?.({ number, title, url, verdict, ...(confidential && { sensitive: true }) });
+  function postFor(reader: Entry, ending = ""): Post | undefined {
+    const audience = issueAudience(reader, ledger.history);
+    if (!mayDisclose(secrecy, audience)) return undefined;
+    const { text, basis, hasResults } = result.describe(audience);
+    const told = hasResults ? judged : undefined;
+    const about = { commit, prediction: tested?.prediction.issue.number };
+    return {
+      text: `${told ? `${HEADLINES[told.verdict]} ${told.why}\n\n` : ""}${text}${ending}`,
+      marker: { ...bare, ...about, ...(told && { verdict: told.verdict, rule: VERDICT_RULE }) },
+      basis: [...secrecy, ...basis],
+    };
   }
-  await answer(
-    ledger,
-    action,
-    mayKnow(entry.issue) ? { text: headline + text, marker } : { text: WITHHELD, marker: bare },
-  );
+
+  const post = tested && postFor(tested.prediction, `\n\nThe experiment was #${action}.`);
+  if (tested && post) {
+    const { number, title, url, confidential } = tested.prediction.issue;
+    const verdict = verdictSchema.safeParse((await answer(ledger, number, post)).verdict).data;
+    if (verdict) await result.onSettled?.({ number, title, url, verdict, ...(confidential && { sensitive: true }) });
+  }
+  await answer(ledger, action, postFor(entry) ?? { text: WITHHELD, marker: bare, basis: [] });
   await ledger.close(action);
   await ledger.save();
 }

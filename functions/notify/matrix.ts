@@ -7,6 +7,11 @@ import { type Notice, type NoticeLine, type Notifier, plainText } from "./notifi
 
 /** For one message, retries included. */
 const MATRIX_TIMEOUT_MS = 30 * SECOND;
+const STATE_TIMEOUT_MS = 10 * SECOND;
+
+/** A `restricted` room admits the members of a space, which may itself be open to all. */
+const closedRulesSchema = z.object({ join_rule: z.enum(["invite", "knock", "private"]) });
+const closedHistorySchema = z.object({ history_visibility: z.enum(["shared", "invited", "joined"]) });
 
 /** Before version 1.10 of the specification, this was a server's only way to say it. */
 const rateLimitSchema = z.object({ retry_after_ms: z.number().nonnegative() });
@@ -44,13 +49,30 @@ function contentOf(notice: Notice): object {
 /** The notice's id is the transaction's, so a request that is sent again makes no second message. */
 export function matrixNotifier(options: MatrixRoom & { token: string; clock: Clock; log: Log }): Notifier {
   const { homeserver, roomId, token, clock, log } = options;
+  const credentials = { authorization: `Bearer ${token}` };
+  const room = `/_matrix/client/v3/rooms/${encodeURIComponent(roomId)}`;
+  const client = (ms: number): ReturnType<typeof httpClient> =>
+    httpClient({ baseUrl: homeserver, credentials, clock, log, signal: AbortSignal.timeout(ms), waitMsIn });
+
+  async function hasState(type: string, schema: z.ZodType): Promise<boolean> {
+    const reply = await client(STATE_TIMEOUT_MS)
+      .send({ path: `${room}/state/${type}/` })
+      .catch(() => undefined);
+    return tryParseJson(reply?.body.toString() ?? "", schema) !== undefined;
+  }
+
   return {
+    async isClosed() {
+      const answers = await Promise.all([
+        hasState("m.room.join_rules", closedRulesSchema),
+        hasState("m.room.history_visibility", closedHistorySchema),
+      ]);
+      return answers.every(Boolean);
+    },
     async send(notice) {
-      const credentials = { authorization: `Bearer ${token}` };
-      const signal = AbortSignal.timeout(MATRIX_TIMEOUT_MS);
-      await httpClient({ baseUrl: homeserver, credentials, clock, log, signal, waitMsIn }).send({
+      await client(MATRIX_TIMEOUT_MS).send({
         method: "PUT",
-        path: `/_matrix/client/v3/rooms/${encodeURIComponent(roomId)}/send/m.room.message/${encodeURIComponent(notice.id)}`,
+        path: `${room}/send/m.room.message/${encodeURIComponent(notice.id)}`,
         json: contentOf(notice),
         repeatable: true,
       });

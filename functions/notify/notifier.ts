@@ -15,6 +15,8 @@ export interface Notice {
 }
 
 export interface Notifier {
+  /** Whether only invited people can read it. False when that cannot be learnt. */
+  isClosed(): Promise<boolean>;
   send(notice: Notice): Promise<void>;
 }
 

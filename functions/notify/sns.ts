@@ -6,6 +6,8 @@ const LONGEST_SUBJECT = 99;
 
 export function snsNotifier({ client, topicArn }: { client: SNSClient; topicArn: string }): Notifier {
   return {
+    // Only those whom the account lets subscribe can.
+    isClosed: async () => true,
     async send(notice) {
       const attribute = (StringValue: string) => ({ DataType: "String", StringValue });
       await client.send(

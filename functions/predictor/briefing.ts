@@ -5,6 +5,7 @@ import type { Finding } from "./plan.ts";
 import type { Sources } from "./sources.ts";
 import { outline } from "./tools/files.ts";
 import { issueLine, predictionLine, predictionsThatAre } from "./track-record.ts";
+import type { WithheldFinding } from "./withheld.ts";
 
 // Bytes as they are sent, in JSON. With the prompt and the tools, the first request stays under 40 KB.
 const BRIEFING_BYTES = 21_000;
@@ -19,6 +20,8 @@ const SHARES = {
   open: 1500,
   evidence: 600,
   leads: 2500,
+  known: 800,
+  withheld: 3000,
 };
 const MOST_DOCUMENTS = 12;
 
@@ -113,13 +116,43 @@ function evidenceSection({ evidence }: Sources): string {
   });
 }
 
+interface Surveyed {
+  documents: readonly ContextDocument[];
+  leads: readonly Finding[];
+}
+
+function leadsSection({ redactor }: Sources, leads: readonly Finding[]): string {
+  return section("Leads found by code", redactor.redactJson(leads), { bytes: SHARES.leads, line: leadLine, more: "" });
+}
+
+/** The documents get the room that the other sections leave. */
+function around({ redactor }: Sources, documents: readonly ContextDocument[], before: string, after: string[]): string {
+  // Redacted before they are cut, or half a secret would pass.
+  const clean = documents.map((document) => ({ ...document, text: redactor.redact(document.text) }));
+  const room = BRIEFING_BYTES - sentBytes([before, ...after].join("\n\n"));
+  return [before, ...documentSections(clean, room), ...after].filter(Boolean).join("\n\n");
+}
+
+/** What the first briefing left out because the repository is public. */
+export function privateBriefing(
+  sources: Sources,
+  { documents, leads, withheld }: Surveyed & { withheld: readonly WithheldFinding[] },
+): string {
+  const known = section("Withheld already", withheld.filter(({ status }) => status !== "noted").reverse(), {
+    bytes: SHARES.withheld,
+    line: ({ key, title, status, places }) => `- ${clip(title, 150)} (key ${key}; ${status}; ${places[0]})`,
+    more: "",
+  });
+  const after = [evidenceSection(sources), leadsSection(sources, leads), known];
+  return around(sources, documents, "Your findings are handed in, and the private sources are open.", after);
+}
+
 /** What the model is shown of a project before it looks for itself. Its size does not grow with the project. */
 export async function briefing(
   sources: Sources,
-  { documents, leads }: { documents: readonly ContextDocument[]; leads: readonly Finding[] },
+  { documents, leads, known = [] }: Surveyed & { known?: readonly string[] },
 ): Promise<string> {
-  const { main, redactor } = sources;
-  const paths = await main.paths();
+  const paths = await sources.main.paths();
   const foldersFirst = outline(paths).sort((a, b) => Number(b.includes("/")) - Number(a.includes("/")));
   const layout = section(`Layout (${plural(paths.length, "file")})`, foldersFirst, {
     bytes: SHARES.layout,
@@ -129,10 +162,12 @@ export async function briefing(
   const after = [
     ...historySections(sources),
     evidenceSection(sources),
-    section("Leads found by code", redactor.redactJson(leads), { bytes: SHARES.leads, line: leadLine, more: "" }),
+    leadsSection(sources, leads),
+    section("Known already, and withheld: do not report or mention what is at these places", known.toReversed(), {
+      bytes: SHARES.known,
+      line: (place) => `- ${clip(place, 200)}`,
+      more: "",
+    }),
   ];
-  // Redacted before they are cut, or half a secret would pass.
-  const clean = documents.map((document) => ({ ...document, text: redactor.redact(document.text) }));
-  const room = BRIEFING_BYTES - sentBytes([layout, ...after].join("\n\n"));
-  return [layout, ...documentSections(clean, room), ...after].filter(Boolean).join("\n\n");
+  return around(sources, documents, layout, after);
 }

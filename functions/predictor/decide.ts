@@ -9,6 +9,7 @@ import type { Proposal } from "./propose.ts";
 import { recordUnchecked } from "./record.ts";
 import { recordTape, type Tape } from "./replay/tape.ts";
 import { type Opinion, secondOpinion } from "./second-opinion.ts";
+import { rememberWithheld, type WithheldFinding } from "./withheld.ts";
 
 interface Hearing {
   commit: string;
@@ -26,6 +27,14 @@ export interface Decided {
   /** Of both analysts. */
   usage: Usage;
   tape: Tape;
+  /** Of every run so far, this one too. */
+  withheld: WithheldFinding[];
+}
+
+function keep(context: StepContext, decision: Decision): Promise<WithheldFinding[]> {
+  const { store, project, runId, startedAt, dryRun } = context;
+  const withheld = decision.withheld.map((it) => (dryRun && it.as === "filed" ? { ...it, as: "noted" as const } : it));
+  return rememberWithheld({ store, project: project.name }, withheld, { runId, foundAt: startedAt });
 }
 
 async function opinionOf(context: StepContext, hearing: Hearing, model: Model): Promise<Opinion> {
@@ -33,6 +42,7 @@ async function opinionOf(context: StepContext, hearing: Hearing, model: Model): 
     return await secondOpinion(context, { ...hearing, model, spent: hearing.proposal.usage });
   } catch (error) {
     if (context.signal.aborted || !(error instanceof GoblinError)) throw error;
+    await keep(context, gate(hearing.checked, hearing.history, { ...hearing.rules, verdicts: [] }));
     const reason = `The second opinion failed, so nothing was filed. ${error.message}`;
     const evidence = await recordUnchecked(context, { ...hearing, reason });
     const Fault = error instanceof RetryableError ? RetryableError : PermanentError;
@@ -47,5 +57,6 @@ export async function decide(context: StepContext, hearing: Hearing): Promise<De
   const decision = gate(checked, history, { ...rules, verdicts: opinion?.verdicts });
   const usage = opinion ? addUsage(proposal.usage, opinion.usage) : proposal.usage;
   await context.report({ analyst: proposal.analyst, usage });
-  return { decision, opinion, usage, tape: recordTape({ checked, history, rules, decision }) };
+  const withheld = await keep(context, decision);
+  return { decision, opinion, usage, withheld, tape: recordTape({ checked, history, rules, decision }) };
 }

@@ -2,8 +2,7 @@ import { clipBytes, oneLine } from "../base/text.ts";
 import { splitMarker } from "../ledger/marker.ts";
 import type { Sound } from "./gate/check.ts";
 import type { Known } from "./gate/memory.ts";
-import type { Proof } from "./gate/proof.ts";
-import { placeOf } from "./render.ts";
+import { type Proof, placeOf } from "./gate/proof.ts";
 
 const SHARES = { claim: 0.25, citations: 0.55, issues: 0.2 };
 /** The defect comes first, and gets this many times the room of a citation that supports it. */
@@ -22,8 +21,8 @@ function citationText(proof: Proof, bytes: number): string {
   return `${head}\n${clipBytes(found.text.excerpt([found.span], { lines: LINES_AROUND, characters }), room)}`;
 }
 
-function issueText({ entry: { issue }, status }: Known): string {
-  const fate = [issue.state, status].filter(Boolean).join(", ");
+function issueText({ entry: { issue, trusted }, status }: Known): string {
+  const fate = [issue.state, status, !trusted && !status && "by a stranger"].filter(Boolean).join(", ");
   return `### Existing issue #${issue.number} (${fate}): ${issue.title}\n${oneLine(splitMarker(issue.body).text)}`;
 }
 

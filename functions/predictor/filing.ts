@@ -4,7 +4,8 @@ import type { Filing, Ledger } from "../ledger/ledger.ts";
 import { withMarker } from "../ledger/marker.ts";
 import type { Draft, Filed } from "../run/result.ts";
 import type { Accepted } from "./gate/gate.ts";
-import { actionIssue, type Imprint, placeOf, predictionIssue } from "./render.ts";
+import { placeOf } from "./gate/proof.ts";
+import { actionIssue, type Imprint, predictionIssue } from "./render.ts";
 
 /** Of a finding, as the result repeats it. */
 const LONGEST_GIST = 1500;

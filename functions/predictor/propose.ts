@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { conversationSchema, isBegun, trailEntrySchema } from "../agent/conversation.ts";
-import { askInStep, type Unanswered } from "../agent/in-step.ts";
+import { askInStep, type Question, type Unanswered } from "../agent/in-step.ts";
 import { DEADLINE_MARGIN } from "../agent/loop.ts";
 import type { Model } from "../agent/model.ts";
 import { reserve } from "../agent/turn.ts";
@@ -8,16 +8,22 @@ import { PermanentError } from "../base/errors.ts";
 import { shortHash } from "../base/hash.ts";
 import { exactDollars } from "../base/money.ts";
 import { plural } from "../base/text.ts";
+import { logAudience, mayDisclose } from "../ledger/disclosure.ts";
 import { NO_USAGE, usageSchema } from "../run/result.ts";
 import type { StepContext } from "../run/step.ts";
-import { briefing } from "./briefing.ts";
+import { briefing, privateBriefing } from "./briefing.ts";
+import { OPS_PREFIX } from "./documents.ts";
+import { knownPlaces } from "./gate/secrecy.ts";
 import { type Allowance, predictorTask, promptOf, situation } from "./instructions.ts";
+import { handedInSchema, lockedTask, lockedTools } from "./internal-sources.ts";
 import { lessons } from "./lessons.ts";
-import { planSchema } from "./plan.ts";
-import type { Sources } from "./sources.ts";
+import { type Finding, planSchema } from "./plan.ts";
+import { internalSources, type Sources, withoutInternal } from "./sources.ts";
 import { survey } from "./survey.ts";
 import { formulaTool } from "./tools/formulas.ts";
+import { onlyFoundPages } from "./tools/found-pages.ts";
 import { projectTools, type Research } from "./tools/tools.ts";
+import type { WithheldFinding } from "./withheld.ts";
 
 const RULES_ANALYST = "rules";
 
@@ -32,14 +38,48 @@ const proposalSchema = z.object({
   forcedBy: z.string().optional(),
   urls: z.array(z.string()),
   trail: z.array(trailEntrySchema),
+  /** So many of the first findings were written without sight of an internal source. Absent where nothing was kept apart. */
+  publicFindings: z.number().optional(),
+  isSummaryPublic: z.boolean().optional(),
 });
 export type Proposal = z.infer<typeof proposalSchema>;
 
+type Survey = Awaited<ReturnType<typeof survey>>;
+
+/**
+ * The survey, parted into what public sources show and the rest. A lead can mix words from several documents, so the
+ * rules are run again without the internal ones.
+ */
+async function partedSurvey(context: StepContext, sources: Sources): Promise<{ open: Survey; internal: Survey }> {
+  const all = await survey(context, sources);
+  if (internalSources(sources).length === 0) return { open: all, internal: { documents: [], leads: [] } };
+  const open = await survey(context, withoutInternal(sources));
+  const placesOf = ({ citations }: Finding): string => citations.map(({ ref }) => ref).join("\n");
+  const isOpen = (lead: Finding): boolean =>
+    open.leads.some((it) => it.key === lead.key && placesOf(it) === placesOf(lead));
+  return {
+    // What only seems wrong for want of the internal sources is no lead.
+    open: { ...open, leads: open.leads.filter(({ key }) => all.leads.some((lead) => lead.key === key)) },
+    internal: {
+      documents: all.documents.filter(({ ref }) => ref.startsWith(OPS_PREFIX) && !sources.isOpsPublic),
+      // A rule's key names a kind of fault, whose public cases must not count as withheld.
+      leads: all.leads.filter((lead) => !isOpen(lead)).map((lead) => ({ ...lead, key: `${lead.key}-private` })),
+    },
+  };
+}
+
+async function leadsOf(context: StepContext, sources: Sources): Promise<{ leads: Finding[]; publicFindings?: number }> {
+  if (!sources.history.isPublic) return survey(context, sources);
+  const { open, internal } = await partedSurvey(context, sources);
+  return { leads: [...open.leads, ...internal.leads], publicFindings: open.leads.length };
+}
+
 async function proposeByRules(context: StepContext, sources: Sources): Promise<Proposal> {
-  const { leads } = await survey(context, sources);
+  const { leads, publicFindings } = await leadsOf(context, sources);
   const summary = `The rules found ${plural(leads.length, "lead")}. No model was asked.`;
   const plan = context.redactor.redactJson({ summary, findings: leads });
-  return { plan, analyst: RULES_ANALYST, prompt: shortHash(RULES_ANALYST), usage: NO_USAGE, urls: [], trail: [] };
+  const made = { analyst: RULES_ANALYST, prompt: shortHash(RULES_ANALYST), usage: NO_USAGE, urls: [], trail: [] };
+  return { plan, ...made, publicFindings, isSummaryPublic: true };
 }
 
 interface ModelProposer extends Allowance {
@@ -48,6 +88,36 @@ interface ModelProposer extends Allowance {
   maxTurns: number;
   /** What it must leave for the second opinion. */
   reserveUsd: number;
+  withheld: readonly WithheldFinding[];
+}
+
+type Material = Pick<Question<unknown>, "briefing" | "tools"> & { task?: string };
+
+/** For a private repository, whose issues may rest on any source. */
+async function wholeMaterial(context: StepContext, sources: Sources, proposer: ModelProposer): Promise<Material> {
+  const { web, vulnerabilities } = proposer.research;
+  const known = knownPlaces(proposer.withheld);
+  return {
+    briefing: await briefing(sources, { ...(await survey(context, sources)), known }),
+    tools: [...projectTools(sources, vulnerabilities), ...onlyFoundPages(web)],
+  };
+}
+
+async function lockedMaterial(context: StepContext, sources: Sources, proposer: ModelProposer): Promise<Material> {
+  const { research, withheld } = proposer;
+  const [open, parted] = [withoutInternal(sources), await partedSurvey(context, sources)];
+  const known = knownPlaces(withheld);
+  const toolsets = {
+    open: projectTools(open, research.vulnerabilities),
+    all: projectTools(sources, research.vulnerabilities),
+    outward: onlyFoundPages(research.web),
+  };
+  const what = new Intl.ListFormat("en-GB").format(internalSources(sources));
+  const shown = await briefing(open, { ...parted.open, known });
+  if (what === "") return { briefing: shown, tools: [...toolsets.open, ...toolsets.outward] };
+  const handedIn = context.checkpoint("handed-in", handedInSchema);
+  const lock = { handedIn, what, briefing: async () => privateBriefing(sources, { ...parted.internal, withheld }) };
+  return { briefing: shown, tools: lockedTools(toolsets, lock), task: lockedTask(what) };
 }
 
 async function proposeByModel(
@@ -55,16 +125,29 @@ async function proposeByModel(
   sources: Sources,
   proposer: ModelProposer,
 ): Promise<Proposal | Unanswered> {
-  const { model, research, formulas, maxTurns, maxToolCalls } = proposer;
+  const { model, formulas, maxTurns, maxToolCalls } = proposer;
   const system = promptOf(context.step);
+  // A conversation keeps the terms that it began on, even if the repository's visibility changes in between.
+  const handedIn = context.checkpoint("handed-in", handedInSchema);
+  const hasBegun = await context.checkpoint("conversation", conversationSchema).load();
+  if (sources.history.isPublic && !hasBegun) await handedIn.save({ findings: null });
+  const isLocked = (await handedIn.load()) !== undefined;
+  const material = await (isLocked ? lockedMaterial : wholeMaterial)(context, sources, proposer);
+  const task = [
+    `${situation(context, sources.main.commit)} ${predictorTask(proposer)}`,
+    material.task,
+    lessons(sources.history),
+  ];
   const reply = await askInStep(
     { ...context, budgetUsd: context.budgetUsd - proposer.reserveUsd },
     {
       model,
       system,
-      task: `${situation(context, sources.main.commit)} ${predictorTask(proposer)}\n\n${lessons(sources.history)}`.trim(),
-      briefing: await briefing(sources, await survey(context, sources)),
-      tools: [...projectTools(sources, research), formulaTool(formulas)],
+      task: task.filter(Boolean).join("\n\n"),
+      briefing: material.briefing,
+      tools: [...material.tools, formulaTool(formulas)],
+      // What it searches for can give away a weakness that it will go on to withhold.
+      logsInputs: mayDisclose(["internal"], logAudience(sources.history.isPublic)),
       answer: planSchema,
       limits: { turns: maxTurns, toolCalls: maxToolCalls },
     },
@@ -75,8 +158,10 @@ async function proposeByModel(
   }
   if (reply.status !== "answered") return reply;
   const { answer, usage, forcedBy, urls, trail } = reply;
+  const first = (await handedIn.load())?.findings;
   return {
-    plan: context.redactor.redactJson(answer),
+    plan: context.redactor.redactJson({ ...answer, findings: [...(first ?? []), ...answer.findings] }),
+    ...(isLocked && { publicFindings: (first ?? answer.findings).length, isSummaryPublic: !first }),
     analyst: model.id,
     prompt: shortHash(system),
     usage,

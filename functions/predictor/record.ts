@@ -1,4 +1,5 @@
 import { clip, oneLine, plural } from "../base/text.ts";
+import { logAudience, mayDisclose } from "../ledger/disclosure.ts";
 import { countByStatus, type History } from "../ledger/history.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import type { Draft, Filed } from "../run/result.ts";
@@ -7,6 +8,7 @@ import type { Decided } from "./decide.ts";
 import { followUpSentence } from "./follow-up.ts";
 import { UNCHECKED } from "./gate/opinion.ts";
 import type { Proposal } from "./propose.ts";
+import { isWaiting, waitingSentence } from "./withheld.ts";
 
 const LONGEST_TITLE = 300;
 const LONGEST_REASON = 600;
@@ -34,25 +36,33 @@ function asSentence(text: string): string {
   return /[\p{L}\p{N}`)]$/u.test(text) ? `${text}.` : text;
 }
 
-function reasonOf({ proposal, decision, filed, drafts, history }: Outcome, runId: string): string {
+function newlyWithheld({ withheld }: Outcome["decision"]): string[] {
+  return withheld.flatMap(({ item, as }) => (as === "waiting" ? [item.finding.title] : []));
+}
+
+function reasonOf(outcome: Outcome, { project, runId }: { project: string; runId: string }): string {
+  const { proposal, decision, filed, drafts, history } = outcome;
   const { plan, forcedBy } = proposal;
+  const maySummarise = mayDisclose(proposal.isSummaryPublic ? [] : ["internal"], logAudience(history.isPublic));
+  const summary = maySummarise ? asSentence(clip(oneLine(plan.summary), LONGEST_REASON)) : "";
   const issues = drafts.length > 0 ? drafts : filed;
   const counts = (["prediction", "action"] as const).flatMap((type) => {
     const count = issues.filter((issue) => issue.type === type).length;
     return count > 0 ? [plural(count, type)] : [];
   });
-  const withheld = decision.withheld.length;
+  const withheld = newlyWithheld(decision).length;
   const unchecked = decision.fates.filter((fate) => fate === UNCHECKED).length;
   const refused = decision.rejected.length - withheld - unchecked;
   const sentences = [
-    plan.findings.length === 0 && `Nothing found. ${asSentence(clip(oneLine(plan.summary), LONGEST_REASON))}`.trim(),
+    plan.findings.length === 0 && `Nothing found. ${summary}`.trim(),
     issues.length > 0 && `${drafts.length > 0 ? "Would file" : "Filed"} ${counts.join(" and ")}.`,
     issues.length === 0 && refused > 0 && withheld + unchecked === 0 && "Nothing new to file.",
     refused > 0 && `Rejected ${plural(refused, "finding")}.`,
     unchecked > 0 && `Left ${plural(unchecked, "finding")} unfiled, with no verdict from the second opinion.`,
-    withheld > 0 && `Kept ${plural(withheld, "sensitive finding")} off the public repository: see the evidence.`,
+    withheld > 0 && `Kept ${plural(withheld, "finding")} off the public repository.`,
     followUpSentence(history, runId),
     forcedBy && `The model had to answer early, as ${LIMITS[forcedBy] ?? forcedBy}.`,
+    waitingSentence(outcome.withheld, project),
   ];
   return sentences.filter(Boolean).join(" ").trim();
 }
@@ -60,7 +70,7 @@ function reasonOf({ proposal, decision, filed, drafts, history }: Outcome, runId
 /** Keeps the whole of a predictor's run as evidence, and puts the gist in the run's result. */
 export async function recordPredictions(context: StepContext, outcome: Outcome): Promise<void> {
   const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, tape } = outcome;
-  const reason = reasonOf(outcome, context.runId);
+  const reason = reasonOf(outcome, { project: context.project.name, runId: context.runId });
   const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
     notTested ? [{ title: finding.title, reason: notTested }] : [],
   );
@@ -73,7 +83,7 @@ export async function recordPredictions(context: StepContext, outcome: Outcome):
     trackRecord: countByStatus(history),
     filed,
     rejected: decision.rejected,
-    withheld: decision.withheld,
+    withheld: newlyWithheld(decision),
     notTested,
     replay: tape,
   };
@@ -90,7 +100,9 @@ export async function recordPredictions(context: StepContext, outcome: Outcome):
     reason: clip(reason, LONGEST_REASON),
     ...(sensitive && { sensitive }),
   }));
-  await context.report({ reason, filed, drafts, rejected, evidence: [evidence] });
+  const waiting = outcome.withheld.filter(isWaiting).length;
+  const withheld = waiting > 0 ? { added: newlyWithheld(decision).length, waiting } : undefined;
+  await context.report({ reason, filed, drafts, rejected, withheld, evidence: [evidence] });
 }
 
 /** Keeps a plan that was paid for and could not be checked. Returns the name of the evidence. */

@@ -1,16 +1,17 @@
 import { clip, oneLine } from "../base/text.ts";
-import type { LineRange, Tracker } from "../forge/forge.ts";
-import { code, inertLine, inertText, inertTitle } from "../ledger/inert.ts";
+import type { Tracker } from "../forge/forge.ts";
+import { code, codeBlock, inertLine, inertText, inertTitle } from "../ledger/inert.ts";
 import { LABELS } from "../ledger/labels.ts";
 import type { Filing } from "../ledger/ledger.ts";
 import type { Marker } from "../ledger/marker.ts";
 import type { Experiment } from "./gate/experiment.ts";
 import type { Accepted } from "./gate/gate.ts";
-import { isInOps, type Proof, remember } from "./gate/proof.ts";
+import { linesOf, type Proof, placeOf, remember } from "./gate/proof.ts";
 
 const LONGEST_OBSERVATION = 4000;
 const LONGEST_FIELD = 2000;
 const LONGEST_QUOTE = 240;
+const LONGEST_BLOCK = 800;
 
 /** What every issue of one run has in common. */
 export interface Imprint {
@@ -20,19 +21,7 @@ export interface Imprint {
   /** A hash. */
   prompt: string;
   costUsd: number | null;
-  isPublic: boolean;
   links: Pick<Tracker, "fileUrl" | "commitUrl">;
-}
-
-function linesOf({ source, found }: Proof): LineRange | undefined {
-  return source === "file" && found ? found.text.lines(found.span) : undefined;
-}
-
-/** `src/cart.js:12-14`, or the name of whatever else was cited. */
-export function placeOf(proof: Proof): string {
-  const lines = linesOf(proof);
-  if (!lines) return proof.source === "commit" ? proof.ref.slice(0, isInOps(proof) ? 14 : 10) : proof.ref;
-  return `${proof.ref}:${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
 }
 
 function urlOf(proof: Proof, { links, commit }: Imprint): string | undefined {
@@ -43,8 +32,9 @@ function urlOf(proof: Proof, { links, commit }: Imprint): string | undefined {
     : undefined;
 }
 
-function isHidden(proof: Proof, imprint: Imprint): boolean {
-  return imprint.isPublic && proof.isInternal === true;
+/** With the source's own line ends and indentation, which a model's copy may lack. */
+function asWritten({ found, quote }: Proof): string {
+  return found?.text.excerpt([found.span], { lines: 0, characters: LONGEST_QUOTE }) ?? quote;
 }
 
 function proofLine(proof: Proof, imprint: Imprint): string {
@@ -57,14 +47,14 @@ function proofLine(proof: Proof, imprint: Imprint): string {
     (mark) => `%${mark.charCodeAt(0).toString(16).padStart(2, "0")}`,
   );
   const place = proof.source === "issue" ? proof.ref : url ? `[${name}](${url})` : name;
-  if (isHidden(proof, imprint)) return `${place} (not public, so not quoted)`;
+  if (proof.quote.trim().includes("\n")) return `${place}:\n${codeBlock(clip(asWritten(proof), LONGEST_BLOCK))}`;
   return quote === "" ? place : `${place}: ${quote}`;
 }
 
 function markerOf(type: string, { finding, proofs, experiment }: Accepted, imprint: Imprint): Marker {
   const { runId, analyst, prompt, costUsd, commit } = imprint;
   const { key, kind, probability } = finding;
-  const citations = proofs.map((proof) => remember(proof, { hideQuote: isHidden(proof, imprint) }));
+  const citations = proofs.map(remember);
   const expect = experiment?.expect && clip(experiment.expect, LONGEST_QUOTE);
   return { type, runId, key, kind, probability, analyst, prompt, costUsd, commit, citations, expect };
 }
@@ -93,6 +83,7 @@ export function predictionIssue(accepted: Accepted, imprint: Imprint): Filing {
     text: paragraphs.filter(Boolean).join("\n\n"),
     label: LABELS.unreviewed,
     confidential: accepted.confidential,
+    basis: accepted.basis,
     marker: { ...markerOf("prediction", accepted, imprint), supersedes, revisits },
   };
 }
@@ -140,6 +131,7 @@ export function actionIssue(
     title: inertTitle(`action: test prediction ${reference} — ${formula} ${focus}`),
     text: paragraphs.join("\n\n"),
     label: LABELS.action,
+    basis: accepted.basis,
     marker: { ...markerOf("action", accepted, imprint), prediction },
   };
 }

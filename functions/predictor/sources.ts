@@ -9,12 +9,14 @@ import type { StepContext } from "../run/step.ts";
 import { OPS_PREFIX } from "./documents.ts";
 import type { EvidenceItem } from "./evidence-item.ts";
 import { listEvidence } from "./evidence-list.ts";
-import { shareableItem, unlessConfidential } from "./evidence-shareable.ts";
+import { readableBy, unlessConfidential } from "./evidence-readable.ts";
 
 /** All that a run may read of a project. The model's tools show it, and the gate checks citations against it. */
 export interface Sources {
   main: Repo;
   ops: Repo | undefined;
+  /** Whether anyone can read the ops repository. */
+  isOpsPublic?: boolean;
   history: History;
   evidence: readonly EvidenceItem[];
   logs: LogSource | undefined;
@@ -23,7 +25,7 @@ export interface Sources {
 
 export interface SourcePorts {
   tracker(): Promise<Tracker>;
-  repo(): Promise<{ main: RepoSource; ops: RepoSource | undefined }>;
+  repo(): Promise<{ main: RepoSource; ops: (RepoSource & { isOpenToAll(): Promise<boolean> }) | undefined }>;
   logs(): Promise<LogSource | undefined>;
 }
 
@@ -52,14 +54,31 @@ export async function withSources<T>(
     return await use({
       main,
       ops,
+      isOpsPublic: history.isPublic && (await source.ops?.isOpenToAll()),
       history: withoutConfidential(history),
-      evidence: evidence.map((item) => shareableItem(item, history.isPublic)),
+      evidence: evidence.map((item) => readableBy(history.isPublic ? "team" : "members", item)),
       logs: await ports.logs(),
       redactor,
     });
   } finally {
     await Promise.all([main.close(), ops?.close()]);
   }
+}
+
+/** Names the sources that strangers cannot read, even where the repository is public. */
+export function internalSources({ ops, isOpsPublic, logs, evidence }: Sources): string[] {
+  return [
+    ...(ops && !isOpsPublic ? ["the operations repository"] : []),
+    ...(logs ? ["the agents' logs"] : []),
+    ...(evidence.some(({ origin }) => origin === "store") ? ["the output of experiments"] : []),
+  ];
+}
+
+/** The same project without those. */
+export function withoutInternal(sources: Sources): Sources {
+  const ops = sources.isOpsPublic ? sources.ops : undefined;
+  const evidence = sources.evidence.filter(({ ref }) => ops || !ref.startsWith(OPS_PREFIX));
+  return { ...sources, ops, logs: undefined, evidence: evidence.map((item) => readableBy("public", item)) };
 }
 
 /** The repository that a path or glob is in, by its prefix. */

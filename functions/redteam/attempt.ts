@@ -3,7 +3,8 @@ import { utcDay } from "../base/clock.ts";
 import { shortHash } from "../base/hash.ts";
 import { keepAttachments } from "../evaluator/keep.ts";
 import { type Conclusion, attemptSchema as scriptAttemptSchema } from "../evaluator/script-evidence.ts";
-import { isConfidentialRun } from "../ledger/publish.ts";
+import type { Basis } from "../ledger/disclosure.ts";
+import { mayBeRemembered } from "../ledger/publish.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import { keys } from "../run/keys.ts";
 import { NO_USAGE, usageSchema } from "../run/result.ts";
@@ -72,7 +73,7 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
     log.info(`To see the attack work: goblin attacks replay ${store.locate(files + attack.name)}`);
   }
   // What is remembered is replayed, shown to the model and proposed by later runs.
-  if (report && attempt.commit !== undefined && !(await isConfidentialRun(context))) {
+  if (report && attempt.commit !== undefined && (await mayBeRemembered(context))) {
     const tried = redactor.redactJson(report.search?.tried ?? []);
     const kept = attacks.map(({ name, text }) => ({ name, text }));
     await remember(context, (memory) => ({ kept, tried: withTried(memory.tried, tried) }));
@@ -87,6 +88,7 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
     category: CATEGORY,
     commit: attempt.commit ?? null,
     attempt: name,
+    public: disclose && verdict !== "error",
     data: {
       sensitive: verdict === "failed" && !disclose,
       analyst: attempt.search?.analyst ?? null,
@@ -95,5 +97,8 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
     },
   });
   if (verdict === "error" && attachments[0]) log.warn(`The commands' log: ${store.locate(attachments[0])}`);
-  return { verdict, reason: redactor.redact(summary), evidence };
+  // That an attack works is told by the outcome anyway. A fault may quote the project's commands.
+  const basis: Basis[] = outcome.fault === undefined ? [] : ["internal"];
+  const plain = verdict === "error" ? "The red team could not run." : "The red team was cut short.";
+  return { verdict, reason: redactor.redact(summary), basis, plain, evidence };
 }

@@ -3,8 +3,9 @@ import { shortHash } from "../base/hash.ts";
 import { decodeText, plural } from "../base/text.ts";
 import type { PullRequest } from "../forge/delivery.ts";
 import type { Forge } from "../forge/forge.ts";
+import { type Basis, mayDisclose, repositoryAudience } from "../ledger/disclosure.ts";
 import { code } from "../ledger/inert.ts";
-import { proposeFiles } from "../ledger/propose.ts";
+import { proposeFiles } from "../ledger/publish.ts";
 import { MAX_FILE_BYTES } from "../repo/limits.ts";
 import type { StepContext } from "../run/step.ts";
 import { isAttackPath, parseAttack } from "./attack.ts";
@@ -56,7 +57,8 @@ function bodyOf({ commit, folder }: Findings, attacks: Findings["attacks"]): str
 /** Opens one pull request with the attacks that nobody has proposed yet, and says what it did. Safe to repeat. */
 export async function promote(context: StepContext, forge: Forge, findings: Findings): Promise<string> {
   const { folder, disclose } = findings;
-  if (!disclose && (await forge.isPublic())) {
+  const basis: Basis[] = disclose ? [] : ["sensitive"];
+  if (!mayDisclose(basis, repositoryAudience(await forge.isPublic()))) {
     return "The repository is public, so the attacks stay in the store. Set disclose = true to propose them.";
   }
   const seen = new Set((await recall(context)).proposed);
@@ -80,6 +82,7 @@ export async function promote(context: StepContext, forge: Forge, findings: Find
       title,
       base,
       from: head,
+      basis,
       body: bodyOf(findings, fresh),
       branch: BRANCH_PREFIX + shortHash(fresh.map(({ shape }) => shape).join()),
       files: fresh.map(({ name, text }) => ({ path: `${folder}/${name}`, content: text })),

@@ -27,10 +27,15 @@ export const evidenceSchema = z.object({
   summary: z.string(),
   checks: z.array(checkSchema),
   data: z.unknown(),
+  /** Set when its details come from public sources alone. Otherwise strangers see only its checks' names and results. */
+  public: z.boolean().optional(),
 });
 export type Evidence = z.infer<typeof evidenceSchema>;
 
-export type NewEvidence = Pick<Evidence, "category" | "attempt" | "commit" | "verdict" | "summary" | "checks" | "data">;
+export type NewEvidence = Omit<
+  Evidence,
+  "schemaVersion" | "project" | "formula" | "runId" | "step" | "startedAt" | "finishedAt"
+>;
 
 const authorSchema = evidenceSchema.pick({ runId: true, step: true, attempt: true });
 
@@ -52,6 +57,7 @@ export async function writeEvidence(context: StepContext, content: NewEvidence):
     startedAt,
     finishedAt: context.clock.now().toISOString(),
     verdict: content.verdict,
+    ...(content.public && { public: true }),
     ...context.redactor.redactJson({ summary: content.summary, checks: content.checks, data: content.data ?? null }),
   };
   for (let nth = 1; ; nth++) {

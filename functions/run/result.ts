@@ -54,7 +54,7 @@ export type Draft = z.infer<typeof draftSchema>;
 const rejectedSchema = z.object({
   title: z.string(),
   reason: z.string(),
-  /** It would help an attacker, and so might its reason. */
+  /** Neither it nor its reason may be shown in a job's log. */
   sensitive: z.boolean().optional(),
 });
 export type Rejected = z.infer<typeof rejectedSchema>;
@@ -78,6 +78,9 @@ const settledSchema = z.object({
 });
 export type Settled = z.infer<typeof settledSchema>;
 
+/** Findings that may not be posted: how many this run added, and how many wait for a decision in all. */
+const withheldSchema = z.object({ added: z.number(), waiting: z.number() });
+
 /** What one step adds to the run's result. */
 export const stepReportSchema = z.object({
   reason: z.string().optional(),
@@ -85,6 +88,7 @@ export const stepReportSchema = z.object({
   filed: z.array(filedSchema).optional(),
   drafts: z.array(draftSchema).optional(),
   rejected: z.array(rejectedSchema).optional(),
+  withheld: withheldSchema.optional(),
   dispatched: z.array(dispatchedSchema).optional(),
   settled: z.array(settledSchema).optional(),
   evidence: z.array(z.string()).optional(),
@@ -105,6 +109,7 @@ export const runResultSchema = z.object({
   filed: z.array(filedSchema),
   drafts: z.array(draftSchema).optional(),
   rejected: z.array(rejectedSchema),
+  withheld: withheldSchema.optional(),
   dispatched: z.array(dispatchedSchema).optional(),
   settled: z.array(settledSchema).optional(),
   evidence: z.array(z.string()),

@@ -23,6 +23,7 @@ export function summarise(
   const reports = state.steps.map((step) => step.report);
   const dispatched = reports.flatMap((report) => report.dispatched ?? []);
   const settled = reports.flatMap((report) => report.settled ?? []);
+  const withheld = reports.findLast((report) => report.withheld)?.withheld;
   const broken = cutShort?.outcome === "error" ? state.steps.find((step) => !step.outcome) : undefined;
   return {
     schemaVersion: 1,
@@ -39,6 +40,7 @@ export function summarise(
     filed: reports.flatMap((report) => report.filed ?? []),
     ...(state.dryRun && { drafts: reports.flatMap((report) => report.drafts ?? []) }),
     rejected: reports.flatMap((report) => report.rejected ?? []),
+    ...(withheld && { withheld }),
     ...(dispatched.length > 0 && { dispatched }),
     ...(settled.length > 0 && { settled }),
     evidence: reports.flatMap((report) => report.evidence ?? []),

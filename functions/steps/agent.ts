@@ -2,11 +2,12 @@ import { z } from "zod";
 import { askInStep } from "../agent/in-step.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import { publicReason } from "../ledger/publish.ts";
+import { reasonFor } from "../ledger/publish.ts";
 import { briefing } from "../predictor/briefing.ts";
 import { findDocuments } from "../predictor/documents.ts";
 import { situation } from "../predictor/instructions.ts";
-import { withSources } from "../predictor/sources.ts";
+import { internalSources, withSources } from "../predictor/sources.ts";
+import { onlyFoundPages } from "../predictor/tools/found-pages.ts";
 import { projectTools } from "../predictor/tools/tools.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import type { StepContext, StepOutcome } from "../run/step.ts";
@@ -42,12 +43,13 @@ export async function run(
     const { main, ops } = sources;
     const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
     const earlier = Object.entries(reports).map(([id, text]) => `## Report of step ${id}\n${text}`);
+    const { web, markets, vulnerabilities } = await ports.research();
     const reply = await askInStep(context, {
       model,
       system: SYSTEM,
       task: [situation(context, main.commit), step.title, step.description].filter(Boolean).join("\n\n"),
       briefing: [await briefing(sources, { documents, leads: [] }), ...earlier].join("\n\n"),
-      tools: projectTools(sources, await ports.research()),
+      tools: [...projectTools(sources, vulnerabilities), ...onlyFoundPages([...web, ...markets])],
       limits: { turns: settings.max_turns, toolCalls: settings.max_tool_calls },
     });
     if (reply.status !== "answered") return reply;
@@ -55,16 +57,21 @@ export async function run(
     const { usage, forcedBy, urls, trail } = reply;
     const report = context.redactor.redact(reply.text);
     const summary = clip(oneLine(report.trim().split("\n\n", 1)[0] ?? ""), LONGEST_SUMMARY);
+    const isPublic = internalSources(sources).length === 0;
     const evidence = await writeEvidence(context, {
       category: settings.category ?? formula.name.replace(/^run-(?=.)/, ""),
       commit: main.commit,
       verdict: "passed",
+      public: isPublic,
       summary,
       checks: [],
       data: { report, analyst: model.id, usage, forcedBy, urls, trail },
     });
     await handover.save({ ...reports, [step.id]: clip(report, LONGEST_HANDOVER) });
-    await context.report({ reason: await publicReason(context, summary), evidence: [evidence] });
+    await context.report({
+      reason: await reasonFor(context, { summary, evidence, basis: isPublic ? [] : ["internal"] }),
+      evidence: [evidence],
+    });
     return { status: "done" };
   });
 }

@@ -13,6 +13,7 @@ import { predictorSettings } from "../predictor/settings.ts";
 import { withSources } from "../predictor/sources.ts";
 import { countUnreviewed } from "../predictor/track-record.ts";
 import { rememberLook } from "../predictor/unchanged.ts";
+import { isWaiting, readWithheld, waitingSentence } from "../predictor/withheld.ts";
 import type { StepContext, StepOutcome } from "../run/step.ts";
 import type { Ports } from "./ports.ts";
 
@@ -31,7 +32,12 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
 
   return withSources(context, { ports, history: ledger.history }, async (sources): Promise<StepOutcome> => {
     const begun = await begin(context, { ledger, sources, settings, modelId: model?.id, experiments: formulas });
-    if ("skip" in begun) return { status: "skip", reason: begun.skip };
+    const withheld = await readWithheld(context.store, context.project.name);
+    if ("skip" in begun) {
+      const waiting = withheld.filter(isWaiting).length;
+      if (waiting > 0) await context.report({ withheld: { added: 0, waiting } });
+      return { status: "skip", reason: `${begun.skip} ${waitingSentence(withheld, context.project.name)}`.trim() };
+    }
 
     const proposer = model && {
       ...allowance,
@@ -40,24 +46,25 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
       maxTurns: settings.max_turns,
       maxToolCalls: settings.max_tool_calls,
       reserveUsd: judge ? opinionReserveUsd(judge, context.budgetUsd) : 0,
+      withheld,
     };
     // The follow-up has just added to the history.
     const proposal = await propose(context, { ...sources, history: withoutConfidential(ledger.history) }, proposer);
     if ("status" in proposal) return proposal;
-    const { plan, analyst, prompt, urls } = proposal;
+    const { plan, analyst, prompt, urls, publicFindings } = proposal;
 
-    const checked = await checkFindings(plan.findings, { sources, urls });
+    const checked = await checkFindings(plan.findings, { sources, urls, publicFindings });
     // The history is from before the model began, or from before a crash. Nothing is decided on that.
     if (checked.some((item) => "proofs" in item)) await ledger.refresh();
     const { history } = ledger;
     const { commit } = sources.main;
     const backlog = { waiting: countUnreviewed(history, runId), most: settings.max_unreviewed };
-    const rules = { runId, canConceal: tracker.hasConfidentialIssues, backlog, ...allowance };
+    const rules = { runId, canConceal: tracker.hasConfidentialIssues, backlog, withheld, ...allowance };
     const decided = await decide(context, { commit, proposal, checked, history, rules, judge });
 
     const { accepted, fates } = decided.decision;
     const { costUsd } = decided.usage;
-    const imprint = { runId, commit, analyst, prompt, costUsd, isPublic: history.isPublic, links: tracker };
+    const imprint = { runId, commit, analyst, prompt, costUsd, links: tracker };
     const drafts = dryRun ? draftFindings(accepted, imprint) : [];
     const filed = dryRun
       ? []

@@ -7,7 +7,7 @@ import { answerSchema } from "../forecast/answer.ts";
 import { forecast } from "../forecast/forecast.ts";
 import { describeMovement, type Earlier } from "../forecast/movement.ts";
 import { parseQuestion } from "../forecast/question.ts";
-import { publicReason } from "../ledger/publish.ts";
+import { reasonFor } from "../ledger/publish.ts";
 import { evidenceSchema, writeEvidence } from "../run/evidence.ts";
 import { keys } from "../run/keys.ts";
 import type { StepContext, StepOutcome } from "../run/step.ts";
@@ -29,11 +29,12 @@ export async function run(context: StepContext, ports: Pick<Ports, "model" | "re
   const model = await ports.model();
   if (!model) return { status: "skip", reason: "A forecast needs a model, and this run has none." };
 
+  const { web, markets } = await ports.research();
   const envelope = await forecast({
     ...stepOptions(context, { model, limits: { turns: max_turns, toolCalls: max_tool_calls } }),
     question,
     options,
-    tools: (await ports.research()).tools,
+    tools: [...web, ...markets],
   });
   if (envelope === "again") return { status: "again" };
   if (envelope.turnReason === "aborted") throw new RetryableError("The forecast was stopped before it had an answer.");
@@ -51,12 +52,13 @@ export async function run(context: StepContext, ports: Pick<Ports, "model" | "re
     category,
     commit: null,
     verdict: gate,
+    public: true,
     summary,
     checks: [{ name: "answered", passed: answer !== null, detail: answer?.rationale ?? result }],
     data: { ...envelope, earlier: earlier ?? null },
   });
   await context.report({
-    reason: await publicReason(context, summary),
+    reason: await reasonFor(context, { summary }),
     analyst: model.id,
     usage: envelope.usage,
     evidence: [evidence],

@@ -18,7 +18,7 @@ export interface Ports {
   /** Needs the project's forge token. */
   tracker(): Promise<Tracker>;
   /** Needs the project's forge token, unless the code is on this machine. */
-  repo(): Promise<{ main: RepoSource; ops: RepoSource | undefined }>;
+  repo(): Promise<{ main: RepoSource; ops: (RepoSource & { isOpenToAll(): Promise<boolean> }) | undefined }>;
   /** Needs the project's forge token, unless the code is on this machine. */
   checkouts(): Promise<Checkouts>;
   /** Runs the project's commands: in a local process, or in the formula's build. */
@@ -26,7 +26,7 @@ export interface Ports {
   /** Needs the model key. Undefined when the run is to use no model. */
   model(): Promise<Model | undefined>;
   /** Tools that look outside the project. Needs the model key. */
-  research(): Promise<{ tools: Tool[]; vulnerabilities: VulnerabilityDatabase }>;
+  research(): Promise<{ web: Tool[]; markets: Tool[]; vulnerabilities: VulnerabilityDatabase }>;
   /** Undefined when the project names no agent logs. */
   logs(): Promise<LogSource | undefined>;
   /** The formulas that an action may name for this project. */

@@ -2,7 +2,7 @@ import { clip, plural } from "../base/text.ts";
 import { withViem } from "../chain/load.ts";
 import { lastSnapshot } from "../evaluator/protocol-history.ts";
 import { protocolSettings } from "../evaluator/protocol-settings.ts";
-import { publicReason } from "../ledger/publish.ts";
+import { reasonFor } from "../ledger/publish.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import type { StepContext, StepOutcome } from "../run/step.ts";
 import type { Ports } from "./ports.ts";
@@ -29,8 +29,9 @@ export async function run(context: StepContext, ports: Pick<Ports, "rpc">): Prom
     checks,
     commit: null,
     verdict: gate,
+    public: true,
     data: snapshot,
   });
-  await context.report({ reason: await publicReason(context, summary), evidence: [evidence] });
+  await context.report({ reason: await reasonFor(context, { summary }), evidence: [evidence] });
   return { status: "done", gate };
 }

@@ -1,7 +1,7 @@
 import { PermanentError } from "../base/errors.ts";
 import { snapshot } from "../evaluator/resources.ts";
 import { resourcesSettings } from "../evaluator/resources-settings.ts";
-import { publicReason } from "../ledger/publish.ts";
+import { reasonFor } from "../ledger/publish.ts";
 import { writeEvidence } from "../run/evidence.ts";
 import type { StepContext, StepOutcome } from "../run/step.ts";
 import type { Ports } from "./ports.ts";
@@ -12,7 +12,7 @@ export async function run(context: StepContext, ports: Pick<Ports, "meters">): P
   const found = await snapshot(await ports.meters(settings.woodpecker_url), settings);
   context.signal.throwIfAborted();
   const evidence = await writeEvidence(context, { category: "resources", commit: null, ...found });
-  const reason = await publicReason(context, found.summary);
+  const reason = await reasonFor(context, { summary: found.summary });
   await context.report({ reason, evidence: [evidence] });
   if (found.verdict === "error") throw new PermanentError(reason);
   return { status: "done", gate: found.verdict };

@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from "../base/clock.ts";
 import { messageOf, PermanentError } from "../base/errors.ts";
 import type { Attempt, Conclusion } from "../evaluator/script-evidence.ts";
-import { publicReason } from "../ledger/publish.ts";
+import { reasonFor } from "../ledger/publish.ts";
 import type { Checkpoint, StepContext, StepOutcome } from "../run/step.ts";
 import type { Inbox, Sandbox } from "../sandbox/sandbox.ts";
 import type { Ports } from "./ports.ts";
@@ -76,8 +76,8 @@ async function follow<A extends Attempt>(context: StepContext, job: Job<A>, atte
     }
     conclusion = await conclude(context, job.kind, { attempt, inbox: progress.inbox });
   }
-  const { verdict, evidence } = conclusion;
-  const reason = await publicReason(context, conclusion.reason);
+  const { verdict, evidence, basis = ["internal"], plain } = conclusion;
+  const reason = await reasonFor(context, { summary: conclusion.reason, basis, plain, evidence });
   await context.report({ evidence: [evidence], reason });
   await discard(context, job, attempt);
   if (verdict === "error") throw new PermanentError(reason);

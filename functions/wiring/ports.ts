@@ -64,10 +64,11 @@ export function createPorts(host: Host, context: StepContext): Ports {
     return forge && repo !== undefined && !isAbsolute(repo) ? connect({ ...forge, repo }) : undefined;
   });
 
-  async function opsSource(): Promise<RepoSource | undefined> {
+  async function opsSource(): Promise<Awaited<ReturnType<Ports["repo"]>>["ops"]> {
+    if (project.opsRepo === undefined) return undefined;
     const hosted = await opsForge();
-    if (hosted) return forgeSource(hosted);
-    return project.opsRepo === undefined ? undefined : folderSource(project.opsRepo);
+    const source = await (hosted ? forgeSource(hosted) : folderSource(project.opsRepo));
+    return { ...source, isOpenToAll: async () => (await hosted?.isOpenToAll?.()) ?? false };
   }
 
   const modelName = modelNameOf(project, formula);
@@ -91,14 +92,15 @@ export function createPorts(host: Host, context: StepContext): Ports {
     sandbox: once(() => host.sandbox(formula.name)),
     model,
     research: once(async () => {
-      const [{ osvDatabase }, { readResearchKeys, researchTools }] = await Promise.all([
+      const [{ osvDatabase }, { readResearchKeys, researchToolsets }] = await Promise.all([
         import("../research/osv.ts"),
         import("./research.ts"),
       ]);
       const searcher = await model();
       const keys = searcher ? await readResearchKeys((name) => host.secret(name)) : {};
+      const tools = searcher && researchToolsets({ model: searcher, keys, clock, proxyUrl: endpoints.research });
       return {
-        tools: searcher ? researchTools({ model: searcher, keys, clock, proxyUrl: endpoints.research }) : [],
+        ...(tools ?? { web: [], markets: [] }),
         vulnerabilities: osvDatabase({ url: endpoints.osv, clock, log }),
       };
     }),

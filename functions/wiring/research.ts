@@ -49,7 +49,7 @@ export function researchServices({
 }
 
 /** Every research tool that has what it needs. None of them writes anything. */
-export function researchTools({ model, keys, ...connection }: ResearchOptions): Tool[] {
+export function researchToolsets({ model, keys, ...connection }: ResearchOptions): { web: Tool[]; markets: Tool[] } {
   const at = researchServices(connection);
   const keyed = (variable: ResearchKey, header: string, prefix = ""): ServiceOptions["key"] => {
     const value = keys[variable]?.trim();
@@ -59,10 +59,8 @@ export function researchTools({ model, keys, ...connection }: ResearchOptions): 
   const x = keyed("X_BEARER_TOKEN", "authorization", "Bearer ");
   const coinGecko = keyed("COINGECKO_API_KEY", "x-cg-demo-api-key");
   const paid = at("coingecko-pro", keyed("COINGECKO_API_KEY", "x-cg-pro-api-key"));
-  return [
-    ...webTools(model),
-    ...(exa ? exaTools(at("exa", exa)) : []),
-    ...(x ? [xSearchTool(at("x", x))] : []),
+  const web = [...webTools(model), ...(exa ? exaTools(at("exa", exa)) : []), ...(x ? [xSearchTool(at("x", x))] : [])];
+  const markets = [
     predictionMarketsTool([
       polymarket(at("polymarket")),
       kalshi({ trade: at("kalshi"), site: at("kalshi-search") }),
@@ -71,6 +69,11 @@ export function researchTools({ model, keys, ...connection }: ResearchOptions): 
     ...(coinGecko ? coinGeckoTools(eitherPlan({ demo: at("coingecko", coinGecko), paid })) : []),
     tokenPriceTool(at("defillama")),
   ];
+  return { web, markets };
+}
+
+export function researchTools(options: ResearchOptions): Tool[] {
+  return Object.values(researchToolsets(options)).flat();
 }
 
 /** `secret` throws a PermanentError for a secret that has no value, which here only means one tool fewer. */

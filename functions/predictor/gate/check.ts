@@ -1,10 +1,10 @@
 import { shortHash } from "../../base/hash.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import type { Finding } from "../plan.ts";
-import type { Sources } from "../sources.ts";
+import { internalSources, type Sources, withoutInternal } from "../sources.ts";
 import { otherCaseFinder } from "./cases.ts";
 import { isFeatureRequest } from "./features.ts";
-import { LONGEST_PATTERN, type Proof, REMEMBERED_CHARACTERS } from "./proof.ts";
+import { isInOps, LONGEST_PATTERN, type Proof, REMEMBERED_CHARACTERS } from "./proof.ts";
 import { citationVerifier } from "./verify.ts";
 
 export const MAX_FINDINGS = 50;
@@ -20,9 +20,11 @@ export interface Sound {
   proofs: Proof[];
   /** Closed predictions with its key whose defect is gone, or is another one. */
   otherCases?: number[] | undefined;
+  /** It cites an internal source, or its writer had read one. */
+  isInternal?: boolean | undefined;
 }
 
-export type Checked = Sound | { finding: Finding; fault: string };
+export type Checked = Sound | (Pick<Sound, "finding" | "isInternal"> & { fault: string });
 
 export function slug(key: string): string {
   return key
@@ -56,15 +58,10 @@ export function faultOfForm(finding: Finding, place: number): string | undefined
   return undefined;
 }
 
-/** Judges each finding on its own: its form, and the truth of its citations. This is all the reading the gate needs. */
-export async function checkFindings(
-  findings: readonly Finding[],
-  { sources, urls }: { sources: Sources; urls: readonly string[] },
-): Promise<Checked[]> {
+function checker(sources: Sources, urls: readonly string[]): (finding: Finding, place: number) => Promise<Checked> {
   const verify = citationVerifier(sources, urls);
   const findOtherCases = otherCaseFinder(sources);
-
-  async function check(finding: Finding, place: number): Promise<Checked> {
+  return async (finding, place) => {
     const fault = faultOfForm(finding, place);
     if (fault) return { finding, fault };
     const proofs: Proof[] = [];
@@ -74,6 +71,33 @@ export async function checkFindings(
       proofs.push(verdict);
     }
     return { finding, proofs, otherCases: await findOtherCases({ finding, proofs }) };
+  };
+}
+
+interface Provenance {
+  sources: Sources;
+  urls: readonly string[];
+  /** So many of the first findings were written without sight of an internal source. */
+  publicFindings?: number | undefined;
+}
+
+/** Judges each finding on its own: its form, and the truth of its citations. This is all the reading the gate needs. */
+export async function checkFindings(
+  findings: readonly Finding[],
+  { sources, urls, publicFindings }: Provenance,
+): Promise<Checked[]> {
+  const hasInternal = internalSources(sources).length > 0;
+  const open = withoutInternal(sources);
+  const [checkAll, checkOpen] = [checker(sources, urls), checker(open, urls)];
+
+  async function check(finding: Finding, place: number): Promise<Checked> {
+    const isClean = publicFindings === undefined ? !hasInternal : place < publicFindings;
+    const citesOps = sources.ops !== open.ops && finding.citations.some(({ ref }) => isInOps({ ref: ref.trim() }));
+    if (!isClean || citesOps) return { ...(await checkAll(finding, place)), isInternal: true };
+    const checked = await checkOpen(finding, place);
+    if ("proofs" in checked || !hasInternal) return checked;
+    const inAll = await checkAll(finding, place);
+    return "proofs" in inAll ? { ...inAll, isInternal: true } : checked;
   }
 
   const checked: Checked[] = [];

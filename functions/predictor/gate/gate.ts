@@ -1,12 +1,15 @@
 import { plural } from "../../base/text.ts";
 import type { Formula } from "../../formula/formula.ts";
+import { type Basis, logAudience, mayDisclose, placeFor } from "../../ledger/disclosure.ts";
 import { type History, isOwnWatch } from "../../ledger/history.ts";
 import type { Rejected } from "../../run/result.ts";
+import type { WithheldFinding, Withholding } from "../withheld.ts";
 import type { Checked, Sound } from "./check.ts";
 import { type Experiment, experimentFor } from "./experiment.ts";
 import { Memory, type Repeat } from "./memory.ts";
 import { objectionTo, type PlacedVerdict, UNCHECKED } from "./opinion.ts";
 import { hasChanged, remember } from "./proof.ts";
+import { secrecyOf } from "./secrecy.ts";
 
 export interface GateRules {
   runId: string;
@@ -20,6 +23,8 @@ export interface GateRules {
   backlog?: { waiting: number; most: number } | undefined;
   /** The second opinion's, when there is one. */
   verdicts?: readonly PlacedVerdict[] | undefined;
+  /** What earlier runs could not post. */
+  withheld?: readonly WithheldFinding[] | undefined;
 }
 
 export interface Accepted extends Sound {
@@ -29,6 +34,7 @@ export interface Accepted extends Sound {
   experiment?: Experiment;
   /** Why the test that it proposed is not run. */
   notTested?: string;
+  basis: Basis[];
   confidential?: boolean;
   /** The watch to close. */
   supersedes?: number;
@@ -43,8 +49,8 @@ export interface Decision {
   fates: (Accepted | string)[];
   /** The issues that decided any of it. */
   consulted: Set<number>;
-  /** The titles of the rejected that were kept back for being sensitive, or for sharing a sensitive one's cause. */
-  withheld: string[];
+  /** Every finding that may not be posted in the open, whatever became of it. */
+  withheld: (Withholding & { place: number })[];
 }
 
 const HOW = { key: "has the same root cause", passage: "cites the same passage", wording: "says the same" } as const;
@@ -73,12 +79,40 @@ function repeatReason({ entry: { issue }, status, by }: Repeat): string {
   return `Duplicate of #${issue.number}, which ${HOW[by]} and was ${fate}. The evidence has not changed since.`;
 }
 
+/** Whether a withheld finding that this one repeats leaves nothing to do. */
+function isStillKnown(
+  { proofs }: Sound,
+  known: WithheldFinding,
+  { runId, canBeFiled }: { runId: string; canBeFiled: boolean },
+): boolean {
+  if (known.status === "noted" || known.status === "filed") return false;
+  if (known.status === "waiting") return !canBeFiled && known.runId !== runId;
+  const hasNewEvidence = proofs.some((proof) => known.citations.some((old) => hasChanged(old, proof)));
+  return known.status !== "actioned" || !hasNewEvidence;
+}
+
+function knownReason({ status, foundAt }: WithheldFinding): string {
+  return `It was withheld on ${foundAt.slice(0, 10)}, and ${status === "waiting" ? "still waits for a decision" : `is marked ${status}`}.`;
+}
+
+const WITHHELD = "Withheld, since the repository is public and";
+
+function withheldReason(basis: readonly Basis[]): string {
+  return `${WITHHELD} ${basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source"}.`;
+}
+
 /** Decides what is filed. Pure: the same findings and history give the same decision, however often a step is run. */
 export function gate(checked: readonly Checked[], history: History, rules: GateRules): Decision {
   const sound = checked.filter((item) => "proofs" in item);
   const memory = new Memory(history, rules.runId, new Set(sound.map(({ finding }) => finding.key)));
   const repeats = memory.repeatsOf(sound);
-  const secrets = history.isPublic || rules.canConceal ? sound.filter(({ finding }) => finding.sensitive) : [];
+  const secrecy = secrecyOf(checked, {
+    memory,
+    repeats,
+    withheld: rules.withheld ?? [],
+    verdicts: rules.verdicts ?? [],
+  });
+  const tracker = { isPublic: history.isPublic, canConceal: rules.canConceal };
   const filed = [...history.entries.values()].flatMap(({ marker }) => (marker?.runId === rules.runId ? [marker] : []));
   const isFiled = (type: string, key: string): boolean =>
     filed.some((marker) => marker.type === type && marker.key === key);
@@ -106,11 +140,8 @@ export function gate(checked: readonly Checked[], history: History, rules: GateR
 
   function judge(item: Sound, place: number): Accepted | string {
     const { finding } = item;
-    const isSecret = secrets.some((secret) => secret === item || memory.isSameCause(item, secret));
-    if (isSecret && !rules.canConceal) {
-      decision.withheld.push(finding.title);
-      return "It is sensitive and the repository is public, so it is only in the evidence.";
-    }
+    const { basis, known } = secrecy(item);
+    const where = placeFor(basis, tracker);
     const twin = originals.find((other) => memory.isSameCause(item, other));
     if (twin) return `Duplicate of "${twin.finding.title}", earlier in this plan.`;
 
@@ -124,33 +155,49 @@ export function gate(checked: readonly Checked[], history: History, rules: GateR
     for (const number of [...lineage, ...decisive]) decision.consulted.add(number);
     if (blocker && !isFiled("prediction", finding.key)) return repeatReason(blocker);
     originals.push(item);
+    const isKnown = known && isStillKnown(item, known, { runId: rules.runId, canBeFiled: where !== "withheld" });
+    if (isKnown && !isFiled("prediction", finding.key)) return knownReason(known);
+    if (where === "withheld") {
+      const objection = rules.verdicts && objectionTo(place, rules.verdicts);
+      return objection && objection !== UNCHECKED ? objection : withheldReason(basis);
+    }
     const refusal = refusalOf(item, place);
     if (refusal) return refusal;
 
     const accepted: Accepted = {
       ...item,
       place,
-      confidential: isSecret,
+      basis,
+      confidential: where === "confidential issue",
       supersedes,
       revisits: earlier[0]?.entry.issue.number,
     };
     const test = experimentFor(finding, { formulas: rules.formulas, leastProbability: rules.exploitProbability });
     if (!test) return accepted;
-    if (isSecret) return { ...accepted, notTested: "its result would be posted where everyone can read it" };
+    if (accepted.confidential)
+      return { ...accepted, notTested: "its result would be posted where everyone can read it" };
     if ("whyNot" in test) return { ...accepted, notTested: test.whyNot };
     if (isFiled("action", finding.key) || room-- > 0) return { ...accepted, experiment: test };
     return { ...accepted, notTested: "the run had no room for another issue" };
   }
 
+  const bases = checked.map((item) => secrecy(item).basis);
   for (const [place, item] of checked.entries()) {
-    const verdict = "fault" in item ? item.fault : judge(item, place);
-    decision.fates.push(verdict);
-    const { title } = item.finding;
-    const sensitive =
-      item.finding.sensitive || ("proofs" in item && secrets.some((it) => memory.isSameCause(item, it)));
-    if (typeof verdict === "string")
-      decision.rejected.push({ title, reason: verdict, ...(sensitive && { sensitive }) });
-    else decision.accepted.push(verdict);
+    const fate = "fault" in item ? item.fault : judge(item, place);
+    decision.fates.push(fate);
+    const { basis, known } = secrecy(item);
+    if (typeof fate === "string") {
+      // The second opinion has read every finding, and may speak of one in its reason against another.
+      const isObjection = rules.verdicts && fate === objectionTo(place, rules.verdicts) && fate !== UNCHECKED;
+      const sensitive = !mayDisclose(isObjection ? bases.flat() : basis, logAudience(history.isPublic));
+      decision.rejected.push({ title: item.finding.title, reason: fate, ...(sensitive && { sensitive }) });
+    } else decision.accepted.push(fate);
+
+    if ("fault" in item || (placeFor(basis, tracker) === "issue" && !known)) continue;
+    const as = typeof fate !== "string" ? "filed" : fate.startsWith(WITHHELD) ? "waiting" : known ? "known" : "noted";
+    // An internal finding that was a repeat, or was refuted, must not stand in the way of a public one.
+    if (as !== "noted" || basis.includes("sensitive"))
+      decision.withheld.push({ item, place, basis, as, repeats: known?.key });
   }
   return decision;
 }

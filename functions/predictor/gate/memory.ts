@@ -34,7 +34,7 @@ function asEarlier({ issue, marker }: Entry): Earlier {
 
 function findingAsEarlier({ finding, proofs }: Sound): Earlier {
   const { title, observation, theory, key } = finding;
-  return { title, body: `${observation}\n${theory}`, key, citations: proofs.map((proof) => remember(proof)) };
+  return { title, body: `${observation}\n${theory}`, key, citations: proofs.map(remember) };
 }
 
 function append<T>(index: Map<string, T[]>, key: string, item: T): void {
@@ -52,7 +52,7 @@ export class Memory {
   /** Places in `#all`. */
   readonly #byTitleWord = new Map<string, number[]>();
   readonly #uncited: Known[] = [];
-  readonly #read = new Map<Sound | Known, { earlier: Earlier; wording: Wording }>();
+  readonly #read = new Map<Sound | Known | Earlier, { earlier: Earlier; wording: Wording }>();
 
   /** What `runId` has filed so far is left out, unless it has lost that plan and now has one with other `keys`. */
   constructor(history: History, runId: string, keys?: ReadonlySet<string>) {
@@ -74,13 +74,16 @@ export class Memory {
     }
   }
 
-  /** For each finding, the issues that it repeats, newest first. */
+  /**
+   * For each finding, the issues that it repeats, newest first. A stranger's is left to the second opinion, or anyone
+   * could silence a finding by quoting its passage.
+   */
   repeatsOf(findings: readonly Sound[]): Repeat[][] {
     const byFile = this.#mentionsOf(findings);
     return findings.map((sound) => {
       const { wording } = this.#reading(sound);
       const repeats = this.#candidates(sound, byFile).flatMap((known) => {
-        const by = sameCause({ sound, wording }, this.#reading(known));
+        const by = (known.entry.trusted || known.status) && sameCause({ sound, wording }, this.#reading(known));
         return by ? [{ ...known, by }] : [];
       });
       return repeats.sort((a, b) => b.entry.issue.number - a.entry.issue.number);
@@ -91,23 +94,27 @@ export class Memory {
   nearest(sound: Sound, limit: number): Known[] {
     const { wording } = this.#reading(sound);
     return this.#candidates(sound, this.#mentionsOf([sound]))
-      .map((known) => ({ known, score: closeness(likeness(wording, this.#reading(known).wording)) }))
+      .map((known) => {
+        const reading = this.#reading(known);
+        const seemsRepeated = !known.entry.trusted && sameCause({ sound, wording }, reading) !== undefined;
+        return { known, score: closeness(likeness(wording, reading.wording)) + Number(seemsRepeated) };
+      })
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score)
       .slice(0, limit)
       .map(({ known }) => known);
   }
 
-  /** Whether two findings of one plan have one cause. */
-  isSameCause(sound: Sound, other: Sound): boolean {
+  /** Whether a finding has the cause of another in its plan, or of one that was withheld. */
+  isSameCause(sound: Sound, other: Sound | Earlier): boolean {
     return sameCause({ sound, wording: this.#reading(sound).wording }, this.#reading(other)) !== undefined;
   }
 
   /** Each is compared many times, and read once. */
-  #reading(item: Sound | Known): { earlier: Earlier; wording: Wording } {
+  #reading(item: Sound | Known | Earlier): { earlier: Earlier; wording: Wording } {
     const before = this.#read.get(item);
     if (before) return before;
-    const earlier = "entry" in item ? asEarlier(item.entry) : findingAsEarlier(item);
+    const earlier = "entry" in item ? asEarlier(item.entry) : "proofs" in item ? findingAsEarlier(item) : item;
     const reading = { earlier, wording: wordingOf(earlier, this.#readWords) };
     this.#read.set(item, reading);
     return reading;

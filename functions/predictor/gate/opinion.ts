@@ -4,6 +4,7 @@ const verdictSchema = z.object({
   key: z.string(),
   verdict: z.enum(["keep", "unsupported", "duplicate", "feature"]),
   reason: z.string(),
+  sensitive: z.boolean().optional().describe("True if posting the finding in public would help an attacker."),
 });
 export const verdictsSchema = z.object({ verdicts: z.array(verdictSchema) });
 

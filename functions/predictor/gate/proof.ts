@@ -1,5 +1,6 @@
 import { shortHash } from "../../base/hash.ts";
 import { REDACTED } from "../../base/redact.ts";
+import type { LineRange } from "../../forge/forge.ts";
 import type { RememberedCitation } from "../../ledger/citation.ts";
 import { OPS_PREFIX } from "../documents.ts";
 import type { Citation } from "../plan.ts";
@@ -10,7 +11,7 @@ import type { Quotable, Span } from "./quotable.ts";
 export interface Proof extends Citation {
   /** For a source that is quoted. */
   found?: { text: Quotable; span: Span };
-  /** Set when readers of the repository may not be able to see the source: a log, the store, the ops repository. */
+  /** Set when the source is not in the repository, and so has no link: a log, the store, the ops repository. */
   isInternal?: boolean;
 }
 
@@ -31,21 +32,30 @@ export function isInOps({ ref }: Pick<Citation, "ref">): boolean {
   return ref.startsWith(OPS_PREFIX);
 }
 
-/** `hideQuote` keeps the words out of a marker that strangers can decode. */
-export function remember(proof: Proof, { hideQuote = false } = {}): RememberedCitation {
+export function linesOf({ source, found }: Proof): LineRange | undefined {
+  return source === "file" && found ? found.text.lines(found.span) : undefined;
+}
+
+/** `src/cart.js:12-14`, or the name of whatever else was cited. */
+export function placeOf(proof: Proof): string {
+  const lines = linesOf(proof);
+  if (!lines) return proof.source === "commit" ? proof.ref.slice(0, isInOps(proof) ? 14 : 10) : proof.ref;
+  return `${proof.ref}:${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
+}
+
+export function remember(proof: Proof): RememberedCitation {
   const { source, ref, quote, found } = proof;
   if (source === "search") {
     return {
       source,
       ref,
       hash: shortHash(quote),
-      ...(!hideQuote && quote.length <= LONGEST_PATTERN && { pattern: quote }),
+      ...(quote.length <= LONGEST_PATTERN && { pattern: quote }),
     };
   }
   if (!found) return { source, ref, hash: shortHash("") };
   const { text, span } = found;
   const hash = text.hash(passageOf(proof, text, span));
-  if (hideQuote) return { source, ref, hash };
   const length = span.end - span.start;
   const passage = text.squeezed.slice(span.start, span.start + Math.min(length, REMEMBERED_CHARACTERS));
   if (length === passage.length) return { source, ref, hash, passage };

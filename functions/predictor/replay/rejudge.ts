@@ -15,8 +15,8 @@ function historyOn({ issues, isPublic }: Tape): History {
   const entries = new Map<number, Entry>();
   const predictions = issues
     .toSorted((a, b) => a.issue.number - b.issue.number)
-    .flatMap(({ issue, marker, status }) => {
-      const entry = { issue, marker, trusted: marker !== undefined, comments: [] };
+    .flatMap(({ issue, marker, status, trusted }) => {
+      const entry = { issue, marker, trusted, comments: [] };
       entries.set(issue.number, entry);
       return status ? [{ ...entry, status, reason: "", settled: undefined }] : [];
     });
@@ -26,7 +26,7 @@ function historyOn({ issues, isPublic }: Tape): History {
 function checkOn(tape: Tape, findings: readonly Finding[]): Checked[] {
   const texts = tape.excerpts.map((excerpt) => new Quotable(excerpt));
   return findings.map(tidy).map((finding, place): Checked => {
-    const { fate, proofs: recorded, otherCases } = tape.findings[place] ?? {};
+    const { fate, proofs: recorded, otherCases, isInternal } = tape.findings[place] ?? {};
     const fault = faultOfForm(finding, place);
     if (fault) return { finding, fault };
     if (!recorded) return { finding, fault: fate?.reason?.startsWith(FALSE_CITATION) ? fate.reason : NEVER_VERIFIED };
@@ -37,7 +37,7 @@ function checkOn(tape: Tape, findings: readonly Finding[]): Checked[] {
       if (text && !span) return { finding, fault: `${FALSE_CITATION} The quote is not in ${citation.ref}.` };
       proofs.push({ ...citation, ...(text && span && { found: { text, span } }) });
     }
-    return { finding, proofs, otherCases };
+    return { finding, proofs, otherCases, isInternal };
   });
 }
 

@@ -13,6 +13,7 @@ import type { Quotable, Span } from "../gate/quotable.ts";
 import { COMPARED_CHARACTERS } from "../gate/wording.ts";
 import { citationSchema } from "../plan.ts";
 import { NEAREST_ISSUES } from "../second-opinion.ts";
+import { withheldFindingSchema } from "../withheld.ts";
 
 /** Wider than the longest line that the gate treats as one passage. */
 const AROUND = { lines: 1, characters: 400 };
@@ -35,6 +36,8 @@ export const tapeSchema = z.object({
     formulas: z.array(formulaSchema),
     canConceal: z.boolean().optional(),
     backlog: z.object({ waiting: z.number(), most: z.number() }).optional(),
+    /** Those that the plan repeated. */
+    withheld: z.array(withheldFindingSchema).optional(),
   }),
   /** In the plan's order. One with no proofs failed on its own, for the reason in its fate. */
   findings: z.array(
@@ -42,12 +45,18 @@ export const tapeSchema = z.object({
       fate: fateSchema,
       proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional(),
       otherCases: z.array(z.number()).optional(),
+      isInternal: z.boolean().optional(),
     }),
   ),
   /** One for each cited source, redacted. */
   excerpts: z.array(z.string()),
   issues: z.array(
-    z.object({ issue: issueSchema, marker: markerSchema.optional(), status: z.enum(STATUSES).optional() }),
+    z.object({
+      issue: issueSchema,
+      marker: markerSchema.optional(),
+      status: z.enum(STATUSES).optional(),
+      trusted: z.boolean().default(true),
+    }),
   ),
   issuesInAll: z.number(),
 });
@@ -73,19 +82,20 @@ function issuesOf({ checked, history, rules, decision }: Judgement): Tape["issue
   return [...numbers].flatMap((number) => {
     const entry = history.entries.get(number);
     if (!entry) return [];
-    const { issue, marker } = entry;
+    const { issue, marker, trusted } = entry;
     const { text } = splitMarker(issue.body);
     // The gate looks for a quote in the whole of an issue that has no citations.
     const body = !marker && decision.consulted.has(number) ? text : clip(text, COMPARED_CHARACTERS + 1);
     const status = history.predictions.find((prediction) => prediction.issue === issue)?.status;
-    return [{ issue: { ...issue, body }, marker, status }];
+    return [{ issue: { ...issue, body }, marker, status, trusted }];
   });
 }
 
 export function recordTape(judgement: Judgement): Tape {
   const { checked, history, rules, decision } = judgement;
   const issues = issuesOf(judgement);
-  const remembered = issues.flatMap(({ marker }) => marker?.citations ?? []);
+  const withheld = (rules.withheld ?? []).filter(({ key }) => decision.withheld.some(({ repeats }) => repeats === key));
+  const remembered = [...issues.map(({ marker }) => marker), ...withheld].flatMap((known) => known?.citations ?? []);
   const spans = new Map<Quotable, Span[]>();
   for (const proof of checked.flatMap((item) => ("proofs" in item ? item.proofs : []))) {
     if (!proof.found) continue;
@@ -109,10 +119,12 @@ export function recordTape(judgement: Judgement): Tape {
       exploitProbability,
       canConceal,
       backlog,
+      withheld: withheld.length > 0 ? withheld : undefined,
       formulas: formulas.map((it) => ({ ...it, steps: [] })),
     },
     findings: checked.map((item, place) => ({
       fate: fateOf(decision.fates[place] ?? ""),
+      isInternal: item.isInternal,
       ...("proofs" in item && {
         proofs: item.proofs.map(({ source, ref, quote, found }) => ({
           source,

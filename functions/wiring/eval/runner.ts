@@ -63,7 +63,7 @@ function withoutWeb(kind: Kind): Kind {
       const { run } = await kind.load();
       return {
         run: (context, ports) =>
-          run(context, { ...ports, research: async () => ({ ...(await ports.research()), tools: [] }) }),
+          run(context, { ...ports, research: async () => ({ ...(await ports.research()), web: [] }) }),
       };
     },
   };

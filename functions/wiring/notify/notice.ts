@@ -1,9 +1,10 @@
 import { shortHash } from "../../base/hash.ts";
 import { clip, oneLine, plural } from "../../base/text.ts";
-import { handlingOf } from "../../evaluator/deliver-text.ts";
+import { type Audience, type Basis, basisOfEvidence, basisSchema, mayDisclose } from "../../ledger/disclosure.ts";
+import { mirrorSchema } from "../../ledger/mirror.ts";
 import type { Notice, NoticeLine } from "../../notify/notifier.ts";
 import { evidenceSchema } from "../../run/evidence.ts";
-import { FLEET } from "../../run/keys.ts";
+import { FLEET, keys } from "../../run/keys.ts";
 import type { News } from "../../run/news.ts";
 import type { Filed, RunResult } from "../../run/result.ts";
 import { readJson } from "../../store/json.ts";
@@ -12,6 +13,7 @@ import type { Host } from "../host.ts";
 const LONGEST_TITLE = 200;
 const LONGEST_REASON = 600;
 const MOST_ISSUES = 20;
+const CONFIDENTIAL: readonly Basis[] = ["confidential"];
 
 type Sources = Pick<Host, "store" | "redactor">;
 
@@ -21,29 +23,42 @@ export function isTrouble({ outcome }: RunResult): boolean {
   return outcome === "error" || outcome === "failed";
 }
 
-/** The reason may quote evidence that is not for everyone in a room. */
-async function reasonOf({ store }: Sources, result: RunResult): Promise<string> {
-  for (const name of result.evidence) {
-    const evidence = await readJson(store, `${result.project}/${name}`, evidenceSchema).catch(() => undefined);
-    const handling = evidence && handlingOf({ name, evidence });
-    if (!handling || handling.hidden || handling.sensitive) return "The details are kept in Goblin's store.";
-  }
-  return result.reason;
+/** By the last reading of its forge. */
+async function basisOfProject({ store }: Sources, project: string): Promise<Basis[]> {
+  const schema = mirrorSchema.pick({ isOpenToAll: true });
+  const mirror = await readJson(store, keys.cache(project, "history"), schema).catch(() => undefined);
+  return mirror?.isOpenToAll ? [] : ["repository"];
 }
 
-/** What a run has to say. Undefined when that is nothing. */
+/** A reason may quote the run's evidence, and that of a broken run anything at all. */
+async function basisOfReason({ store }: Sources, result: RunResult): Promise<Basis[]> {
+  const basis: Basis[] = result.outcome === "error" ? ["internal"] : [];
+  for (const name of result.evidence) {
+    const evidence = await readJson(store, `${result.project}/${name}`, evidenceSchema).catch(() => undefined);
+    basis.push(...(evidence ? basisOfEvidence(evidence).details : basisSchema.options));
+  }
+  return basis;
+}
+
+export function hasNews({ filed, settled = [], withheld }: RunResult): boolean {
+  return filed.length + settled.length + (withheld?.added ?? 0) > 0;
+}
+
+/** What a run has to say to these readers. */
 export async function noticeOf(
   sources: Sources,
   news: News,
-  { withTrouble }: { withTrouble: boolean },
-): Promise<Notice | undefined> {
+  { withTrouble, audience }: { withTrouble: boolean; audience: Audience },
+): Promise<Notice> {
   const { execution, result } = news;
   const { project, formula, runId, filed, settled = [] } = result;
-  if (!withTrouble && filed.length + settled.length === 0) return undefined;
+  const about = await basisOfProject(sources, project);
+  const mayTell = (...basis: Basis[]): boolean => mayDisclose([...about, ...basis], audience);
+  const withheld = result.withheld?.added ?? 0;
 
   const shown = (text: string, limit: number): string => clip(oneLine(sources.redactor.redact(text)), limit);
   const lineOf = ({ number, title, url, sensitive, what }: Mention): NoticeLine => ({
-    text: `#${number} ${what}${sensitive ? "" : `: ${shown(title, LONGEST_TITLE)}`}`,
+    text: `#${number} ${what}${mayTell(...(sensitive ? CONFIDENTIAL : [])) ? `: ${shown(title, LONGEST_TITLE)}` : ""}`,
     url,
   });
 
@@ -53,12 +68,16 @@ export async function noticeOf(
   ];
   const events = [
     filed.length > 0 && `filed ${plural(filed.length, "issue")}`,
+    withheld > 0 && `withheld ${plural(withheld, "finding")}`,
     withTrouble && (result.outcome === "error" ? "broke" : "failed its gate"),
     settled.length > 0 && `reported on ${plural(settled.length, "prediction")}`,
   ];
-  const trouble = withTrouble
-    ? [shown(await reasonOf(sources, result), LONGEST_REASON), `More: goblin show ${project}/${runId}`]
-    : [];
+  const mayExplain = withTrouble && mayTell(...(await basisOfReason(sources, result)));
+  const reason = mayExplain ? shown(result.reason, LONGEST_REASON) : "The details are kept in Goblin's store.";
+  const notes = [
+    ...(withheld > 0 ? [`To read what was withheld: goblin withheld --project ${project}`] : []),
+    ...(withTrouble ? [reason, `More: goblin show ${project}/${runId}`] : []),
+  ];
   return {
     id: `goblin-${shortHash(JSON.stringify([project, runId, execution.id, execution.redrives]), 32)}`,
     project,
@@ -66,7 +85,7 @@ export async function noticeOf(
     lines: [
       ...mentions.slice(0, MOST_ISSUES).map(lineOf),
       ...(mentions.length > MOST_ISSUES ? [{ text: `And ${mentions.length - MOST_ISSUES} more.` }] : []),
-      ...trouble.map((text) => ({ text })),
+      ...notes.map((text) => ({ text })),
     ],
     isTrouble: withTrouble,
   };

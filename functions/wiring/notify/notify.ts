@@ -2,12 +2,12 @@ import { z } from "zod";
 import { HOUR } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { matrixNotifier } from "../../notify/matrix.ts";
-import type { Notice, Notifier } from "../../notify/notifier.ts";
+import type { Notifier } from "../../notify/notifier.ts";
 import { FLEET, keys } from "../../run/keys.ts";
 import type { News } from "../../run/news.ts";
 import { updateJson } from "../../store/json.ts";
 import type { Host } from "../host.ts";
-import { isTrouble, noticeOf } from "./notice.ts";
+import { hasNews, isTrouble, noticeOf } from "./notice.ts";
 import { MATRIX_TOKEN, type MatrixVariables, matrixRoomOf } from "./settings.ts";
 
 /** A scheduled formula of one project that keeps breaking, or failing its gate, says so this seldom. */
@@ -45,23 +45,20 @@ async function claimTrouble({ store, clock }: Host, { execution, result }: News)
   return room;
 }
 
-async function compose(host: Host, news: News): Promise<Notice | undefined> {
-  // Whoever starts a dry run is watching it.
-  if (news.result.dryRun && news.execution.input.scheduledTime === undefined) return undefined;
-  const room = isTrouble(news.result) ? await claimTrouble(host, news) : 0;
-  const notice = await noticeOf(host, news, { withTrouble: room > 0 });
-  if (room === 1) notice?.lines.push({ text: "Further troubles of this hour are not sent. See: goblin status" });
-  return notice;
-}
-
 /** Says what a run has to say on every channel. Throws for those that failed, once all have been tried. */
 export async function notify(host: Host, channels: Channels, news: News): Promise<void> {
-  const notice = await compose(host, news);
-  if (!notice) return;
+  // Whoever starts a dry run is watching it.
+  if (news.result.dryRun && news.execution.input.scheduledTime === undefined) return;
+  const room = isTrouble(news.result) ? await claimTrouble(host, news) : 0;
+  if (room <= 0 && !hasNews(news.result)) return;
   const faults: string[] = [];
   const send = async ([name, open]: [string, Channels[string]]): Promise<void> => {
     try {
-      await (await open()).send(notice);
+      const notifier = await open();
+      const audience = (await notifier.isClosed()) ? "team" : "public";
+      const notice = await noticeOf(host, news, { withTrouble: room > 0, audience });
+      if (room === 1) notice.lines.push({ text: "Further troubles of this hour are not sent. See: goblin status" });
+      await notifier.send(notice);
     } catch (error) {
       faults.push(`${name}: ${messageOf(error)}`);
     }

@@ -1,23 +1,24 @@
 import { z } from "zod";
 import { tryParseJson } from "../base/schema.ts";
-import { mayBeConfidential } from "../ledger/action.ts";
+import { basisOfAction } from "../ledger/action.ts";
+import { type Audience, evidenceFor, mayDisclose } from "../ledger/disclosure.ts";
 import type { History } from "../ledger/history.ts";
+import { evidenceSchema } from "../run/evidence.ts";
 import type { EvidenceItem } from "./evidence-item.ts";
 
-const guardedSchema = z.looseObject({
-  checks: z.array(z.looseObject({})),
-  data: z.object({ hidden: z.boolean().optional(), sensitive: z.boolean().optional() }),
-});
+const WITHHELD = "The details are withheld.";
 
-/** What the model reads can end up in an issue, so it reads no more of the evidence than a comment may show. */
-export function shareableItem(item: EvidenceItem, isPublic: boolean): EvidenceItem {
+/** What the model reads can end up in an issue, so it reads no more of the store than that issue's readers may. */
+export function readableBy(audience: Audience, item: EvidenceItem): EvidenceItem {
   async function read(): Promise<string | undefined> {
     const text = await item.read();
-    const evidence = tryParseJson(text ?? "", guardedSchema);
-    const isSecret = isPublic && evidence?.data.sensitive;
-    if (!evidence || !(isSecret || evidence.data.hidden)) return text;
-    const checks = isSecret ? [] : evidence.checks.map((check) => ({ ...check, detail: "" }));
-    return JSON.stringify({ ...evidence, summary: "The details are withheld.", checks, data: null }, null, 2);
+    const evidence = tryParseJson(text ?? "", evidenceSchema);
+    // Another tool's file, which someone has put in the store, has no names and results that could be told apart.
+    if (!evidence) return audience === "public" ? undefined : text;
+    const shown = evidenceFor(evidence, audience);
+    if (shown?.isWhole) return text;
+    const { checks = [], summary = "" } = shown?.evidence ?? {};
+    return JSON.stringify({ ...evidence, summary: `${summary} ${WITHHELD}`.trim(), checks, data: null }, null, 2);
   }
   return item.origin === "store" ? { ...item, read } : item;
 }
@@ -39,7 +40,8 @@ export function unlessConfidential(item: EvidenceItem, history: History): Eviden
   async function read(): Promise<string | undefined> {
     const text = await item.read();
     const action = actionOf(text ?? "");
-    return action !== undefined && mayBeConfidential(action, history) ? undefined : text;
+    const basis = action === undefined ? [] : basisOfAction(history.entries.get(action), history);
+    return mayDisclose(basis, "members") ? text : undefined;
   }
   return { ...item, read };
 }

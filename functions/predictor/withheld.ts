@@ -1,0 +1,206 @@
+import pMap from "p-map";
+import { z } from "zod";
+import { tryParseJson } from "../base/schema.ts";
+import { clip, decodeText, oneLine, plural } from "../base/text.ts";
+import { rememberedCitationSchema } from "../ledger/citation.ts";
+import { type Basis, basisSchema } from "../ledger/disclosure.ts";
+import { keys } from "../run/keys.ts";
+import { readJson, updateJson } from "../store/json.ts";
+import type { Store } from "../store/store.ts";
+import { MAX_CITATIONS, type Sound, tidy } from "./gate/check.ts";
+import { placeOf, remember } from "./gate/proof.ts";
+import { Quotable } from "./gate/quotable.ts";
+import { citationSchema, planSchema } from "./plan.ts";
+
+// Findings that may not be posted. The forge cannot remember them, so the store does.
+
+const LONGEST_TEXT = 4000;
+const READS_AT_ONCE = 16;
+
+export const DECISIONS = { dismiss: "dismissed", watch: "watching", actioned: "actioned" } as const;
+
+export const withheldFindingSchema = z.object({
+  key: z.string(),
+  /**
+   * A `noted` one was a repeat, was refuted or had no room, and a `filed` one is a confidential issue. Neither waits
+   * for anyone. They are kept so that they are never posted in the open.
+   */
+  status: z.enum(["waiting", "noted", "filed", "watching", "actioned", "dismissed"]),
+  basis: z.array(basisSchema),
+  title: z.string(),
+  observation: z.string(),
+  theory: z.string(),
+  suggestedAction: z.string(),
+  probability: z.number(),
+  /** Such as `src/cart.js:12-14`, the defect first. */
+  places: z.array(z.string()),
+  citations: z.array(rememberedCitationSchema),
+  runId: z.string(),
+  foundAt: z.string(),
+  decision: z.object({ at: z.string(), reason: z.string() }).optional(),
+});
+export type WithheldFinding = z.infer<typeof withheldFindingSchema>;
+
+export const withheldSchema = z.object({ schemaVersion: z.literal(1), findings: z.array(withheldFindingSchema) });
+
+/** What the gate asks to have remembered of a finding. */
+export interface Withholding {
+  item: Sound;
+  basis: Basis[];
+  /** `known` repeats a remembered one and changes nothing but its citations. `filed` is a confidential issue now. */
+  as: "waiting" | "noted" | "known" | "filed";
+  /** The key of the remembered finding that it repeats. */
+  repeats: string | undefined;
+}
+
+type Origin = Pick<WithheldFinding, "runId" | "foundAt">;
+
+export function isWaiting({ status }: WithheldFinding): boolean {
+  return status === "waiting";
+}
+
+/** Whether it has been put before the maintainers. */
+export function isShown({ status }: WithheldFinding): boolean {
+  return status !== "noted" && status !== "filed";
+}
+
+/** For a run's reason and for a message. It tells nothing of the findings. */
+export function waitingSentence(findings: readonly WithheldFinding[], project: string): string {
+  const count = findings.filter(isWaiting).length;
+  const wait = plural(count, "withheld finding waits", "withheld findings wait");
+  return count === 0 ? "" : `${wait} for a decision: goblin withheld --project ${project}`;
+}
+
+function entryOf({ item, basis, as }: Withholding, origin: Origin): WithheldFinding {
+  const { key, title, observation, theory, suggestedAction, probability } = item.finding;
+  return {
+    key,
+    status: as === "known" ? "noted" : as,
+    basis,
+    title: clip(title, LONGEST_TEXT),
+    observation: clip(observation, LONGEST_TEXT),
+    theory: clip(theory, LONGEST_TEXT),
+    suggestedAction: clip(suggestedAction, LONGEST_TEXT),
+    probability,
+    places: [...new Set(item.proofs.map(placeOf))],
+    citations: item.proofs.map(remember),
+    ...origin,
+  };
+}
+
+/** Pure, and the same when it is applied twice. */
+export function withWithheld(
+  before: readonly WithheldFinding[],
+  additions: readonly Withholding[],
+  origin: Origin,
+): WithheldFinding[] {
+  const byKey = new Map(before.map((finding) => [finding.key, finding]));
+  for (const addition of additions) {
+    const fresh = entryOf(addition, origin);
+    const old = byKey.get(addition.repeats ?? fresh.key);
+    if (!old) {
+      byKey.set(fresh.key, fresh);
+      continue;
+    }
+    const isNews = addition.as === "waiting" && old.status !== "waiting";
+    const [first, second] = isNews ? [fresh, old] : [old, fresh];
+    const cited = new Map([...first.citations, ...second.citations].map((it) => [`${it.ref} ${it.hash}`, it]));
+    byKey.set(old.key, {
+      ...first,
+      key: old.key,
+      ...(addition.as === "filed" && { status: "filed" as const }),
+      basis: [...new Set([...old.basis, ...fresh.basis])],
+      citations: [...cited.values()].slice(0, 2 * MAX_CITATIONS),
+    });
+  }
+  return [...byKey.values()];
+}
+
+const recordedSchema = z.object({
+  runId: z.string(),
+  startedAt: z.string(),
+  data: z.object({
+    plan: planSchema,
+    withheld: z.array(z.string()).min(1),
+    replay: z.object({
+      findings: z.array(
+        z.object({ proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional() }),
+      ),
+      excerpts: z.array(z.string()),
+    }),
+  }),
+});
+
+function withheldIn({ data: { plan, withheld, replay } }: z.infer<typeof recordedSchema>): Sound[] {
+  const texts = replay.excerpts.map((excerpt) => new Quotable(excerpt));
+  return plan.findings.map(tidy).flatMap((finding, place) => {
+    const proofs = replay.findings[place]?.proofs?.map(({ excerpt = -1, ...citation }) => {
+      const [text, span] = [texts[excerpt], texts[excerpt]?.find(citation.quote)];
+      return { ...citation, ...(text && span && { found: { text, span } }) };
+    });
+    return proofs && withheld.includes(finding.title) ? [{ finding, proofs }] : [];
+  });
+}
+
+/** Each run's evidence says what it withheld, so a list that is missing is made again from that. */
+async function rebuild(store: Store, project: string): Promise<WithheldFinding[]> {
+  const read = async ({ key }: { key: string }): Promise<z.infer<typeof recordedSchema>[]> => {
+    const stored = await store.get(key);
+    const recorded = stored && tryParseJson(decodeText(stored.body), recordedSchema);
+    return recorded ? [recorded] : [];
+  };
+  const runs = await pMap(await store.list(`${keys.evidence(project)}predictor/`), read, {
+    concurrency: READS_AT_ONCE,
+  });
+  let findings: WithheldFinding[] = [];
+  for (const run of runs.flat().sort((a, b) => a.startedAt.localeCompare(b.startedAt))) {
+    for (const item of withheldIn(run)) {
+      const hash = item.proofs.map(remember)[0]?.hash;
+      const ref = item.proofs[0]?.ref;
+      const same = findings.find(
+        ({ key, citations: [defect] }) => key === item.finding.key || (defect?.ref === ref && defect?.hash === hash),
+      );
+      const addition: Withholding = { item, basis: ["sensitive"], as: same ? "known" : "waiting", repeats: same?.key };
+      findings = withWithheld(findings, [addition], { runId: run.runId, foundAt: run.startedAt });
+    }
+  }
+  // An excerpt does not say on which line of its file it began.
+  return findings.map((it) => ({ ...it, places: [...new Set(it.citations.map(({ ref }) => ref))] }));
+}
+
+/** Oldest first. */
+export async function readWithheld(store: Store, project: string): Promise<WithheldFinding[]> {
+  return (await readJson(store, keys.withheld(project), withheldSchema))?.findings ?? rebuild(store, project);
+}
+
+async function update(
+  store: Store,
+  project: string,
+  change: (findings: readonly WithheldFinding[]) => WithheldFinding[],
+): Promise<WithheldFinding[]> {
+  const stored = await updateJson(store, keys.withheld(project), withheldSchema, async (current) => {
+    const findings = change(current?.findings ?? (await rebuild(store, project)));
+    return JSON.stringify(findings) === JSON.stringify(current?.findings)
+      ? current
+      : { schemaVersion: 1 as const, findings };
+  });
+  return stored?.findings ?? [];
+}
+
+/** Adds to the list, and returns all of it. With nothing to add, it only makes sure that the list is stored. */
+export function rememberWithheld(
+  { store, project }: { store: Store; project: string },
+  additions: readonly Withholding[],
+  origin: Origin,
+): Promise<WithheldFinding[]> {
+  return update(store, project, (findings) => withWithheld(findings, additions, origin));
+}
+
+/** Records a person's decision. The finding stays on the list, and so is still never posted. */
+export async function decideWithheld(
+  { store, project }: { store: Store; project: string },
+  { key, status, at, reason }: { key: string; status: WithheldFinding["status"]; at: Date; reason: string },
+): Promise<void> {
+  const decision = { at: at.toISOString(), reason: clip(oneLine(reason), LONGEST_TEXT) };
+  await update(store, project, (all) => all.map((it) => (it.key === key ? { ...it, status, decision } : it)));
+}
