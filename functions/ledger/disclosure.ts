@@ -95,10 +95,10 @@ export function basisOfEvidence(evidence: Pick<Evidence, "data" | "public">): { 
 }
 
 /** As much of the evidence as these readers may see, with what that rests on. Undefined when they may see none. */
-export function evidenceFor(
-  evidence: Evidence,
+export function evidenceFor<E extends Pick<Evidence, "verdict" | "checks" | "data" | "public">>(
+  evidence: E,
   audience: Audience,
-): { evidence: Evidence; basis: Basis[]; isWhole: boolean } | undefined {
+): { evidence: E; basis: Basis[]; isWhole: boolean } | undefined {
   const { results, details } = basisOfEvidence(evidence);
   if (mayDisclose(details, audience)) return { evidence, basis: details, isWhole: true };
   if (!mayDisclose(results, audience)) return undefined;

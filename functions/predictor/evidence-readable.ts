@@ -6,13 +6,15 @@ import type { History } from "../ledger/history.ts";
 import { evidenceSchema } from "../run/evidence.ts";
 import type { EvidenceItem } from "./evidence-item.ts";
 
+const guardedSchema = evidenceSchema.pick({ verdict: true, summary: true, checks: true, data: true, public: true });
+
 const WITHHELD = "The details are withheld.";
 
 /** What the model reads can end up in an issue, so it reads no more of the store than that issue's readers may. */
 export function readableBy(audience: Audience, item: EvidenceItem): EvidenceItem {
   async function read(): Promise<string | undefined> {
     const text = await item.read();
-    const evidence = tryParseJson(text ?? "", evidenceSchema);
+    const evidence = tryParseJson(text ?? "", guardedSchema);
     // Another tool's file, which someone has put in the store, has no names and results that could be told apart.
     if (!evidence) return audience === "public" ? undefined : text;
     const shown = evidenceFor(evidence, audience);

@@ -1,6 +1,7 @@
 import { DAY, daysBetween } from "../base/clock.ts";
 import { clip, plural } from "../base/text.ts";
 import type { RememberedCitation } from "../ledger/citation.ts";
+import { issueAudience, mayDisclose } from "../ledger/disclosure.ts";
 import type { Entry, History, Prediction } from "../ledger/history.ts";
 import { code } from "../ledger/inert.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -106,12 +107,12 @@ async function fixAmong(
   return changes.length > 0 ? claims[0] : undefined;
 }
 
-function changeLine({ old, change }: Changed, isPublic: boolean): string {
+function changeLine({ old, change }: Changed): string {
   const place = code(clip(old.ref, LONGEST_PLACE));
   if (!("at" in change)) {
     return change.how === "removed" ? `${place} is gone.` : `${place} no longer has the quoted passage.`;
   }
-  const at = isPublic && isInOps(old) ? "" : `: ${code(clip(change.at, LONGEST_PLACE))}`;
+  const at = `: ${code(clip(change.at, LONGEST_PLACE))}`;
   return change.how === "exists"
     ? `Something now matches ${place}${at}.`
     : `The search of ${place} now has a match${at}.`;
@@ -154,12 +155,13 @@ async function gatherNews(
   }
 
   async function newsOf(prediction: Prediction): Promise<News | undefined> {
-    const cited = citationsOf(prediction, history);
+    const mayTellOfOps = sources.isOpsPublic || mayDisclose(["internal"], issueAudience(prediction, history));
+    const cited = citationsOf(prediction, history).filter((old) => mayTellOfOps || !isInOps(old));
     const changes = await changesTo(prediction, cited);
     const fix = await fixAmong(claimedFixes(commits, prediction), { cited, changes, main });
     if (fix) return { text: `Fixed by commit ${code(fix.sha.slice(0, 10))}.`, fix };
     if (changes.length === 0 || !wantsFollowUp(prediction) || (await isBehind(sources, prediction))) return undefined;
-    const lines = changes.map((changed) => changeLine(changed, history.isPublic));
+    const lines = changes.map(changeLine);
     const isOpen = prediction.issue.state === "open";
     return { text: commentOf(lines, { commit: main.commit, cited: cited.length, isOpen }) };
   }

@@ -62,7 +62,9 @@ describe.each(["github", "gitlab"] as const)("with forge = %s and no other chang
     expect(await play([], { formula: "run-check", vars: { pr: forge.reference(number, "pull") } })).toMatchObject({
       commit,
     });
-    expect(await forge.commentsOnPull(number)).toMatchObject([{ body: expect.stringContaining("paid once: false") }]);
+    expect(await forge.commentsOnPull(number)).toMatchObject([
+      { body: expect.stringContaining("| refunds are paid once | **failed** |\n") },
+    ]);
     expect(await forge.statuses(commit)).toMatchObject([{ context: "goblin/run-check", state: "failure" }]);
     // On GitLab the merge request has the prediction's number.
     expect(await forge.commentsOn(1)).toHaveLength(1);

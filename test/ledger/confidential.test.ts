@@ -93,7 +93,7 @@ describe("an experiment for a confidential issue", () => {
 
   test("is hidden from the model when its issue is made confidential, or deleted, after the run", async () => {
     const { shownToModel, issue, project, hasCommitted } = await tested({ prediction: false, action: false });
-    const canRead = async () => (await shownToModel()).includes("paid once: false");
+    const canRead = async () => (await shownToModel()).includes("refunds are paid once");
     expect([hasCommitted, await canRead()]).toEqual([true, true]);
     Object.assign(issue(1), { confidential: true, updated: gitlab.now() });
     expect(await canRead()).toBe(false);

@@ -71,7 +71,7 @@ test("a sensitive finding stays off a public repository, and an ops repository i
   const { play, cwd } = predictor(model, { env });
   writeFiles(cwd, { "goblin.toml": `[projects.shop]\nrepo = "${repo}"\nops_repo = "${ops.repo}"\n` });
   const result = await play([plan(finding(0, { sensitive: true }))]);
-  expect(result.reason).toContain("Kept 1 sensitive finding off the public repository");
+  expect(result.reason).toContain("Kept 1 finding off the public repository");
   expect(await forge.issues()).toEqual([]);
   const { data } = JSON.parse(readFileSync(`${cwd}/.goblin/shop/${result.evidence[0]}`, "utf8"));
   expect(data).toMatchObject({ plan: { findings: [{ theory: finding().theory }] }, withheld: [finding().title] });

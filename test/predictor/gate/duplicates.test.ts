@@ -79,7 +79,7 @@ describe("an issue without a marker", () => {
     { title: "Retrying a refund pays twice", body: "We send no idempotency key from refund.js." },
     { title: "Money lost", body: "See src/refund.js:\n\n    gateway.refund(order, { retries: 3 });" },
     { title: "Refund retry lacks an idempotency key", state: "closed" as const, labels: ["prediction/dismissed"] },
-    { title: "No idempotency key on retried refunds", author: "stranger" },
+    { title: "No idempotency key on retried refunds" },
   ])("on the same cause stops a finding: $title", async (issue) => {
     expect((await judge([finding()], { issues: [issue] })).reasons).toEqual([expect.stringContaining("#1")]);
   });

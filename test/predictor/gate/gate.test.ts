@@ -87,7 +87,10 @@ test("a sensitive finding is posted only on a private repository, and its twin d
   const plan = [finding(0, { key: "twin", title: "Paid twice" }), finding(0, { sensitive: true }), finding(1)];
   const open = await judge(plan, { isPublic: true });
   expect(open.accepted.map((item) => item.finding.key)).toEqual(["export-fault"]);
-  expect(open.withheld).toEqual(["Paid twice", finding(0).title]);
+  expect(open.withheld.map(({ item, as }) => [item.finding.title, as])).toEqual([
+    ["Paid twice", "waiting"],
+    [finding(0).title, "noted"],
+  ]);
   expect((await judge(plan.slice(1))).accepted).toHaveLength(2);
 });
 

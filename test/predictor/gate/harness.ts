@@ -60,7 +60,6 @@ export async function judge(findings: Finding[], scene: Scene = {}) {
     analyst: "test",
     prompt: "p",
     costUsd: 0.1,
-    isPublic: scene.isPublic ?? false,
     links: {
       fileUrl: (commit, path, lines) => `https://forge.invalid/${commit}/${path}#L${lines?.start}`,
       commitUrl: (commit) => `https://forge.invalid/${commit}`,

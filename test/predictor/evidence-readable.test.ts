@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shareableItem } from "../../functions/predictor/evidence-shareable.ts";
+import { readableBy } from "../../functions/predictor/evidence-readable.ts";
 import { writeFiles } from "../support/files.ts";
 import { toolCall } from "../support/messages.ts";
 import { cite, finding, plan } from "../support/plans.ts";
@@ -33,6 +33,6 @@ test("an exploit's checks are withheld from it only on a public repository", asy
     date: undefined,
     read: async () => evidence({ sensitive: true }),
   };
-  expect(await shareableItem(item, true).read()).toMatch(/^(?!.*drains).*"failed"/s);
-  expect(await shareableItem(item, false).read()).toContain("drains");
+  expect(await readableBy("public", item).read()).toMatch(/^(?!.*drains).*"failed"/s);
+  expect(await readableBy("members", item).read()).toContain("drains");
 });
