@@ -29,7 +29,7 @@ export function readFormula({ root, problems }: TomlDocument, kinds: readonly Ki
     description: keys.description ?? "",
     model: keys.model,
     schedule: keys.schedule,
-    exclusive: keys.exclusive === true ? "default" : keys.exclusive || undefined,
+    exclusive: keys.exclusive === true ? "default" : (keys.exclusive || undefined)?.toLowerCase(),
     dispatchable: keys.dispatchable ?? false,
     minMemoryMb: keys.min_memory_mb,
     timeoutMinutes: keys.timeout_minutes,

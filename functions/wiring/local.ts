@@ -12,7 +12,7 @@ import { folderStore } from "../store/folder.ts";
 import type { LocalDeployment } from "./deployment/deployment.ts";
 import type { Environment } from "./deployment/env.ts";
 import { DEFAULT_STATE_FOLDER } from "./deployment/home.ts";
-import { isCommittedFolder } from "./deployment/provenance.ts";
+import { isForeignFolder } from "./deployment/provenance.ts";
 import { ALLOW_HTTP, checkOwners, checkRoutes, chosenSecrets, modelRoutes, serviceRoutes } from "./destinations.ts";
 import { type Host, MODEL_KEY } from "./host.ts";
 import { localExecutionId, thisMachine } from "./machine.ts";
@@ -25,9 +25,9 @@ export { DEFAULT_STATE_FOLDER };
 /** The state holds actions, runs to resume and what Goblin believes, so a clone's is used only when it is named. */
 export function stateFolderOf(state: string | undefined, cwd: string): string {
   const folder = resolve(cwd, state ?? DEFAULT_STATE_FOLDER);
-  if (state !== undefined || !isCommittedFolder(folder)) return folder;
+  if (state !== undefined || !isForeignFolder(folder)) return folder;
   throw new InputError(
-    `${folder} is committed to this repository, so its actions and runs may be a stranger's. ` +
+    `${folder} came with this repository, so its actions and runs may be a stranger's. ` +
       `Choose another folder with --state, or pass --state ${DEFAULT_STATE_FOLDER} if you trust this one.`,
   );
 }

@@ -2,8 +2,10 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { explainIssue } from "../../functions/base/problem.ts";
+import { parseToml } from "../../functions/base/toml.ts";
 import { valueAt } from "../../functions/base/toml-table.ts";
 import { configKeys, formulaUseKeys, priceKeys, projectKeys } from "../../functions/config/file-schema.ts";
+import { formulaEntry } from "../../functions/formula/catalogue.ts";
 import { contextKeys, formulaKeys, stepKeys, variableKeys } from "../../functions/formula/file-schema.ts";
 import { caseSchema, readCases } from "../../functions/predictor/eval/case.ts";
 import { registry } from "../../functions/steps/registry.ts";
@@ -49,6 +51,11 @@ test.each([
 ])("%s", (toml, fixes) => {
   const { problems } = validateFiles([], { cwd: tempFolder({ "goblin.toml": toml }) });
   expect(problems.map(({ fix }) => fix)).toEqual(fixes);
+});
+
+test("a group is one group in any letter case", () => {
+  const text = 'name = "a"\nexclusive = "Heavy"\n[[steps]]\nid = "deliver"\n';
+  expect(formulaEntry(parseToml(text, "a.toml"), registry).formula?.exclusive).toBe("heavy");
 });
 
 function caseWith(line: string) {

@@ -62,9 +62,11 @@ export function stagedText(path: string): string | undefined {
   return askGit(root, ["cat-file", "blob", `:0:${pathIn(root, path)}`]);
 }
 
-/** Whether git has the folder as a link or a submodule, or has any file in it. */
-export function isCommittedFolder(path: string): boolean {
-  if (!lstatSync(path, { throwIfNoEntry: false })) return false;
+/** Whether git has the folder, or any file in it, or it is a link from an archive. CI jobs unpack folders of their own. */
+export function isForeignFolder(path: string): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return false;
+  if (stats.isSymbolicLink() && wasUnpacked(path)) return true;
   const parent = realpathSync(dirname(path));
   const root = checkoutAround(parent);
   if (root === undefined) return false;
