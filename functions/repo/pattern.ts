@@ -12,8 +12,8 @@ export interface LinePattern {
    * built-in engine runs it in linear time, and many times faster than RE2.
    */
   prefilter: RegExp | undefined;
-  /** What the prefilter looks for cannot be made by redacting, so a text that lacks it lacks it afterwards too. */
-  isClearOfRedaction: boolean;
+  /** More of the same kind, which redacting cannot make true: a file that fails one cannot match once it is redacted. */
+  beforeRedaction: RegExp[];
 }
 
 export function compilePattern(query: Omit<SearchQuery, "limit">): LinePattern {
@@ -29,12 +29,13 @@ export function compilePattern(query: Omit<SearchQuery, "limit">): LinePattern {
   const ignoreCase = query.ignoreCase === true || source !== written;
   const expression = compile(source, ignoreCase);
   // RE2 derives no literals from a pattern that ignores case, so they come from its exact twin.
-  const literals = requiredLiterals(ignoreCase ? compile(source, false) : expression, ignoreCase);
-  const choices = literals?.map((literal) => asBytePattern(literal, ignoreCase));
+  const choices = requiredChoices(ignoreCase ? compile(source, false) : expression, ignoreCase);
+  const finder = (literals: string[]): RegExp =>
+    new RegExp(literals.map((literal) => asBytePattern(literal, ignoreCase)).join("|"), ignoreCase ? "gi" : "g");
   return {
     expression,
-    prefilter: choices && new RegExp(choices.join("|"), ignoreCase ? "gi" : "g"),
-    isClearOfRedaction: literals !== undefined && !literals.some(overlapsRedaction),
+    prefilter: choices[0] && finder(choices[0]),
+    beforeRedaction: choices.filter((literals) => !literals.some(overlapsRedaction)).map(finder),
   };
 }
 
@@ -72,20 +73,21 @@ const Requirement = z.object({
 });
 const [EXACT, ALL_OF, ANY_OF] = [1, 2, 3];
 
-function requiredLiterals(expression: RE2JS, ignoreCase: boolean): string[] | undefined {
+/** Every match holds one literal from each of these lists. The list that narrows a search most is first. */
+function requiredChoices(expression: RE2JS, ignoreCase: boolean): string[][] {
   const shortest = (literals: string[]): number => Math.min(...literals.map((literal) => literal.length));
-  const literalsOf = ({ type, str, subs }: z.infer<typeof Requirement>): string[] | undefined => {
+  const choicesOf = ({ type, str, subs }: z.infer<typeof Requirement>): string[][] => {
     if (type === EXACT) {
       // Bytes fold only as ASCII does.
       const [longest] = (ignoreCase ? str.split(/\P{ASCII}/u) : [str]).sort((a, b) => b.length - a.length);
-      return longest ? [longest] : undefined;
+      return longest ? [[longest]] : [];
     }
-    const known = subs.map(literalsOf).filter((literals) => literals !== undefined);
-    if (type === ALL_OF) return known.sort((a, b) => shortest(b) - shortest(a))[0];
-    return type === ANY_OF && known.length === subs.length ? known.flat() : undefined;
+    const known = subs.map(choicesOf).filter((choices) => choices.length > 0);
+    if (type === ALL_OF) return known.flat().sort((a, b) => shortest(b) - shortest(a));
+    return type === ANY_OF && known.length === subs.length ? [known.flatMap(([best = []]) => best)] : [];
   };
   const requirement = Requirement.safeParse(expression.re2().prefilter).data;
-  return requirement && literalsOf(requirement);
+  return requirement ? choicesOf(requirement) : [];
 }
 
 // The Kelvin sign and the long s: the only other characters that fold to ASCII letters.

@@ -64,13 +64,13 @@ function* blocksOf(files: readonly PackedFile[]): Generator<Block> {
  */
 function* redactedFiles(
   { files, bytes, offset: start }: ReadBlock,
-  { prefilter, isClearOfRedaction }: LinePattern,
+  { beforeRedaction }: LinePattern,
   redactor: Pick<Redactor, "redact">,
 ): Generator<ReadBlock> {
   const raw = bytes.toString("latin1");
   for (const { path, offset, size } of files) {
     const [from, to] = [offset - start, offset - start + size];
-    if (prefilter && isClearOfRedaction && raw.slice(from, to).search(prefilter) < 0) continue;
+    if (beforeRedaction.some((required) => raw.slice(from, to).search(required) < 0)) continue;
     const clean = Buffer.from(`${redactor.redact(bytes.toString("utf8", from, to))}\n`);
     yield { files: [{ path, offset: 0, size: clean.length - 1 }], offset: 0, size: clean.length, bytes: clean };
   }
