@@ -27,7 +27,7 @@ export function readHistory(mirror: Mirror, alsoTrusted: readonly string[]): His
   const { entries, trusts } = readEntries(mirror, alsoTrusted);
   const predictions = [...entries.values()].filter(isPrediction).map((entry) => {
     const believed = entry.comments.filter((comment) => comment.trusted);
-    return { ...entry, ...triageOf(entry.issue, believed), settled: settlement(believed) };
+    return { ...entry, ...triageOf(entry, believed), settled: settlement(believed) };
   });
   return { isPublic: mirror.isPublic, entries, predictions, trusts };
 }
@@ -49,7 +49,7 @@ export function isOwnWatch({ issue, marker, comments }: Entry): boolean {
   if (issue.state !== "open" || marker?.type !== "prediction" || !hasLabel(issue, LABELS.watching)) return false;
   // The label stays when someone says that it is fixed, and superseding would erase their verdict.
   const byPeople = comments.filter((comment) => comment.trusted && !comment.marker);
-  return triageOf(issue, byPeople).status === "watching";
+  return triageOf({ issue }, byPeople).status === "watching";
 }
 
 /** A stranger's issue dressed up as one of Goblin's. It has no effect on anything. */

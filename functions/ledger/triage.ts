@@ -4,6 +4,7 @@ import type { Comment, Issue } from "../forge/forge.ts";
 import { hasLabel, LABELS } from "./labels.ts";
 import { readMarker, splitMarker } from "./marker.ts";
 import { castsDoubt, type Said, saidIn } from "./phrases.ts";
+import type { Entry } from "./trust.ts";
 
 /** `closed` is closed with no verdict: never filed again, and neither scored nor taught. */
 export const STATUSES = ["unreviewed", "watching", "actioned", "dismissed", "superseded", "closed"] as const;
@@ -104,15 +105,19 @@ function triageByClosing(issue: Issue, since: readonly Comment[], isFollowedUp: 
 }
 
 /** What people made of a prediction. `comments` are its trusted ones, oldest first. A verdict in words beats a label. */
-export function triageOf(issue: Issue, comments: readonly Comment[]): Triage {
+export function triageOf(entry: Pick<Entry, "issue" | "closedByOutsider">, comments: readonly Comment[]): Triage {
+  const { issue, closedByOutsider } = entry;
   const decision = lastDecision(issue, comments);
   const status = decision && statusByWord(decision, issue);
   if (decision && status) return { status, reason: words(decision.comment) };
 
   const since = comments.slice(decision ? comments.indexOf(decision.comment) + 1 : 0);
-  if (issue.state === "open") {
+  if (issue.state === "open" || closedByOutsider) {
     const remark = comments.findLast(isByPerson);
-    return { status: statusByLabel(issue) ?? "unreviewed", reason: remark ? words(remark) : "" };
+    return {
+      status: statusByLabel(issue) ?? (closedByOutsider ? "closed" : "unreviewed"),
+      reason: remark ? words(remark) : "",
+    };
   }
   const standing = decision?.said === "undone" ? since : comments;
   const isFollowedUp = standing.some(({ body }) => readMarker(body)?.type === FOLLOW_UP_COMMENT);

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { withMarker } from "../../functions/ledger/marker.ts";
 import { saidIn } from "../../functions/ledger/phrases.ts";
+import { triageOf } from "../../functions/ledger/triage.ts";
 import { historyOf, type IssueSeed } from "../support/history.ts";
 
 const SAID = {
@@ -278,4 +279,9 @@ test("the reason is the comment that decided, or else the last remark, or else h
   expect(reasonOf({ ...CLOSED, ...UNPLANNED, comments: ["Too rare."] })).toBe("Too rare.");
   expect(reasonOf({ ...LATER, ...UNPLANNED, comments: ["Watching"] })).toBe("Closed as not planned.");
   expect(reasonOf({ ...CLOSED, ...COMMIT })).toBe("Closed by commit abc123abc1.");
+});
+
+test("a closing by someone who cannot write is no verdict, even if what was cited has changed", () => {
+  const { issue, comments } = triage({ ...CLOSED, ...labelled("wontfix"), comments: [goblinSays("follow-up")] });
+  expect(triageOf({ issue, closedByOutsider: true }, comments)).toEqual({ status: "closed", reason: "" });
 });

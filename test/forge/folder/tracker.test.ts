@@ -5,6 +5,7 @@ import { expect, it } from "vitest";
 import { DAY } from "../../../functions/base/clock.ts";
 import { parseThread, renderBody, renderComment } from "../../../functions/forge/folder/thread.ts";
 import { folderTracker } from "../../../functions/forge/folder/tracker.ts";
+import { triageOf } from "../../../functions/ledger/triage.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { type Files, tempFolder } from "../../support/files.ts";
 import { plainIssue, trackerContract } from "../tracker-contract.ts";
@@ -122,4 +123,25 @@ it("lets no text forge a comment", () => {
     expect(parseThread(`${renderBody(body)}\n${renderComment(comment)}`)).toEqual({ body, comments: [comment] });
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+it.each(["\n", "\r\n", "\n\n"])("takes a verdict that is typed below another, after %j", async (lineEnd) => {
+  const { tracker, folder } = open();
+  const labels = [{ id: "1", name: "prediction/unreviewed" }];
+  await tracker.createIssue({ title: "Slow", body: "It is slow.", labels });
+  const statusAfter = async (typed: string) => {
+    appendFileSync(join(folder, "1.md"), typed + lineEnd);
+    const [issue] = await tracker.issues();
+    return triageOf({ issue }, await tracker.comments()).status;
+  };
+  expect(await statusAfter("Watching for now.")).toBe("watching");
+  expect(await statusAfter("Dismissed: noise")).toBe("dismissed");
+});
+
+it("names a file that is not UTF-8, and leaves it as it is", async () => {
+  const saved = Buffer.from(`${STORED}\nCafé\n`, "latin1");
+  const { tracker, folder } = open({ "1.md": saved });
+  await expect(tracker.issues()).rejects.toThrow(/1\.md is not UTF-8/);
+  await expect(tracker.createComment(1, "Noted.")).rejects.toThrow(/1\.md is not UTF-8/);
+  expect(readFileSync(join(folder, "1.md"))).toEqual(saved);
 });
