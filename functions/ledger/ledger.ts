@@ -27,12 +27,14 @@ const openedSchema = z.object({ forWriting: z.boolean() });
 
 /** A project's memory on its forge, and the only way to write there. Each write happens once, however often it is asked for. */
 export class Ledger {
+  readonly #runId: string;
   readonly #tracker: Tracker;
   readonly #reading: Reading;
   readonly #writer: Writer;
   #justRead = false;
 
   private constructor(context: StepContext, tracker: Tracker, mirror: Mirror) {
+    this.#runId = context.runId;
     this.#tracker = tracker;
     this.#reading = new Reading(context, tracker, mirror);
     this.#writer = new Writer(context, this.#reading);
@@ -50,6 +52,7 @@ export class Ledger {
     ledger.#justRead = true;
     if (mustCheck) {
       await ledger.#writer.settleLeftOver();
+      await ledger.#mergeLabelTwins();
       for (const { name } of NEEDED_LABELS) await ledger.#ensureLabel(name);
     }
     await opened.save({ forWriting: mustCheck || before?.forWriting === true });
@@ -138,13 +141,16 @@ export class Ledger {
     return this.#reading.keep({});
   }
 
-  /** A create that seemed lost may arrive beside the one that replaced it, in this run or after it. */
+  /** A create that seemed lost may arrive beside the one that replaced it, and so may that of a run with another store. */
   async closeTwins(): Promise<void> {
     if (findTwins(this.history).length === 0) return;
     await this.refresh();
     for (const { twin, kept } of findTwins(this.history)) {
       const { number } = twin.issue;
-      // The comment comes first: a prediction that is closed without one counts as dismissed.
+      // The other run may be closing this one's issue at this moment, so only the later of the two gives way now.
+      const isRival = kept.marker?.runId === this.#runId && twin.marker?.runId !== this.#runId;
+      if (isRival && twin.marker?.type === "prediction" && number < kept.issue.number) continue;
+      // The comment comes first: it is what tells this closing from a person's.
       const marker = { type: TWIN_COMMENT, runId: twin.marker?.runId ?? "", key: String(number) };
       await this.comment(number, `Superseded by #${kept.issue.number}: this was filed twice.`, marker);
       await this.close(number);
@@ -154,6 +160,15 @@ export class Ledger {
   /** A stranger can guess a marker, but cannot know the whole text unless it has been posted. */
   #isPost(comment: Comment, body: string, marker: Marker): boolean {
     return comment.body === body || (this.history.trusts(comment.author) && samePost(readMarker(comment.body), marker));
+  }
+
+  /** Two first runs at once each make every label. */
+  async #mergeLabelTwins(): Promise<void> {
+    const { labels } = this.#reading.mirror;
+    const doubled = NEEDED_LABELS.filter(({ name }) => labels.filter((label) => label.name === name).length > 1);
+    if (doubled.length === 0 || !this.#tracker.mergeLabelTwins) return;
+    await this.#tracker.mergeLabelTwins(doubled);
+    await this.#reading.reread();
   }
 
   async #ensureLabel(name: string): Promise<Label> {

@@ -1,6 +1,7 @@
+import { testedBy } from "./action.ts";
 import { type Entry, type History, isLastChange, type Remark } from "./history.ts";
 import { hasLabel, LABELS } from "./labels.ts";
-import { STARTED_COMMENT } from "./verdict.ts";
+import { RESULT_COMMENT, STARTED_COMMENT } from "./verdict.ts";
 
 export const TWIN_COMMENT = "twin";
 
@@ -9,39 +10,69 @@ export interface Twin {
   kept: Entry;
 }
 
+type Identity = (entry: Entry) => unknown[] | undefined;
+
 /** One write that landed twice, whatever has become of either copy. */
 function sameWrite({ issue, marker }: Entry): unknown[] | undefined {
   return marker && [marker.type, marker.runId, marker.key, issue.author];
 }
 
 /** Two runs' open issues for one cause. */
-function sameCause({ issue, marker }: Entry): unknown[] | undefined {
+function sameKey({ issue, marker }: Entry): unknown[] | undefined {
   if (!marker || issue.state !== "open") return undefined;
   const { type, key, prediction, supersedes, revisits } = marker;
   return [type, key, prediction, supersedes, revisits, issue.author];
+}
+
+/** Two runs may give one cause two keys. The gate would have dropped the second for the lines that it blames. */
+function sameDefect({ issue, marker }: Entry): unknown[] | undefined {
+  const [defect] = marker?.citations ?? [];
+  if (marker?.type !== "prediction" || defect?.source !== "file" || issue.state !== "open") return undefined;
+  return [defect.ref, defect.hash, marker.supersedes, marker.revisits, issue.author];
 }
 
 function isNotice({ marker }: Remark): boolean {
   return marker?.type === TWIN_COMMENT;
 }
 
-function isUntouched(entry: Entry): boolean {
+function hasComment({ comments }: Entry, type: string): boolean {
+  return comments.some(({ marker }) => marker?.type === type);
+}
+
+/** Goblin has said that it filed this twice. */
+export function isTwin(entry: Entry): boolean {
+  return hasComment(entry, TWIN_COMMENT);
+}
+
+function actionsOf({ issue }: Entry, { entries }: History): Entry[] {
+  return [...entries.values()].filter(({ marker }) => marker?.prediction === issue.number);
+}
+
+/** Nobody but Goblin has written on it, relabelled it, reopened it or asked for a test of it. */
+function isUntouched(entry: Entry, history: History): boolean {
   const { issue, comments } = entry;
   const isAsFiled = issue.state === "open" && (hasLabel(issue, LABELS.unreviewed) || hasLabel(issue, LABELS.action));
-  const last = comments.at(-1);
-  return isAsFiled && comments.every(isNotice) && (!last || isLastChange(last, entry));
+  const notice = comments.findLast(isNotice);
+  if (!isAsFiled || comments.some(({ marker }) => !marker) || (notice && !isLastChange(notice, entry))) return false;
+  return ![...history.entries.values()].some(
+    (other) =>
+      !other.marker &&
+      hasLabel(other.issue, LABELS.action) &&
+      testedBy(other, history)?.prediction.issue.number === issue.number,
+  );
 }
 
-/** Goblin has run it, or filed an action that tests it. */
-function isInUse({ issue, comments }: Entry, history: History): boolean {
-  if (comments.some(({ marker }) => marker?.type === STARTED_COMMENT)) return true;
-  return issue.state === "open" && [...history.entries.values()].some((it) => it.marker?.prediction === issue.number);
+/** What closing it would lose: a result counts most, then an experiment, then a person's word. */
+function worthOf(entry: Entry, history: History): number {
+  const hasRun = hasComment(entry, RESULT_COMMENT) || hasComment(entry, STARTED_COMMENT);
+  return 4 * Number(hasRun) + 2 * Number(actionsOf(entry, history).length > 0) + Number(!isUntouched(entry, history));
 }
 
-/** Never one that a person has closed, perhaps as the duplicate: that would leave no copy open. */
+/** Never one that a person has closed, perhaps as the duplicate: that would leave no copy open. The oldest wins a tie. */
 function keptOf(copies: readonly Entry[], history: History): Entry | undefined {
-  const standing = copies.filter(({ comments }) => !comments.some(isNotice));
-  return standing.find((copy) => isInUse(copy, history)) ?? standing.find(({ issue }) => issue.state === "open");
+  return copies
+    .filter((copy) => !isTwin(copy) && (copy.issue.state === "open" || hasComment(copy, STARTED_COMMENT)))
+    .sort((a, b) => worthOf(b, history) - worthOf(a, history))[0];
 }
 
 /** Of the issues that match, the one that is not a twin. */
@@ -50,9 +81,9 @@ export function standingCopy(history: History, matches: (entry: Entry) => boolea
   return (copies.length > 1 && keptOf(copies, history)) || copies[0];
 }
 
-function copiesBy(history: History, identityOf: (entry: Entry) => unknown[] | undefined): Entry[][] {
+function copiesBy(entries: readonly Entry[], identityOf: Identity): Entry[][] {
   const groups = new Map<string, Entry[]>();
-  for (const entry of history.entries.values()) {
+  for (const entry of entries) {
     const identity = identityOf(entry);
     if (!identity) continue;
     const name = JSON.stringify(identity);
@@ -61,14 +92,25 @@ function copiesBy(history: History, identityOf: (entry: Entry) => unknown[] | un
   return [...groups.values()].filter((copies) => copies.length > 1);
 }
 
-/** Open issues that Goblin filed twice, because a create that seemed lost arrived late. People's work is left alone. */
+/**
+ * Open issues that Goblin filed twice, because a create that seemed lost arrived late, or because two runs could not
+ * see each other. People's work is left alone, and so is an action that has been started.
+ */
 export function findTwins(history: History): Twin[] {
-  const twins = new Map<Entry, Twin>();
-  for (const copies of [...copiesBy(history, sameWrite), ...copiesBy(history, sameCause)]) {
-    const kept = keptOf(copies, history);
-    for (const twin of copies) {
-      if (kept && twin !== kept && isUntouched(twin) && !isInUse(twin, history)) twins.set(twin, { twin, kept });
+  const mayClose = (entry: Entry): boolean => isUntouched(entry, history) && !hasComment(entry, STARTED_COMMENT);
+  const twins = new Map<Entry, Entry>();
+  for (const identity of [sameWrite, sameKey, sameDefect]) {
+    const standing = [...history.entries.values()].filter((entry) => !twins.has(entry));
+    for (const copies of copiesBy(standing, identity)) {
+      const kept = keptOf(copies, history);
+      for (const twin of copies) if (kept && twin !== kept && mayClose(twin)) twins.set(twin, kept);
     }
   }
-  return [...twins.values()];
+  const actions = new Map<Entry, Entry>();
+  for (const [twin, kept] of twins) {
+    const keptAction = actionsOf(kept, history).find((action) => !twins.has(action) && !isTwin(action));
+    for (const action of actionsOf(twin, history)) if (keptAction && mayClose(action)) actions.set(action, keptAction);
+  }
+  // Actions first: once a prediction is closed, nothing shows that its action is a twin.
+  return [...new Map([...actions, ...twins])].map(([twin, kept]) => ({ twin, kept }));
 }
