@@ -7,7 +7,7 @@ import type { LocalResult } from "../wiring/local-runs.ts";
 import { type RunOptions, run } from "../wiring/run.ts";
 import { printFault } from "./faults.ts";
 import { parseDollars } from "./flags.ts";
-import { interruptibly } from "./interrupt.ts";
+import { stoppable } from "./interrupt.ts";
 import { progressLog } from "./progress.ts";
 import { describeRun } from "./run-view.ts";
 import { printable } from "./style.ts";
@@ -44,23 +44,31 @@ function unbegun(reason: string, formula: string | undefined, flags: RunFlags): 
   return { schemaVersion: 1, ...names, outcome: "error", reason, ...nothing, startedAt: now, finishedAt: now };
 }
 
-export async function runCommand(formula: string | undefined, flags: RunFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
-  const log = progressLog(terminal);
-  const result: LocalResult = await interruptibly(async (signal) =>
-    run({
-      ...flags,
-      formula,
-      vars: parseVars(flags.var),
-      maxSpend: parseDollars(flags.maxSpend),
-      env,
-      cwd,
-      log,
-      signal,
-    }),
-  ).catch((error: unknown) => unbegun(environmentRedactor(env).redact(messageOf(error)), formula, flags));
-  log.stop();
+export function runCommand(formula: string | undefined, flags: RunFlags, terminal: Terminal): Promise<number> {
+  const { env, cwd } = terminal;
+  return stoppable(terminal, async (signal) => {
+    const log = progressLog(terminal);
+    const begin = async (): Promise<LocalResult> =>
+      run({
+        ...flags,
+        formula,
+        vars: parseVars(flags.var),
+        maxSpend: parseDollars(flags.maxSpend),
+        env,
+        cwd,
+        log,
+        signal,
+      });
+    const result = await begin().catch((error: unknown) =>
+      unbegun(environmentRedactor(env).redact(messageOf(error)), formula, flags),
+    );
+    log.stop();
+    return conclude(result, flags, terminal);
+  });
+}
 
+function conclude(result: LocalResult, flags: RunFlags, terminal: Terminal): number {
+  const { cwd, stdout, stderr } = terminal;
   const locate = (project: string, evidence: string): string =>
     resolve(cwd, flags.state ?? DEFAULT_STATE_FOLDER, project, evidence);
   if (flags.json) stdout.write(`${JSON.stringify(result)}\n`);

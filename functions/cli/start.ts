@@ -7,7 +7,7 @@ import { describePause, pauseOver } from "../run/pause.ts";
 import type { RunResult } from "../run/result.ts";
 import { deploymentNamed } from "../wiring/operate/operate.ts";
 import { printFault } from "./faults.ts";
-import { interruptibly } from "./interrupt.ts";
+import { stoppable } from "./interrupt.ts";
 import { printJson, type SiteFlags, siteOf } from "./operate.ts";
 import { progressLog } from "./progress.ts";
 import { EXIT_CODES, parseVars } from "./run.ts";
@@ -38,9 +38,14 @@ function checkFlags(flags: StartFlags, { env }: Terminal): void {
   if (message) throw new InputError(message);
 }
 
-function watched<T>({ detach }: StartFlags, terminal: Terminal, work: (watcher: Watcher) => Promise<T>): Promise<T> {
+/** Shows the progress of `work`, and then has `tell` print its outcome and choose the exit code. */
+function watched<T>(
+  { detach }: StartFlags,
+  terminal: Terminal,
+  { work, tell }: { work(watcher: Watcher): Promise<T>; tell(outcome: T): number },
+): Promise<number> {
   const log = progressLog(terminal);
-  return interruptibly((signal) => work({ log, signal, detach })).finally(() => log.stop());
+  return stoppable(terminal, async (signal) => tell(await work({ log, signal, detach }).finally(() => log.stop())));
 }
 
 function printRun(run: RunResult, site: Site, { json }: StartFlags, terminal: Terminal): void {
@@ -67,6 +72,21 @@ function conclude(outcome: Ended | Pending, site: Site, flags: StartFlags, termi
 }
 
 /** Says nothing when nothing happened, since cron mails whatever a command prints. */
+function concludeDue(
+  { runs, faults }: { runs: Ended[]; faults: string[] },
+  site: Site,
+  flags: StartFlags,
+  terminal: Terminal,
+): number {
+  const { stderr } = terminal;
+  if (flags.json) printJson({ runs, faults }, terminal);
+  const all = runs.flatMap((run) => [run, ...(run.experiments ?? [])]);
+  for (const run of all) if (run.outcome !== "skipped" || stderr.isTTY) printRun(run, site, flags, terminal);
+  for (const fault of faults) printFault(fault, terminal);
+  if (stderr.isTTY && all.length + faults.length === 0) stderr.write("Nothing is due.\n");
+  return Math.max(faults.length > 0 ? EXIT_CODES.error : 0, ...all.map(({ outcome }) => EXIT_CODES[outcome]));
+}
+
 async function startAllDue(
   formula: string | undefined,
   site: Site,
@@ -75,15 +95,11 @@ async function startAllDue(
 ): Promise<number> {
   const { env, cwd, stderr } = terminal;
   const { startDue } = await import("../wiring/operate/drive.ts");
-  const { runs, faults } = await watched(flags, terminal, ({ log, signal }) =>
-    startDue({ ...flags, formula, env, cwd }, { signal, log: stderr.isTTY ? log : { ...log, info: () => {} } }),
-  );
-  if (flags.json) printJson({ runs, faults }, terminal);
-  const all = runs.flatMap((run) => [run, ...(run.experiments ?? [])]);
-  for (const run of all) if (run.outcome !== "skipped" || stderr.isTTY) printRun(run, site, flags, terminal);
-  for (const fault of faults) printFault(fault, terminal);
-  if (stderr.isTTY && all.length + faults.length === 0) stderr.write("Nothing is due.\n");
-  return Math.max(faults.length > 0 ? EXIT_CODES.error : 0, ...all.map(({ outcome }) => EXIT_CODES[outcome]));
+  return watched(flags, terminal, {
+    work: ({ log, signal }) =>
+      startDue({ ...flags, formula, env, cwd }, { signal, log: stderr.isTTY ? log : { ...log, info: () => {} } }),
+    tell: (due) => concludeDue(due, site, flags, terminal),
+  });
 }
 
 export async function startCommand(
@@ -98,16 +114,21 @@ export async function startCommand(
   if (flags.due) return startAllDue(formula, site, flags, terminal);
   const pause = await pauseOver(site.store, (site.projects.length === 1 && site.projects[0]) || FLEET);
   const start = { project: site.chosen, formula, vars, dryRun: flags.dryRun };
-  const outcome = await watched(flags, terminal, (watcher) => {
-    if (pause) watcher.log.warn(describePause(pause));
-    return at ? site.startAt(start, at, watcher) : site.start(start, watcher);
+  return watched(flags, terminal, {
+    work: async (watcher) => {
+      if (pause) watcher.log.warn(describePause(pause));
+      return at ? site.startAt(start, at, watcher) : site.start(start, watcher);
+    },
+    tell: (outcome) => conclude(outcome, site, flags, terminal),
   });
-  return conclude(outcome, site, flags, terminal);
 }
 
 export async function retryCommand(name: string | undefined, flags: StartFlags, terminal: Terminal): Promise<number> {
   checkFlags(flags, terminal);
   const site = await siteOf(flags, terminal);
   const state = resumable(site, await findRun(site, name));
-  return conclude(await watched(flags, terminal, (watcher) => site.retry(state, watcher)), site, flags, terminal);
+  return watched(flags, terminal, {
+    work: (watcher) => site.retry(state, watcher),
+    tell: (outcome) => conclude(outcome, site, flags, terminal),
+  });
 }
