@@ -3,7 +3,7 @@ import { existsSync, linkSync, readdirSync, readFileSync, rmSync, utimesSync, wr
 import { basename, dirname, join } from "node:path";
 import { codeOf, InputError } from "../../base/errors.ts";
 import { swapFile } from "../../base/file-swap.ts";
-import { decodeText } from "../../base/text.ts";
+import { decodeFile } from "../../base/text.ts";
 
 const ISSUE_NAME = /^(\d{1,9})(?:[-_ ].*)?\.md$/i;
 
@@ -53,7 +53,7 @@ export async function rewriteFile<T>(
       scratch: dirname(path),
       key: basename(path),
       file: path,
-      body: change(decodeText(before)),
+      body: change(decodeFile(before, path)),
       time,
       allowed: () => readFileSync(path).equals(before),
       written: () => {
