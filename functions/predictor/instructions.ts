@@ -19,7 +19,7 @@ Also discarded: feature requests; a finding with the key, the passage or the sub
 - key: a slug for the root cause. Reuse the key of an earlier prediction or a lead when the cause is the same.
 - supersedes: the number of a watch marked "may be superseded" that this finding replaces; otherwise null.
 - sensitive: true if the finding would help an attacker. It is then never posted in public. Never quote a secret.
-- test: an experiment from list_formulas that would settle the theory, with expect naming the check that fails if you are right; otherwise null.
+- test: null, unless an experiment from list_formulas could go either way on this theory: it measures your claim against a bound, it searches for an attack on an invariant, or you have read a test and can see that it fails at this commit. expect is the exact name of that one check. A test that is merely about the same code settles nothing, and nor does an exit code or a check that is failing already.
 - Write plain sentences, with code in backticks. Links, mentions and other markup are shown as plain text.`;
 
 /** For a formula that names the step and gives it no prompt. */
@@ -47,6 +47,6 @@ export function predictorTask({ maxIssues, maxToolCalls, exploitProbability, for
     formulas.length === 0
       ? "No experiment can be run here, so every test is null."
       : `A finding with a test and a probability of ${exploitProbability} or more is tested at once, and counts as two ` +
-        `issues. Experiments: ${formulas.map(({ name }) => name).join(", ")}.`;
+        `issues. A finding loses nothing by having no test. Experiments: ${formulas.map(({ name }) => name).join(", ")}.`;
   return `Find its biggest weakness. You have ${maxToolCalls} tool calls, and at most ${maxIssues} issues will be filed. ${experiments}`;
 }

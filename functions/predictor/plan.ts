@@ -26,7 +26,7 @@ export const findingSchema = z.object({
     .object({
       formula: z.string(),
       focus: orElse(z.string(), ""),
-      expect: z.string().nullish().describe("The name of the check that fails if the theory holds."),
+      expect: z.string().nullish().describe("The exact name of the one check that fails if the theory holds."),
       vars: orElse(z.array(z.object({ name: z.string(), value: z.string() })), []),
     })
     .nullable()
