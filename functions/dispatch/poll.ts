@@ -126,7 +126,9 @@ async function attend(
       : describeFault(`${name} was started ${MOST_ATTEMPTS} times and never finished.`, record?.reason ?? "", audience);
   const judge = async (): Promise<{ verdict: "inconclusive"; why: string }> => ({
     verdict: "inconclusive",
-    why: "No result was judged.",
+    why: hasEnded
+      ? "No result was judged. To settle it, give the formula a `deliver` step and reopen the action."
+      : "No result was judged. To settle it, mend what stops the run and reopen the action.",
   });
   await postResult(ledger, { action: number, runId: `${runId}-closed`, describe, judge, provisional: !hasEnded });
   return `Closed #${number} without a verdict.`;

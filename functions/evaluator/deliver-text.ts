@@ -4,6 +4,7 @@ import { type Audience, evidenceFor } from "../ledger/disclosure.ts";
 import { code, inertCell, inertLine } from "../ledger/inert.ts";
 import { type Account, describeFault } from "../ledger/results.ts";
 import type { Check, Evidence } from "../run/evidence.ts";
+import { testsCalled } from "./check-name.ts";
 
 const MOST_ROWS = 25;
 const LONGEST_NAME = 160;
@@ -23,13 +24,21 @@ export function pullOf({ evidence }: Piece): number | undefined {
   return testedSchema.safeParse(evidence.data).data?.pr;
 }
 
-function table(checks: readonly Check[]): string {
+function resultOf({ passed, doubt }: Check): string {
+  const aside = doubt === "flaky" ? " (flaky)" : doubt === "broken" ? " (error outside the test)" : "";
+  return (passed ? "passed" : "**failed**") + aside;
+}
+
+/** The check that `expect` names comes first, and then the failures. */
+function table(checks: readonly Check[], expect: string | undefined): string {
   if (checks.length === 0) return "";
-  const shown = checks.toSorted((a, b) => Number(a.passed) - Number(b.passed)).slice(0, MOST_ROWS);
+  const named = new Set(expect === undefined ? [] : testsCalled(checks, expect).flat());
+  const rank = (check: Check): number => Number(check.passed) + (named.has(check) ? 0 : 2);
+  const shown = checks.toSorted((a, b) => rank(a) - rank(b)).slice(0, MOST_ROWS);
   const hasDetail = shown.some(({ detail }) => detail.trim() !== "");
   const row = (...cells: string[]): string => `| ${cells.slice(0, hasDetail ? 3 : 2).join(" | ")} |`;
-  const rows = shown.map(({ name, passed, detail }) =>
-    row(inertCell(clip(name, LONGEST_NAME)), passed ? "passed" : "**failed**", inertCell(clip(detail, LONGEST_DETAIL))),
+  const rows = shown.map((check) =>
+    row(inertCell(clip(check.name, LONGEST_NAME)), resultOf(check), inertCell(clip(check.detail, LONGEST_DETAIL))),
   );
   const rest =
     checks.length > MOST_ROWS ? `\n\nThe evidence has ${plural(checks.length - MOST_ROWS, "more check")}.` : "";
@@ -42,7 +51,7 @@ const ENDINGS: Readonly<Record<Evidence["verdict"], string>> = {
   error: "could not run",
 };
 
-function describePiece({ name, evidence: whole }: Piece, audience: Audience): Account {
+function describePiece({ name, evidence: whole }: Piece, audience: Audience, expect: string | undefined): Account {
   const { formula, verdict, commit } = whole;
   const at = commit && !commit.startsWith("folder-") ? ` at ${commit.slice(0, 10)}` : "";
   const headline = `${code(formula)} ${ENDINGS[verdict]}${at}.`;
@@ -51,16 +60,21 @@ function describePiece({ name, evidence: whole }: Piece, audience: Audience): Ac
   const { evidence, basis, isWhole } = shown;
   const summary = inertLine(clip(evidence.summary, LONGEST_SUMMARY));
   const source = isWhole ? `Evidence: ${code(name)}` : `The output is only in Goblin's store, as ${code(name)}.`;
-  const text = [`${headline} ${summary}`.trim(), table(evidence.checks), source].filter(Boolean).join("\n\n");
+  const text = [`${headline} ${summary}`.trim(), table(evidence.checks, expect), source].filter(Boolean).join("\n\n");
   return { text, basis, hasResults: true };
 }
 
 /** A run's evidence, and the fault that ended it if the evidence does not tell of that, as these readers may see them. */
 export function describeRun(
-  { pieces, formula, fault }: { pieces: readonly Piece[]; formula: string; fault: string | undefined },
+  {
+    pieces,
+    formula,
+    fault,
+    expect,
+  }: { pieces: readonly Piece[]; formula: string; fault: string | undefined; expect?: string | undefined },
   audience: Audience,
 ): Account {
-  const parts = pieces.map((piece) => describePiece(piece, audience));
+  const parts = pieces.map((piece) => describePiece(piece, audience, expect));
   if (fault && !pieces.some(({ evidence }) => evidence.verdict === "error")) {
     parts.push(describeFault(`${code(formula)} could not run.`, fault, audience));
   }

@@ -2,7 +2,7 @@ import { messageOf, PermanentError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import type { CommitStatus } from "../forge/delivery.ts";
 import type { Forge, Tracker } from "../forge/forge.ts";
-import { basisOfAction } from "../ledger/action.ts";
+import { basisOfAction, testedBy } from "../ledger/action.ts";
 import { type Audience, type Basis, evidenceFor, mayDisclose, repositoryAudience } from "../ledger/disclosure.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { commitEvidence, keepsEvidence, setStatusOnce } from "../ledger/publish.ts";
@@ -91,7 +91,10 @@ export async function deliver(context: StepContext, pieces: readonly Piece[], to
 
   if (ledger) {
     const isExplained = pieces.some(({ evidence }) => evidence.verdict === "error");
-    const describe = (audience: Audience): Account => describeRun({ pieces, formula: formula.name, fault }, audience);
+    const entry = action && ledger.history.entries.get(action.number);
+    const expect = entry && testedBy(entry, ledger.history)?.expect;
+    const describe = (audience: Audience): Account =>
+      describeRun({ pieces, formula: formula.name, fault, expect }, audience);
     const audience = repositoryAudience(ledger.history.isPublic);
     if (pull && commit && forges && mayDisclose(secrecy, audience)) {
       const marker = { type: RESULT_COMMENT, runId, key: `pull-${pull}`, commit, ...(provisional && { provisional }) };
@@ -116,7 +119,7 @@ export async function deliver(context: StepContext, pieces: readonly Piece[], to
         describe,
         provisional,
         onSettled: (settled) => context.report({ settled: [settled] }),
-        judge: (expect) => judgePrediction(evidence, { expect, earlier }),
+        judge: (tested) => judgePrediction(evidence, { ...tested, earlier }),
       });
     }
   }

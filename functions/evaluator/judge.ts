@@ -1,8 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../base/errors.ts";
+import { groupBy } from "../base/lists.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import type { Check, Evidence } from "../run/evidence.ts";
 import { EVIDENCE_FILE, FILE_LIMITS, type JobResult } from "../sandbox/job.ts";
+import { EXIT_CODE } from "./check-name.ts";
 import { type Report, readReport } from "./report.ts";
 import type { ScriptSettings } from "./script-settings.ts";
 
@@ -12,6 +14,7 @@ export const MAX_DETAIL_LENGTH = 2000;
 /** Failed checks past this many keep their name alone. */
 export const MAX_DETAILS = 200;
 const NAMED_FAILURES = 3;
+const NO_REPORT = "No test report was found. If it writes one, set the step's report to its path.";
 
 export interface ReportFile {
   name: string;
@@ -28,6 +31,8 @@ export interface Judgement extends Pick<Evidence, "verdict" | "summary" | "check
 export interface Trial {
   result: JobResult;
   files: ReportFile[];
+  /** What a second run of the command wrote. Undefined when no verdict hangs on this job. */
+  secondFiles?: ReportFile[] | undefined;
   settings: Pick<ScriptSettings, "evidence" | "failure_codes" | "report">;
   category: string;
   /** Applied before any text is cut, since part of a secret is not recognised. */
@@ -65,14 +70,31 @@ function readReports({ files, settings, category }: Trial): Report[] {
 /** Within the limits, and with the failed ones first. */
 function tidy(checks: Check[], redact: Trial["redact"]): Check[] {
   const clean = (text: string): string => redact(stripVTControlCharacters(text));
+  const short = (name: string): string => clip(oneLine(clean(name)), MAX_NAME_LENGTH);
   return checks
     .toSorted((a, b) => Number(a.passed) - Number(b.passed))
     .slice(0, MAX_CHECKS)
-    .map(({ name, passed, detail }, index) => ({
-      name: clip(oneLine(clean(name)), MAX_NAME_LENGTH),
-      passed,
-      detail: index < MAX_DETAILS ? clip(clean(detail).trim(), MAX_DETAIL_LENGTH) : "",
+    .map((check, index) => ({
+      ...check,
+      name: short(check.name),
+      ...(check.title && { title: short(check.title) }),
+      detail: index < MAX_DETAILS ? clip(clean(check.detail).trim(), MAX_DETAIL_LENGTH) : "",
     }));
+}
+
+/** A failure is beyond doubt only if a second run fails in the test itself too. */
+function holdToSecondRun(checks: Check[], trial: Trial): Check[] {
+  const { secondFiles: files, redact } = trial;
+  if (!files) return checks;
+  const reported = readReports({ ...trial, files }).flatMap((report) => report.checks);
+  const second = groupBy(tidy(reported, redact), ({ name }) => name);
+  return checks.map((check) => {
+    if (check.passed || check.doubt || check.name === EXIT_CODE) return check;
+    const again = second.get(check.name);
+    if (!again) return { ...check, doubt: "once" };
+    const doubt = again.some(({ passed }) => passed) ? "flaky" : again.find((it) => it.doubt)?.doubt;
+    return doubt ? { ...check, doubt } : check;
+  });
 }
 
 function describe(checks: Check[], code: number): string {
@@ -113,20 +135,20 @@ export function judge(trial: Trial): Judgement {
   const byCodeAlone = checks.length === 0;
   if (byCodeAlone || (code !== 0 && checks.every(({ passed }) => passed))) {
     checks.push({
-      name: "exit code",
+      name: EXIT_CODE,
       passed: code === 0,
       detail: code === 0 ? "" : `Exited ${code}.\n${run.lastLines}`,
     });
   }
   const own = reports.findLast((report) => report.data !== undefined);
   const counted = byCodeAlone
-    ? `The script ${code === 0 ? "passed" : `failed (exit ${code})`}.`
+    ? `The script ${code === 0 ? "passed" : `failed (exit ${code})`}.${reports.length === 0 ? ` ${NO_REPORT}` : ""}`
     : describe(checks, code);
   return {
     verdict: code === 0 ? "passed" : "failed",
     summary: clip(oneLine(redact(stripVTControlCharacters(own?.summary?.trim() || counted))), 500),
     ...(own?.summary?.trim() && { plain: clip(oneLine(redact(stripVTControlCharacters(counted))), 500) }),
-    checks: tidy(checks, redact),
+    checks: holdToSecondRun(tidy(checks, redact), trial),
     own: own?.data,
   };
 }

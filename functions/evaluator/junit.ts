@@ -1,11 +1,19 @@
 import type { Check } from "../run/evidence.ts";
 import { LONGEST_SCOPE, nameWithin } from "./check-name.ts";
+import { doubtAbout, doubtNeighbours, type Fault, type Group, parentTests, type TestCase } from "./junit-runners.ts";
 import type { Report } from "./report.ts";
 import { refuseTooManyChecks } from "./report-size.ts";
 import { type ElementReader, readXml, unescaped } from "./xml.ts";
 
 type Attributes = Record<string, string>;
-type AddCheck = (check: Check) => void;
+
+/** What has been read of the file so far. */
+interface Found {
+  checks: Check[];
+  groups: Group[];
+  /** The totals that Node's runner writes as comments, such as `fail`. */
+  totals: Map<string, number>;
+}
 
 /** The name of the innermost suite, and the names of those around it. */
 interface Scope {
@@ -14,6 +22,8 @@ interface Scope {
 }
 
 const SUITE_TAG = /^testsuites?$/;
+const FAULT_TAG = /^(?:failure|error)$/;
+const TOTAL = /^ (suites|fail|cancelled) (\d+) $/;
 
 /** Node's runner escapes a quote in an attribute twice. */
 function attributeText(text = ""): string {
@@ -27,51 +37,89 @@ function testName(attributes: Attributes, { outer, suite }: Scope): string {
   return nameWithin(near === name ? far : nameWithin(far, near), name);
 }
 
-function faultReader(attributes: Attributes, addDetail: (detail: string) => void): ElementReader {
+/** Jest joins a test's name to its groups' with spaces, and calls the suite after the file's first group. */
+function jestTitle({ name, classname }: Attributes, { suite }: Scope): string | undefined {
+  const whole = attributeText(name);
+  return name === classname && suite && whole.startsWith(`${suite} `) ? whole.slice(suite.length + 1) : undefined;
+}
+
+function faultReader(tag: string, attributes: Attributes, faults: Fault[]): ElementReader {
   const parts: string[] = [];
   const allText: ElementReader = { child: () => allText, text: (text) => void parts.push(text) };
   return {
     ...allText,
     end() {
       const [message, body] = [attributeText(attributes.message), parts.join("").trim()];
-      addDetail(body.includes(message) ? body : `${message}\n${body}`.trim());
+      faults.push({ tag, type: attributes.type, text: body.includes(message) ? body : `${message}\n${body}`.trim() });
     },
   };
 }
 
-function testReader(attributes: Attributes, scope: Scope, add: AddCheck): ElementReader {
-  const details: string[] = [];
+function testReader(attributes: Attributes, scope: Scope, add: (test: TestCase) => void): ElementReader {
+  const faults: Fault[] = [];
   let skipped: Attributes | undefined;
+  let wasRetried = false;
   return {
     child(tag, its) {
       if (tag === "skipped") skipped ??= its;
-      return tag === "failure" || tag === "error" ? faultReader(its, (detail) => details.push(detail)) : undefined;
+      wasRetried ||= tag === "flakyfailure" || tag === "flakyerror";
+      return FAULT_TAG.test(tag) ? faultReader(tag, its, faults) : undefined;
     },
     end() {
-      const passed = details.length === 0;
+      const passed = faults.length === 0;
       const isLeftOut = skipped || attributes.status === "notrun" || attributes.status === "disabled";
       // Node's runner gives a test that is marked as still to do both elements.
       if (skipped?.type === "todo" || (passed && isLeftOut)) return;
-      add({ name: testName(attributes, scope), passed, detail: details.join("\n") });
+      const [doubt, title] = [wasRetried ? "flaky" : doubtAbout(faults), jestTitle(attributes, scope)];
+      const check: Check = {
+        name: testName(attributes, scope),
+        passed,
+        detail: faults.map(({ text }) => text).join("\n"),
+      };
+      if (doubt) check.doubt = doubt;
+      if (title) check.title = title;
+      add({ check, name: attributeText(attributes.name), classname: attributeText(attributes.classname), faults });
     },
   };
 }
 
-function suiteReader(scope: Scope, add: AddCheck): ElementReader {
+function suiteReader(scope: Scope, found: Found, isGroup: boolean): ElementReader {
+  const { checks, groups, totals } = found;
+  const first = checks.length;
+  const tests: TestCase[] = [];
+  const faults: Fault[] = [];
+  function add(test: TestCase): void {
+    refuseTooManyChecks(checks.push(test.check));
+    tests.push(test);
+  }
   return {
     child(tag, attributes) {
       if (tag === "testcase") return testReader(attributes, scope, add);
+      if (FAULT_TAG.test(tag)) return faultReader(tag, attributes, faults);
       if (!SUITE_TAG.test(tag)) return undefined;
       const suite = tag === "testsuite" ? attributeText(attributes.name).slice(0, LONGEST_SCOPE) : "";
-      return suiteReader(suite ? { outer: nameWithin(scope.outer, scope.suite), suite } : scope, add);
+      return suiteReader(suite ? { outer: nameWithin(scope.outer, scope.suite), suite } : scope, found, suite !== "");
+    },
+    comment(text) {
+      const [, name, count] = TOTAL.exec(text) ?? [];
+      if (name && !isGroup) totals.set(name, Number(count));
+    },
+    end() {
+      const name = nameWithin(scope.outer, scope.suite);
+      doubtNeighbours(tests);
+      if (isGroup) refuseTooManyChecks(groups.push({ name, first, end: checks.length }));
+      if (faults.length === 0) return;
+      const detail = faults.map(({ text }) => text).join("\n");
+      refuseTooManyChecks(checks.push({ name: nameWithin(name, "outside any test"), passed: false, detail }));
+      for (const check of checks.slice(first)) check.doubt = "broken";
     },
   };
 }
 
 /** A skipped test is no check. Throws an Error whose message completes "The report ...". */
 export function readJunit(xml: string): Report {
-  const checks: Check[] = [];
-  const top = suiteReader({ outer: "", suite: "" }, (check) => refuseTooManyChecks(checks.push(check)));
+  const found: Found = { checks: [], groups: [], totals: new Map() };
+  const top = suiteReader({ outer: "", suite: "" }, found, false);
   let hasSuite = false;
   readXml(xml, {
     child(tag, attributes) {
@@ -80,5 +128,5 @@ export function readJunit(xml: string): Report {
     },
   });
   if (!hasSuite) throw new Error("is XML, but has no <testsuite>");
-  return { checks };
+  return { checks: found.checks.concat(parentTests(found.checks, found.groups, found.totals)) };
 }

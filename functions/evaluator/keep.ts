@@ -1,19 +1,18 @@
-import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
 import pMap from "p-map";
 import { utcDay } from "../base/clock.ts";
 import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
-import { decodeAnyText, decodeText, markedUtf16 } from "../base/text.ts";
+import { decodeText, tryDecodeText } from "../base/text.ts";
 import { keys } from "../run/keys.ts";
 import type { StepContext } from "../run/step.ts";
 import {
-  FILE_LIMITS,
   type FileRole,
   fileName,
   type JobResult,
   jobResultSchema,
   LOG_FILE,
+  limitsOf,
   MAX_LOG_BYTES,
   MAX_RESULT_BYTES,
   RESULT_FILE,
@@ -37,9 +36,9 @@ function eachFile<T>(
   use: (file: ReportFile & { index: number }) => Promise<T> | T,
 ): Promise<(T | undefined)[]> {
   const files = result.files.flatMap((file, index) => (file.role === role ? [{ name: file.name, index }] : []));
-  let room = FILE_LIMITS[role].bytes;
+  let room = limitsOf(role).bytes;
   const readOne = async (file: { name: string; index: number }, nth: number): Promise<T | undefined> => {
-    const content = nth < FILE_LIMITS[role].files ? await inbox.read(fileName(file.index), room) : undefined;
+    const content = nth < limitsOf(role).files ? await inbox.read(fileName(file.index), room) : undefined;
     if (!content || content.length > room) return undefined;
     room -= content.length;
     return use({ ...file, content });
@@ -47,8 +46,12 @@ function eachFile<T>(
   return pMap(files, readOne, { concurrency: READS_AT_ONCE });
 }
 
-export async function readReportFiles(inbox: Inbox, result: JobResult): Promise<{ files: ReportFile[]; lost: number }> {
-  const read = await eachFile({ inbox, result, role: "report" }, (file) => file);
+export async function readReportFiles(
+  inbox: Inbox,
+  result: JobResult,
+  role: FileRole = "report",
+): Promise<{ files: ReportFile[]; lost: number }> {
+  const read = await eachFile({ inbox, result, role }, (file) => file);
   const files = read.filter((file) => file !== undefined);
   return { files, lost: read.length - files.length };
 }
@@ -61,11 +64,17 @@ function attachmentName(name: string, index: number): string {
 
 /** Text in any encoding loses its secrets. Anything else, and text with none, stays byte for byte. */
 function scrubbed(content: Uint8Array, redactor: Redactor): Uint8Array | string {
-  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
-  if (bytes.includes(0) && !isUtf8(bytes) && !markedUtf16(bytes)) return content;
-  const text = decodeAnyText(bytes);
-  const clean = redactor.redact(text);
-  return clean === text ? content : clean;
+  const changed = (text: string): string | undefined => {
+    const clean = redactor.redact(text);
+    return clean === text ? undefined : clean;
+  };
+  const text = tryDecodeText(content);
+  if (text !== undefined) return changed(text) ?? content;
+  // Without its zero bytes, ASCII is spelled alike in the encodings that are not read.
+  const narrow = changed(Buffer.from(content).toString("latin1").replaceAll("\0", ""));
+  const kept = narrow === undefined ? content : Buffer.from(narrow, "latin1");
+  // A secret that is not ASCII, in text with a damaged byte.
+  return changed(decodeText(kept)) ?? kept;
 }
 
 /** Stores the log and the artifacts beside the evidence, and returns their keys, the log's first. */
@@ -80,7 +89,7 @@ export async function keepAttachments(
   }
   const log = await inbox.read(LOG_FILE, MAX_LOG_BYTES);
   const kept = [
-    log && (await keep("output.log", redactor.redact(stripVTControlCharacters(decodeText(log))))),
+    log && (await keep("output.log", redactor.redact(stripVTControlCharacters(decodeText(log).replaceAll("\0", ""))))),
     ...(await eachFile({ inbox, result, role: "artifact" }, ({ name, index, content }) =>
       keep(attachmentName(redactor.redact(name), index), scrubbed(content, redactor)),
     )),

@@ -31,5 +31,6 @@ export function checkMetric(metric: Metric, value: bigint, before: bigint | unde
   ].filter((fault) => fault !== false);
   const movement = before === undefined ? "first reading" : describeChange(value - before, before, decimals);
   const reading = `${formatUnits(value, decimals)}${unit ? ` ${unit}` : ""}, ${movement}.`;
-  return { name, passed: faults.length === 0, detail: [reading, ...faults].join(" ") };
+  const measured = (least ?? most ?? (before === undefined ? undefined : (rise ?? drop))) !== undefined;
+  return { name, passed: faults.length === 0, detail: [reading, ...faults].join(" "), measured };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parseJson } from "../base/schema.ts";
-import { decodeAnyText } from "../base/text.ts";
+import { tryDecodeText, withUnixLineEnds } from "../base/text.ts";
 import type { Check } from "../run/evidence.ts";
 import { readJunit } from "./junit.ts";
 import { playwrightSchema, readPlaywright } from "./playwright.ts";
@@ -21,6 +21,7 @@ const outcomeSchema = z.union([
   z.stringbool({ truthy: ["true", "pass", "passed", "ok", "success"], falsy: ["false", "fail", "failed", "failure"] }),
 ]);
 const optionalText = z.string().optional().catch(undefined);
+const optionalNumber = z.number().optional().catch(undefined);
 
 const entrySchema = z.object({
   name: optionalText,
@@ -29,6 +30,9 @@ const entrySchema = z.object({
   status: outcomeSchema.optional().catch(undefined),
   detail: optionalText,
   message: optionalText,
+  value: optionalNumber,
+  min: optionalNumber,
+  max: optionalNumber,
 });
 
 const ownSchema = z
@@ -42,7 +46,9 @@ const ownSchema = z
 function ownCheck(key: string | undefined, value: unknown): Check[] {
   const entry = entrySchema.safeParse(typeof value === "object" ? value : { passed: value }).data;
   const [name, passed] = [entry?.name ?? key, entry?.passed ?? entry?.ok ?? entry?.status];
-  return name && passed !== undefined ? [{ name, passed, detail: entry?.detail ?? entry?.message ?? "" }] : [];
+  if (!entry || !name || passed === undefined) return [];
+  const measured = entry.value !== undefined && (entry.min ?? entry.max) !== undefined;
+  return [{ name, passed, detail: entry.detail ?? entry.message ?? "", ...(measured && { measured }) }];
 }
 
 function readOwn(data: unknown): Report {
@@ -52,12 +58,29 @@ function readOwn(data: unknown): Report {
   return { checks: entries.flatMap(([key, value]) => ownCheck(key, value)), summary, data };
 }
 
+/** .NET declares UTF-16 whatever it then writes. A declaration that can be read byte by byte is not in that. */
+const DECLARED_ENCODING = /^\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!utf-16)([\w.:-]{1,40})["']/i;
+
+function decode(bytes: Uint8Array): string {
+  const declared = DECLARED_ENCODING.exec(String.fromCharCode(...bytes.subarray(0, 200)))?.[1];
+  if (declared === undefined) {
+    const text = tryDecodeText(bytes);
+    if (text === undefined) throw new Error("is not UTF-8 text. Have it written as UTF-8");
+    return text;
+  }
+  try {
+    return withUnixLineEnds(new TextDecoder(declared, { fatal: true }).decode(bytes));
+  } catch {
+    throw new Error("cannot be read in the encoding that it declares. Have it written as UTF-8");
+  }
+}
+
 /**
  * Tells a script's own JSON, JUnit XML and Playwright's JSON apart by their content. Throws an Error whose message
  * completes "The report ..." and quotes nothing from it.
  */
 export function readReport(bytes: Uint8Array): Report {
-  const text = decodeAnyText(bytes).trim();
+  const text = decode(bytes).trim();
   if (text === "") throw new Error("is empty");
   if (text.startsWith("<")) return readJunit(text);
   refuseOversizeJson(text);

@@ -50,7 +50,9 @@ export async function snapshot(
 ): Promise<Omit<NewEvidence, "category" | "commit">> {
   const readings = await Promise.all(meters.map((meter) => readMeter(meter, settings)));
   const checks = readings.flatMap((reading): Check[] =>
-    reading.status === "measured" ? [{ name: reading.name, passed: reading.passed, detail: reading.detail }] : [],
+    reading.status === "measured"
+      ? [{ name: reading.name, passed: reading.passed, detail: reading.detail, measured: true }]
+      : [],
   );
   const over = checks.filter(({ passed }) => !passed);
   const unreadable = readings.filter(({ status }) => status === "unreadable");

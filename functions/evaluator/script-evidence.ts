@@ -10,6 +10,7 @@ import { judge } from "./judge.ts";
 import { keepAttachments, readReportFiles, readResult } from "./keep.ts";
 import { categoryOf } from "./script-job.ts";
 import { scriptSettings } from "./script-settings.ts";
+import { offerResult } from "./script-sharing.ts";
 
 /** A script's own JSON is kept in the evidence up to this many characters. */
 export const MAX_OWN_DATA = 1_000_000;
@@ -34,6 +35,8 @@ export const attemptSchema = z.object({
   commit: z.string().optional(),
   pr: z.number().optional(),
   scenariosCommit: z.string().optional(),
+  /** Other actions that wanted the same formula when the job began. */
+  waiting: z.array(z.number()).optional(),
   conclusion: conclusionSchema.optional(),
 });
 export type Attempt = z.infer<typeof attemptSchema>;
@@ -58,7 +61,8 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
   const result = await readResult(inbox);
   const { files, lost } = await readReportFiles(inbox, result);
   result.leftOut.report += lost;
-  const { verdict, checks, own, ...judged } = judge({ result, files, settings, category, redact });
+  const secondFiles = context.action && (await readReportFiles(inbox, result, "second-report")).files;
+  const { verdict, checks, own, ...judged } = judge({ result, files, secondFiles, settings, category, redact });
   const attachments = await keepAttachments(context, { inbox, result, category, attempt: name });
 
   const notes = asides(result);
@@ -86,5 +90,7 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
   });
   if (verdict !== "passed" && attachments[0]) log.warn(`The script's log: ${store.locate(attachments[0])}`);
   const plain = [judged.plain ?? judged.summary, ...notes].join(" ");
+  if (verdict !== "error")
+    await offerResult(context, attempt, { evidence, plain, filesReadFocus: result.found !== false });
   return { verdict, reason: summary, basis: plain === summary ? [] : ["internal"], plain, evidence };
 }

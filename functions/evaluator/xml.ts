@@ -6,6 +6,7 @@ export interface ElementReader {
   /** Tags are in lower case. Attributes are as they were written. */
   child?(tag: string, attributes: Record<string, string>): ElementReader | undefined;
   text?(text: string): void;
+  comment?(text: string): void;
   end?(): void;
 }
 
@@ -66,7 +67,10 @@ export function readXml(xml: string, document: ElementReader): void {
       oncdatastart() {
         isRaw = true;
       },
-      oncomment: () => accept(),
+      oncomment(text) {
+        accept();
+        readers.at(-1)?.comment?.(text);
+      },
       onprocessinginstruction: () => accept(),
       onend: () => accept(xml.endsWith(">")),
     },

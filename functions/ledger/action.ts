@@ -13,6 +13,7 @@ export interface Request {
   /** From the title. It becomes the variable `focus` where the formula has one. */
   focus: string | undefined;
   prediction: number | undefined;
+  /** From the front matter, where only a person writes it. Goblin keeps the model's in the marker. */
   expect: string | undefined;
 }
 
@@ -63,19 +64,27 @@ export function readRequest({ issue, marker }: Entry): Request | { fault: string
     vars: front.vars ?? {},
     focus: (!front.formula && focus) || undefined,
     prediction: Number.isInteger(prediction) ? prediction : undefined,
-    expect: front.expect || marker?.expect,
+    expect: front.expect || undefined,
   };
 }
 
-/** The prediction that an action tests, and the check that would prove it. Only a trusted action can name one. */
-export function testedBy(
-  action: Entry,
-  history: History,
-): { prediction: Prediction; expect: string | undefined } | undefined {
+export interface Tested {
+  prediction: Prediction;
+  /** The check that fails if the prediction holds. */
+  expect: string | undefined;
+  namedBy: "person" | "model";
+}
+
+/** What an action tests. Only a trusted action can name a prediction. */
+export function testedBy(action: Entry, history: History): Tested | undefined {
   const request = action.trusted ? readRequest(action) : undefined;
   if (!request || "fault" in request) return undefined;
   const prediction = history.predictions.find(({ issue }) => issue.number === request.prediction);
-  return prediction && { prediction, expect: request.expect ?? prediction.marker?.expect };
+  if (!prediction) return undefined;
+  if (request.expect) return { prediction, expect: request.expect, namedBy: "person" };
+  // A person may have pointed one of Goblin's actions at another prediction.
+  const own = action.marker?.prediction === request.prediction ? action.marker?.expect : undefined;
+  return { prediction, expect: own ?? prediction.marker?.expect, namedBy: "model" };
 }
 
 /**

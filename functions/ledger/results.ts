@@ -1,6 +1,6 @@
 import { clip } from "../base/text.ts";
 import type { Settled } from "../run/result.ts";
-import { basisOfAction, testedBy } from "./action.ts";
+import { basisOfAction, type Tested, testedBy } from "./action.ts";
 import { type Audience, type Basis, issueAudience, mayDisclose } from "./disclosure.ts";
 import type { Entry } from "./history.ts";
 import { inertLine } from "./inert.ts";
@@ -40,7 +40,7 @@ export interface ActionResult {
   /** It says only that the run broke, so a run that is resumed may still report. */
   provisional: boolean;
   /** For the prediction that the action tests. */
-  judge(expect: string | undefined): Promise<{ verdict: Verdict; why: string }>;
+  judge(tested: Tested): Promise<{ verdict: Verdict; why: string }>;
 }
 
 const HEADLINES: Readonly<Record<Verdict, string>> = {
@@ -85,7 +85,7 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
   const entry = ledger.history.entries.get(action);
   if (!entry) return;
   const tested = testedBy(entry, ledger.history);
-  const judged = tested && (await result.judge(tested.expect));
+  const judged = tested && (await result.judge(tested));
   const secrecy = basisOfAction(entry, ledger.history);
   const bare = { type: RESULT_COMMENT, runId, key: requestKey(entry, runId), ...(provisional && { provisional }) };
 

@@ -6,7 +6,23 @@ import { writeJson } from "../store/json.ts";
 import { keys } from "./keys.ts";
 import type { StepContext } from "./step.ts";
 
-export const checkSchema = z.object({ name: z.string(), passed: z.boolean(), detail: z.string() });
+/**
+ * Why a check's result settles nothing. `broken`: a fixture, hook, teardown or import failed. `unclear`: the report
+ * does not tell that from a failure of the test. `flaky`: it both failed and passed. `once`: no second run reached it.
+ */
+const doubtSchema = z.enum(["broken", "unclear", "flaky", "once"]);
+export type Doubt = z.infer<typeof doubtSchema>;
+
+export const checkSchema = z.object({
+  name: z.string(),
+  passed: z.boolean(),
+  detail: z.string(),
+  doubt: doubtSchema.optional(),
+  /** A figure held to a bound, so that passing says as much as failing. */
+  measured: z.boolean().optional(),
+  /** The test's bare name, where `name` does not show where that begins. */
+  title: z.string().optional(),
+});
 export type Check = z.infer<typeof checkSchema>;
 
 export const evidenceSchema = z.object({

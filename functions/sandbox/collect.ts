@@ -1,9 +1,12 @@
-import { copyFileSync, type Dirent, lstatSync, readdirSync } from "node:fs";
+import { copyFileSync, type Dirent, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
-import { FILE_LIMITS, type FileRole, fileName, type JobResult } from "./job.ts";
+import { type FileRole, fileName, type JobResult, limitsOf } from "./job.ts";
 
 const SKIPPED = new Set([".git", "node_modules"]);
+const LARGEST_SCRIPT = 16 * 1024 * 1024;
+
+export type Collected = Pick<JobResult, "files" | "leftOut">;
 
 export interface FoundFile {
   role: FileRole;
@@ -36,6 +39,15 @@ export function findFiles(root: string, role: FileRole, globs: readonly string[]
   return names.sort().map((name) => ({ role, name, path: join(root, name) }));
 }
 
+/** Whether any file of a script's size matches. */
+export function anyFileMatches(root: string, pattern: RegExp): boolean {
+  for (const name of filesUnder(root)) {
+    const path = join(root, name);
+    if (lstatSync(path).size <= LARGEST_SCRIPT && pattern.test(readFileSync(path, "latin1"))) return true;
+  }
+  return false;
+}
+
 /** Changes whenever the file is written, even with the same content. */
 function stampOf(path: string): string {
   const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
@@ -48,22 +60,23 @@ export function watchFiles(find: () => FoundFile[]): () => FoundFile[] {
   return () => find().filter(({ path }) => before.get(path) !== stampOf(path));
 }
 
-/** Copies as many as the limits allow. */
-export function collectFiles(found: readonly FoundFile[], outbox: string): Pick<JobResult, "files" | "leftOut"> {
-  const files: JobResult["files"] = [];
-  const leftOut = { report: 0, artifact: 0 };
-  const room = { report: { ...FILE_LIMITS.report }, artifact: { ...FILE_LIMITS.artifact } };
+/** Copies as many as the limits allow, after those that were collected `before`, which had other roles. */
+export function collectFiles(found: readonly FoundFile[], outbox: string, before?: Collected): Collected {
+  const files = [...(before?.files ?? [])];
+  const leftOut = { report: 0, artifact: 0, ...before?.leftOut };
+  const rooms = new Map<FileRole, { files: number; bytes: number }>();
   for (const { role, name, path } of found) {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) continue;
-    if (room[role].files === 0 || stats.size > room[role].bytes) {
-      leftOut[role]++;
+    const room = rooms.get(role) ?? limitsOf(role);
+    if (room.files === 0 || stats.size > room.bytes) {
+      // The tests of a second report that is left out count as not run again.
+      if (role !== "second-report") leftOut[role]++;
       continue;
     }
     copyFileSync(path, join(outbox, fileName(files.length)));
     files.push({ role, name: name.slice(-1000) });
-    room[role].files--;
-    room[role].bytes -= stats.size;
+    rooms.set(role, { files: room.files - 1, bytes: room.bytes - stats.size });
   }
   return { files, leftOut };
 }

@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SECOND } from "../base/clock.ts";
 import { messageOf, PermanentError } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
-import { collectFiles, type FoundFile, findFiles, watchFiles } from "./collect.ts";
+import { anyFileMatches, collectFiles, type FoundFile, findFiles, watchFiles } from "./collect.ts";
 import { EVIDENCE_FILE, type Job, type JobResult, LOG_FILE, RESULT_FILE, TEARDOWN_SECONDS } from "./job.ts";
 import { type Place, Shell } from "./shell.ts";
 import { bringUp, stackAddress } from "./stack.ts";
@@ -54,6 +54,25 @@ async function prepare(shell: Shell, { job, workspace, signal }: Execution, base
   return cwd;
 }
 
+function lookThrough({ project, scenarios }: Workspace, pattern: string): boolean {
+  return [project, scenarios].some((root) => root !== undefined && anyFileMatches(root, new RegExp(pattern)));
+}
+
+/** Runs `run` once more, in what is left of the job's time, and gives the reports that it wrote. */
+async function runAgain(
+  shell: Shell,
+  { job, signal }: Execution,
+  { cwd, evidence }: { cwd: string; evidence: string },
+): Promise<FoundFile[]> {
+  rmSync(evidence, { force: true });
+  const written = watchFiles(() => [
+    { role: "second-report", name: EVIDENCE_FILE, path: evidence },
+    ...findFiles(cwd, "second-report", job.reports),
+  ]);
+  await shell.run("run_again", job.run, { cwd, signal });
+  return written();
+}
+
 /** Runs a job's commands, ends all that they started, and fills the outbox. The result is written last. */
 export async function executeJob(execution: Execution): Promise<JobResult> {
   const { job, workspace, startTime } = execution;
@@ -66,6 +85,8 @@ export async function executeJob(execution: Execution): Promise<JobResult> {
   const signal = AbortSignal.any([execution.signal, outOfTime.signal]);
 
   let fault: string | undefined;
+  let found: boolean | undefined;
+  let failedIn: string | undefined;
   let written = (): FoundFile[] => [];
   let collected = collectFiles([], workspace.outbox);
   const note = (error: unknown): void => {
@@ -73,24 +94,32 @@ export async function executeJob(execution: Execution): Promise<JobResult> {
   };
   try {
     mkdirSync(artifacts, { recursive: true });
+    if (job.lookFor !== undefined && !signal.aborted) found = lookThrough(workspace, job.lookFor);
     const cwd = await prepare(shell, { ...execution, signal }, baseUrl);
     written = watchFiles(() => [
       { role: "report", name: EVIDENCE_FILE, path: evidence },
       ...findFiles(cwd, "report", job.reports),
       ...findFiles(cwd, "artifact", job.artifacts),
     ]);
-    if (job.task === undefined) await shell.run("run", job.run, { cwd, signal });
-    else await execution.task({ ...execution.host, order: job.task, shell, cwd, work: workspace.work, signal });
+    if (job.task === undefined) {
+      const code = await shell.run("run", job.run, { cwd, signal });
+      if (code !== null && job.againOn?.includes(code)) failedIn = cwd;
+    } else await execution.task({ ...execution.host, order: job.task, shell, cwd, work: workspace.work, signal });
   } catch (error) {
     note(error);
+  }
+  try {
+    // Before a second run or teardown, which may well delete them.
+    collected = collectFiles([...written(), ...findFiles(artifacts, "artifact", ["**"])], workspace.outbox);
+    if (failedIn !== undefined) {
+      const reports = await runAgain(shell, { ...execution, signal }, { cwd: failedIn, evidence });
+      collected = collectFiles(reports, workspace.outbox, collected);
+    }
+  } catch (error) {
+    // The first result stands when there was no time for a second.
+    if (!outOfTime.signal.aborted || error !== outOfTime.signal.reason) note(error);
   }
   clearTimeout(timer);
-  try {
-    // Before teardown, which may well delete them.
-    collected = collectFiles([...written(), ...findFiles(artifacts, "artifact", ["**"])], workspace.outbox);
-  } catch (error) {
-    note(error);
-  }
   if (job.teardown) {
     const cwd = existsSync(workspace.project) ? workspace.project : workspace.outbox;
     // One that runs out of time shows in its exit code.
@@ -99,7 +128,7 @@ export async function executeJob(execution: Execution): Promise<JobResult> {
       .catch(() => undefined);
   }
   const { commands, log } = await shell.close();
-  const result: JobResult = { schemaVersion: 1, fault, commands, ...collected };
+  const result: JobResult = { schemaVersion: 1, fault, commands, ...collected, found };
   writeFileSync(join(workspace.outbox, LOG_FILE), log);
   writeFileSync(join(workspace.outbox, "partial"), JSON.stringify(result));
   renameSync(join(workspace.outbox, "partial"), join(workspace.outbox, RESULT_FILE));

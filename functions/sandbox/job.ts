@@ -9,13 +9,19 @@ export const TEARDOWN_SECONDS = 180;
 /** Of each command's output, the start and the end are kept. */
 export const LOG_HEAD_BYTES = MB / 4;
 export const LOG_TAIL_BYTES = MB - LOG_HEAD_BYTES;
-export const MAX_LOG_BYTES = 6 * MB;
+export const MAX_LOG_BYTES = 7 * MB;
 export const MAX_RESULT_BYTES = 2 * MB;
-export type FileRole = "report" | "artifact";
-export const FILE_LIMITS: Readonly<Record<FileRole, Readonly<{ files: number; bytes: number }>>> = {
+const fileRole = z.enum(["report", "second-report", "artifact"]);
+export type FileRole = z.infer<typeof fileRole>;
+type FileLimits = Readonly<{ files: number; bytes: number }>;
+export const FILE_LIMITS: Readonly<Record<"report" | "artifact", FileLimits>> = {
   report: { files: 2000, bytes: 20 * MB },
   artifact: { files: 100, bytes: 100 * MB },
 };
+
+export function limitsOf(role: FileRole): FileLimits {
+  return FILE_LIMITS[role === "artifact" ? role : "report"];
+}
 
 export const JOB_FILE = "job.json";
 export const RESULT_FILE = "result.json";
@@ -35,6 +41,10 @@ export const jobSchema = z.object({
   /** Where `run` works: a folder of the scenarios' own tree if there is one, or else of the project's. */
   scenarios: z.object({ folder: z.string(), setup: z.string().optional() }).optional(),
   run: z.string(),
+  /** The exit codes after which `run` is run once more, to tell a failure from a flake. */
+  againOn: z.array(z.number()).optional(),
+  /** A regular expression. The result says whether any file of the checkouts matches it. */
+  lookFor: z.string().optional(),
   /** The order for a `Task`, which then takes the place of `run`. */
   task: z.unknown().optional(),
   teardown: z.string().optional(),
@@ -46,7 +56,7 @@ export const jobSchema = z.object({
 });
 export type Job = z.infer<typeof jobSchema>;
 
-const commandName = z.enum(["setup", "scenarios_setup", "start", "deploy", "run", "teardown"]);
+const commandName = z.enum(["setup", "scenarios_setup", "start", "deploy", "run", "run_again", "teardown"]);
 export type CommandName = z.infer<typeof commandName>;
 
 /** A job's own code can write this, so it is read like any other input. */
@@ -60,10 +70,12 @@ export const jobResultSchema = z.object({
     .max(commandName.options.length),
   /** The content of the nth is in the inbox under `fileName(n)`. */
   files: z
-    .array(z.object({ role: z.enum(["report", "artifact"]), name: z.string().max(1000) }))
-    .max(FILE_LIMITS.report.files + FILE_LIMITS.artifact.files),
+    .array(z.object({ role: fileRole, name: z.string().max(1000) }))
+    .max(2 * FILE_LIMITS.report.files + FILE_LIMITS.artifact.files),
   /** Files that were over a limit. */
   leftOut: z.object({ report: z.number(), artifact: z.number() }),
+  /** The answer to the job's `lookFor`. */
+  found: z.boolean().optional(),
 });
 export type JobResult = z.infer<typeof jobResultSchema>;
 

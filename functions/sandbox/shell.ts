@@ -51,7 +51,7 @@ export class Shell {
 
   start(name: CommandName, script: string, place: Place): Command {
     // The exit code of `run` is the script's own to choose, and teardown should get as far as it can.
-    const command = this.aside(script, place, name !== "run" && name !== "teardown");
+    const command = this.aside(script, place, !["run", "run_again", "teardown"].includes(name));
     const entry: { name: CommandName; command: Command; code: number | null } = { name, command, code: null };
     this.#started.push(entry);
     void command.exited.then((code) => {

@@ -3,6 +3,7 @@ import { PermanentError } from "../base/errors.ts";
 import { type Attempt, attemptSchema, recordAttempt } from "../evaluator/script-evidence.ts";
 import { describeJob } from "../evaluator/script-job.ts";
 import { scriptSettings } from "../evaluator/script-settings.ts";
+import { takeResult, whoIsWaiting } from "../evaluator/script-sharing.ts";
 import { OvertakenError } from "../run/state.ts";
 import type { Checkpoint, StepContext, StepOutcome } from "../run/step.ts";
 import type { Ports } from "./ports.ts";
@@ -31,12 +32,16 @@ async function launch(context: StepContext, ports: ScriptPorts, attempt: Attempt
   const { scenarios_repo: repo, scenarios_branch: branch } = settings;
   const hidden = repo === undefined ? undefined : await checkouts.other(repo, branch);
   attempt.scenariosCommit = await hidden?.pin();
+  attempt.conclusion = await takeResult(context, attempt);
+  if (attempt.conclusion) return;
+  const waiting = await whoIsWaiting(context);
+  attempt.waiting = waiting.others;
   const trees = {
     project: checkouts.project.tree(commit),
     scenarios: attempt.scenariosCommit === undefined ? undefined : hidden?.tree(attempt.scenariosCommit),
   };
   await context.holdLease();
-  const job = describeJob(context, { id: attempt.id, commit, settings });
+  const job = describeJob(context, { id: attempt.id, commit, settings, waiting });
   attempt.handle = await sandbox.start(job, { trees, passEnv: settings.pass_env });
 }
 

@@ -39,8 +39,8 @@ async function scene({ files = {}, run = undefined as string | undefined, projec
   };
 }
 
-test("a planted bug is predicted and confirmed before the command exits, and refuted once it is fixed", async () => {
-  const { cwd, said, stateOf, commit, play } = await scene();
+test("a planted bug is predicted and confirmed before the command exits, and once it is fixed only a person can have it refuted", async () => {
+  const { cwd, said, stateOf, commit, play, run, api, forge } = await scene();
   model.play([plan(exploit(0))]);
   const { code, stdout } = await goblin(["run"], { cwd, env });
   expect([code, await stateOf(1), await stateOf(2)]).toEqual([0, "open", "closed"]);
@@ -63,8 +63,61 @@ test("a planted bug is predicted and confirmed before the command exits, and ref
 
   await commit(BUG_FIX);
   expect((await play([plan(exploit(2))])).experiments).toMatchObject([
-    { outcome: "passed", settled: [{ number: 5, verdict: "refuted" }] },
+    { outcome: "passed", settled: [{ number: 5, verdict: "inconclusive" }] },
   ]);
+
+  const body = (await forge.issue(6))?.body.replace("---\n", "---\nexpect: refunds are paid once\n");
+  await api("PATCH", "/issues/6", { body, state: "open" });
+  expect((await run("run-actions")).experiments).toMatchObject([{ settled: [{ number: 5, verdict: "refuted" }] }]);
+});
+
+describe("a real suite", () => {
+  const SUITE = `import { test } from "node:test";
+    import { appendFileSync, readFileSync } from "node:fs";
+    appendFileSync(process.env.RUNS, "x");
+    const runs = readFileSync(process.env.RUNS, "utf8").length;
+    test("refund", () => { throw new Error("paid twice"); });
+    test("rounding", () => { throw new Error("a cent off"); });
+    test("wavers", () => { if (runs === 1) throw new Error("slow today"); });`;
+  const COMMAND = "node --test --test-reporter=junit --test-reporter-destination=out.xml suite.mjs";
+
+  async function suite({ command = COMMAND, files = {} } = {}) {
+    const runs = `${tempFolder()}/runs`;
+    const made = await scene({ files: { "suite.mjs": SUITE, ...files }, run: `export RUNS=${runs}; ${command}` });
+    return { ...made, runs: () => readFileSync(runs, "utf8").length };
+  }
+  const about = (nth: number, name: string) => {
+    const finding = exploit(nth, name);
+    return { ...finding, test: { ...finding.test, focus: name } };
+  };
+  const verdicts = ({ experiments }) => experiments.map(({ settled }) => settled[0].verdict);
+
+  test("is one job for two actions, runs again because it failed, and gives each its own verdict", async () => {
+    const { play, said, runs, cwd } = await suite();
+    const result = await play([plan(about(0, "wavers"), about(1, "refund"))]);
+    expect([verdicts(result), runs()]).toEqual([["inconclusive", "confirmed"], 2]);
+    expect(await said(1)).toEqual([expect.stringMatching(/is flaky.*--- \|\n\| wavers \| \*\*failed\*\* \(flaky\)/s)]);
+    const [first, second] = result.experiments.map(({ evidence }) => evidence[0]);
+    expect(JSON.parse(readFileSync(`${cwd}/.goblin/shop/${second}`, "utf8"))).toMatchObject({
+      runId: "shop-action-4",
+      data: { sameRunAs: first, vars: { focus: "refund" } },
+    });
+  });
+
+  test("is a job for each action when a script of the project reads their focus", async () => {
+    const files = { "some.sh": COMMAND.replace("--test", '--test --test-name-pattern="$FOCUS"') };
+    const { play, runs } = await suite({ command: "sh some.sh", files });
+    await play([plan(about(0, "refund"), about(1, "rounding"))]);
+    expect(runs()).toBe(4);
+  });
+
+  test("runs once for no action, and a person's action that then names its failing test is confirmed", async () => {
+    const { run, runs, action, createIssue } = await suite();
+    expect([(await run("run-check")).outcome, runs()]).toEqual(["failed", 1]);
+    await createIssue({ title: "By hand", labels: ["prediction/unreviewed"] });
+    await action(actionBody("prediction: 1\nexpect: refund\n"));
+    expect(verdicts(await run("run-actions"))).toEqual(["confirmed"]);
+  });
 });
 
 test("an experiment that cannot run leaves its prediction inconclusive, and its action closed", async () => {

@@ -128,7 +128,8 @@ describe("a project with a planted bug", { timeout: 120_000 }, () => {
 
   test("once it is fixed, a person's action is picked up by the one poller, and refutes it", async () => {
     await shop.commit(BUG_FIX);
-    await shop.createIssue({ title: "Try again", body: actionBody("prediction: 1\n"), labels: ["action"] });
+    const body = actionBody("prediction: 1\nexpect: refunds are paid once\n");
+    await shop.createIssue({ title: "Try again", body, labels: ["action"] });
     const pollers = assembly.all("AWS::Scheduler::Schedule").filter(({ Name }) => Name.includes("run-actions"));
     expect(pollers).toHaveLength(1);
     await aws.finish(await aws.fire(pollers[0].Name, "2026-12-25T06:10:00Z"));

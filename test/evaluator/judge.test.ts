@@ -31,7 +31,7 @@ test("JUnit's tests are checks, skipped ones apart, however the file was saved",
   const expected = [
     { name: "tests.cart › adds <2> €", passed: true, detail: "" },
     { name: "tests.cart › rounds", passed: false, detail: "1 & 2\nat <a> &amp;" },
-    { name: "pytest › inner › 007", passed: false, detail: "boom" },
+    { name: "pytest › inner › 007", passed: false, detail: "boom", doubt: "broken" },
   ];
   const windows = `\ufeff${JUNIT.replaceAll("\n", "\r\n")}`;
   for (const saved of [JUNIT, windows, Buffer.from(windows, "utf16le")]) expect(checksOf(saved)).toEqual(expected);

@@ -26,10 +26,11 @@ export function memorySandbox(time: Timeline, script: (job: Job) => { code: numb
         [RESULT_FILE]: {
           schemaVersion: 1,
           commands: [{ name: "run", code: build.code, lastLines: "" }],
-          files: [{ role: "report", name: EVIDENCE_FILE }],
+          files: ["report", "second-report"].map((role) => ({ role, name: EVIDENCE_FILE })),
           leftOut: { report: 0, artifact: 0 },
         },
         [fileName(0)]: { checks: [{ name: CHECK, passed: build.code === 0 }] },
+        [fileName(1)]: { checks: [{ name: CHECK, passed: build.code === 0 }] },
       };
     return {
       ending: "The build left no result.",

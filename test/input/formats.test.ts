@@ -102,6 +102,32 @@ describe.each(SAVED)("saved as %s", (_how, save) => {
   });
 });
 
+describe("a report's encoding", () => {
+  const named = (encoding: string, name: number[]) =>
+    Buffer.concat([
+      Buffer.from(`<?xml version="1.0" encoding=${encoding}?>\r\n<testsuite><testcase name="`),
+      Buffer.from(name),
+      Buffer.from('"/></testsuite>'),
+    ]);
+
+  test.each([
+    ['"Shift_JIS"', [0x95, 0xd4, 0x8b, 0xe0, 0x8f, 0xe3, 0x8c, 0xc0], "返金上限"],
+    ["'ISO-8859-1'", [0x63, 0x61, 0x66, 0xe9], "café"],
+    ['"utf-16"', [0x63, 0x61, 0x66, 0xc3, 0xa9], "café"],
+  ])("is the %s that it declares", (encoding, bytes, name) => {
+    expect(readReport(named(encoding, bytes)).checks).toMatchObject([{ name }]);
+  });
+
+  test.each([
+    [named('"utf-8"', [0x63, 0xe9]), "cannot be read in the encoding that it declares"],
+    [named('"Klingon"', [0x63]), "cannot be read in the encoding that it declares"],
+    [Buffer.from('{"checks":{"café":true}}', "latin1"), "is not UTF-8 text"],
+    [Buffer.from("<testsuite/>", "utf16le"), "is not UTF-8 text"],
+  ])("is never guessed (%#)", (bytes, message) => {
+    expect(() => readReport(bytes)).toThrow(message);
+  });
+});
+
 function requestIn(body: string, title = "Try it") {
   const [entry] = historyOf([{ title, body }]).entries.values();
   return entry && readRequest(entry);

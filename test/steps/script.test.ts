@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scriptVariables } from "../../functions/evaluator/script-variables.ts";
@@ -71,6 +71,22 @@ test("a flood of output is capped to its start and end, and the log and text art
   expect(log).toMatch(/^== run \(exit 0\)\nfirst\n[^[]+\[\d+ bytes left out\][^[]+last \[redacted\]\n/);
   expect(attachments[1]).toMatch(/^shop\/evidence\/trial\/[\d-]+-files-\w+\/1-a_b\.json\.txt$/);
   expect(readFileSync(join(project.state, attachments[1] ?? ""), "utf8")).toBe("last [redacted]\n");
+});
+
+test("an artifact keeps no secret, whatever its encoding", async () => {
+  const wide = (width: number) => Buffer.from([..."is correct-horse"].join("\0".repeat(width - 1)));
+  const after = (...bytes: number[]) => Buffer.concat([Buffer.from(bytes), wide(1)]);
+  const saved = { "shift-jis": after(0x95, 0xd4), latin1: after(0xe9), utf16: wide(2), utf32: wide(4) };
+  const project = scriptProject({
+    run: 'cp "$OUT"/* "$ARTIFACTS_DIR"; cat "$OUT/utf16"',
+    evidence: "exit-code",
+    pass_env: ["DB_PASS"],
+  });
+  for (const [name, bytes] of Object.entries(saved)) writeFileSync(join(project.out, name), bytes);
+  const { attachments } = await project.run({ env: { DB_PASS: "correct-horse" } });
+
+  const kept = attachments.map((key) => readFileSync(join(project.state, key), "latin1"));
+  expect(kept).toEqual(Array(5).fill(expect.stringContaining("is [redacted]")));
 });
 
 test("a variable arrives as its text under each of its names, runs nothing, and replaces no other", async () => {
