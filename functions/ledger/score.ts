@@ -3,6 +3,7 @@ import type { Prediction } from "./history.ts";
 import type { Marker } from "./marker.ts";
 import { type Case, scoreCases, type Truth } from "./score-truth.ts";
 import { type Costed, scoreUsefulness, type Usefulness } from "./score-usefulness.ts";
+import { TWIN_COMMENT } from "./twins.ts";
 
 export interface Scorecard {
   /** Those that Goblin filed. */
@@ -40,7 +41,9 @@ function withCosts(predictions: readonly Prediction[]): Costed[] {
 }
 
 /** A verdict stands even if the prediction is superseded later, or Goblin could erase its own misses. */
-function caseOf({ marker, settled }: Prediction): Case[] {
+function caseOf({ marker, settled, comments }: Prediction): Case[] {
+  // Both copies of what was filed twice may have been tested.
+  if (comments.some((comment) => comment.marker?.type === TWIN_COMMENT)) return [];
   const probability = marker?.probability;
   if (!settled || settled.verdict === "inconclusive") return [];
   if (probability === undefined || probability < 0 || probability > 1) return [];

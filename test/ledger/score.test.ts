@@ -58,6 +58,12 @@ test("superseding a refuted prediction does not erase the miss", () => {
   expect([truth.brier, usefulness.dismissed.n]).toEqual([1, 0]);
 });
 
+test("the verdict on a prediction that was filed twice counts once", () => {
+  const twin = { state: "closed" as const, comments: ["/goblin confirmed", marked("Twice.", { type: "twin" })] };
+  const copies = [filed({ probability: 0.9 }, { comments: ["/goblin confirmed"] }), filed({ probability: 0.9 }, twin)];
+  expect(scoreOf(copies).truth.n).toBe(1);
+});
+
 test("a probability that was edited out of range is not scored", () => {
   expect(scoreOf([filed({ probability: 85 }, { comments: ["/goblin confirmed"] })]).truth.n).toBe(0);
 });

@@ -107,7 +107,9 @@ describe("a prediction that is closed with no word", () => {
     commit(1, { "NOTES.md": "More.\n" });
     expect(reasonsOf(await play([plan(finding())]))).toEqual([expect.stringMatching(/Duplicate of #1.* was closed/)]);
     expect([await status(), await commentsOn(1)]).toEqual(["closed", []]);
-    expect(JSON.stringify(model.requests.at(-1))).not.toMatch(/1 dismissed|Your record in this project/);
+    const asked = model.requests.findLast(({ judging }) => !judging);
+    expect(asked?.briefing).toContain("#1 [closed with no verdict");
+    expect(asked?.raw).not.toMatch(/1 dismissed|Your record in this project/);
   });
 
   test("after Goblin said that its passage had changed is actioned, with no second comment", async () => {
@@ -129,7 +131,7 @@ describe("with no forge, a commit", () => {
     const sha = commit(1, GUARDED, "Guard the refund\n\nFixes #1");
     await play([], { ...RULES, dryRun: true });
     expect(await status()).toBe("unreviewed");
-    await play([], RULES);
+    expect((await play([], RULES)).reason).toContain("Recorded #1 as fixed by a commit.");
     expect(await commentsOn(1)).toEqual([expect.stringContaining(`Fixed by commit \`${sha.slice(0, 10)}\``)]);
     expect([await status(), (await tracker.issue(1))?.state]).toEqual(["actioned", "closed"]);
 
