@@ -1,13 +1,17 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { decodeAnyText } from "../../functions/base/text.ts";
+import { goblin } from "../support/command.ts";
 import { checkConfig, exploit } from "../support/experiments.ts";
 import { commitFiles, tempFolder, writeFiles } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
+import { PACKAGE } from "../support/installed.ts";
 import { startMessages, TEST_API_KEY, toolCall, toolCalls } from "../support/messages.ts";
 import { FAULTY_FILES, plan } from "../support/plans.ts";
 import { predictor } from "../support/predictor.ts";
+import { scriptProject } from "../support/script.ts";
 
 const model = await startMessages({ script: [] });
 afterAll(() => model.close());
@@ -94,6 +98,57 @@ test("no planted secret reaches a prompt, an issue, a comment, the page, a log l
   ];
   expect(lines).not.toEqual([]);
   expect(everything.flatMap(([name, text]) => LEAK.exec(text)?.map((found) => `${name}: ${found}`) ?? [])).toEqual([]);
+});
+
+test("what a script prints of a secret is redacted, however it came by it and whatever its name", async () => {
+  const home = tempFolder({ notes: "oak elm fir\nopen sesame\nhush-other-forge\n" });
+  const config = '[projects.other]\nrepo = "acme/other"\ntoken = "OTHER"';
+  const run = `echo "db=$DB_PWD given=$LICENCE colour=$COLOUR"; cat "$NOTES"; exit 1`;
+  const project = scriptProject({ run, evidence: "exit-code", pass_env: ["LICENCE"] }, { config });
+  const secrets = { DB_PWD: "horse staple", MNEMONIC: "oak elm fir", APIKEY: "open sesame", OTHER: "hush-other-forge" };
+  const { log } = await project.run({
+    env: { ...secrets, LICENCE: "hunter2", COLOUR: "greenish", NOTES: `${home}/notes` },
+  });
+  expect(log).toContain(`db= given=[redacted] colour=greenish\n${"[redacted]\n".repeat(3)}`);
+});
+
+const NPM = `npm_${MARK.repeat(9)}`;
+const checkWith = (setting: string) =>
+  `[projects.shop]\nrepo = "acme/shop"\nurl = "https://forge.invalid"\n[projects.shop.formulas.run-check]\nwith.check.run = "true"\n${setting}\n`;
+
+test("validate, run and cdk synth refuse a secret in goblin.toml, name the right way and do not repeat it", async () => {
+  const cwd = tempFolder({ "goblin.toml": checkWith(`with.check.env.NPM_TOKEN = "${NPM}"`) });
+  const app = [join(PACKAGE, "dist/infra/app.js")];
+  const synth = spawnSync(process.execPath, app, { cwd, env: { CDK_OUTDIR: "out" }, encoding: "utf8" });
+  const ends = [
+    await goblin(["validate"], { cwd }),
+    await goblin(["run", "run-check", "--config", "goblin.toml"], { cwd }),
+    { ...synth, code: synth.status },
+  ];
+  for (const { code, stdout, stderr } of ends) {
+    const said = (stdout + stderr).replace(/\s+/g, " ");
+    expect(said).toMatch(/goblin\.toml:6:.*"NPM_TOKEN" holds what looks like a secret.*pass_env = \["NPM_TOKEN"\]/);
+    expect(said).not.toContain(MARK);
+    expect(code).toBeGreaterThan(0);
+  }
+  expect(existsSync(join(cwd, "out/Goblin.template.json"))).toBe(false);
+});
+
+test.each([
+  ["a command", "goblin.toml", checkWith(`with.check.setup = "npm config set _authToken ${NPM}"`), 6],
+  ["a list", "goblin.toml", checkWith(`with.check.artifacts = [\n"out",\n"${NPM}"]`), 8],
+  ["a formula's variable", "own.toml", `name = "own"\n[vars.api_key]\ndefault = "${MARK.repeat(6)}"`, 3],
+  ["a formula's step", "own.toml", `name = "own"\n[[steps]]\nid = "a"\nuses = "script"\nwith.run = "use ${NPM}"`, 5],
+])("so is one in %s", async (_place, name, text, line) => {
+  const { stdout, stderr } = await command(["validate", name], { cwd: tempFolder({ [name]: text }) });
+  expect(stdout + stderr).toMatch(new RegExp(`${name}:${line}:.*looks like a secret`));
+  expect(stdout + stderr).not.toContain(MARK);
+});
+
+test("a setting that is about a secret, or a test's own password, is valid", async () => {
+  const env = 'with.check.env = { TOKEN_URL = "https://auth.invalid/token", POSTGRES_PASSWORD = "postgres" }';
+  const { code } = await command(["validate"], { cwd: tempFolder({ "goblin.toml": checkWith(env) }) });
+  expect(code ?? 0).toBe(0);
 });
 
 test("a model's reply that is nested too deeply ends the run with that reason", async () => {
