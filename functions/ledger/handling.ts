@@ -57,10 +57,11 @@ export function triagersIn(mirror: Parameters<typeof actsIn>[0]): Map<string, st
   return new Map(acts.sort((a, b) => a.at.localeCompare(b.at)).map(({ by, at }) => [by, at]));
 }
 
-/** Whether a writer could have done again what someone else did, which would leave the issue looking the same. */
+/** A writer may do again what someone else did, which leaves the issue looking the same. And a forge's record may lag. */
 function isOpenToDoubt(issue: Issue, known: Handled, writes: (login: string) => boolean): boolean {
   const labellers = triageLabels(issue).map((name) => changesOf(known, name).at(-1)?.by);
-  return labellers.some((login) => login === undefined || !writes(login));
+  const isUnsigned = issue.state === "closed" && known.closedBy === undefined;
+  return isUnsigned || labellers.some((login) => login === undefined || !writes(login));
 }
 
 function isWorthAsking(issue: Issue, known: Handled | undefined, writes: (login: string) => boolean): boolean {
@@ -69,10 +70,9 @@ function isWorthAsking(issue: Issue, known: Handled | undefined, writes: (login:
       known.asOf !== stateOf(issue) || (known.updatedAt !== issue.updatedAt && isOpenToDoubt(issue, known, writes))
     );
   }
-  if (!writes(issue.author)) return hasPredictionLabel(issue);
   if (readMarker(issue.body)?.type !== "prediction") return hasPredictionLabel(issue);
-  // As Goblin filed it.
-  return stateOf(issue) !== `open ${LABELS.unreviewed}`;
+  const isAsFiled = writes(issue.author) && stateOf(issue) === `open ${LABELS.unreviewed}`;
+  return !isAsFiled;
 }
 
 /** Asks about each prediction whose labels or state have changed since `old`, and writes the closings into the issues. */

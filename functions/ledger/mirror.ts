@@ -3,7 +3,7 @@ import { type Clock, daysBetween } from "../base/clock.ts";
 import type { Redactor } from "../base/redact.ts";
 import { clip } from "../base/text.ts";
 import { commentSchema, issueSchema, type Label, type Tracker } from "../forge/forge.ts";
-import { askAboutHandling, handledSchema } from "./handling.ts";
+import { actsIn, askAboutHandling, handledSchema } from "./handling.ts";
 import { NEEDED_LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
 import { trustedLogins } from "./trust.ts";
@@ -109,11 +109,10 @@ async function refreshContent(source: MirrorSource, old: Mirror | undefined, lab
 }
 
 /** Notes that these could write when the newest thing in the mirror was done, so that it still counts once they leave. */
-export function seenWriting({ seen, issues, comments }: Mirror, logins: readonly string[]): Mirror["seen"] {
-  const until = [...issues, ...comments].reduce(
-    (newest, { updatedAt }) => (updatedAt > newest ? updatedAt : newest),
-    "",
-  );
+export function seenWriting(mirror: Mirror, logins: readonly string[]): Mirror["seen"] {
+  const { seen, issues, comments } = mirror;
+  const times = [...[...issues, ...comments].map(({ updatedAt }) => updatedAt), ...actsIn(mirror).map(({ at }) => at)];
+  const until = times.reduce((newest, at) => (at > newest ? at : newest), "");
   const now = new Set(logins);
   const former = seen?.writers.filter(({ login }) => !now.has(login)) ?? [];
   return {

@@ -80,7 +80,6 @@ describe("with a workflow's token", () => {
     const { look, predict, comment, stored } = scene(github.actions.token);
     stored.team = new Set(Array.from({ length: 25 }, (_, nth) => `member-${nth}`));
     for (const member of stored.team) comment(predict(), "Dismissed", member);
-    expect(await look()).toContain(": 5 unreviewed, 20 dismissed");
     expect(await look()).toContain(": 25 dismissed");
     stored.team.clear();
     github.advance(DAY);
@@ -121,8 +120,30 @@ describe("with a workflow's token", () => {
     expect(await writersCheck()).toMatchObject({ status: "warning", detail: expect.stringContaining("in trusted") });
     proxy.reset();
     expect(await look()).toContain("1 dismissed");
-    proxy.rule({ path: "/collaborators", answer: FORBIDDEN });
-    expect(await writersCheck()).toMatchObject({ status: "fault", detail: expect.stringContaining("/collaborators") });
+    proxy.rule({ path: "/collaborators", times: 9, answer: FORBIDDEN });
+    expect(await writersCheck()).toMatchObject({ status: "warning", detail: expect.stringContaining("in trusted") });
+  });
+
+  test("a refusal to list the collaborators leads to asking about each", async () => {
+    const { look, predict, comment } = scene(github.actions.token);
+    for (const author of ["maintainer", "stranger"]) comment(predict(), "Dismissed", author);
+    proxy.rule({ path: /collaborators\?/, times: 9, answer: FORBIDDEN });
+    expect([await look(), asked()]).toEqual([
+      expect.stringContaining("1 unreviewed, 1 dis"),
+      ["maintainer", "stranger"],
+    ]);
+  });
+
+  test("behind a crowd, the first reading believes a team's member, and no verdict counts that they give after leaving", async () => {
+    const { look, predict, comment, stored } = scene(github.actions.token);
+    const [crowded, ...later] = [predict(), predict(), predict()];
+    for (let nth = 0; nth < 30; nth++) comment(crowded, "Me too", `visitor-${nth}`);
+    for (const member of stored.team.add("other")) comment(crowded, "Dismissed", member);
+    expect(await look()).toContain("2 unreviewed, 1 dismissed");
+    github.advance(MINUTE);
+    for (const [nth, member] of [...stored.team].entries()) comment(later[nth], "Dismissed", member);
+    stored.team.clear();
+    expect(await look()).toContain("3 unreviewed");
   });
 });
 

@@ -169,7 +169,7 @@ export function forgeCases({ forge, proxy, fresh }: ForgeRig) {
     const { play, createIssue, comment, createPull, briefing } = await scene();
     const noise = await createIssue({ title: "Noisy", labels: ["prediction/actioned"], closed: true });
     await comment(noise, "Dismissed — noise");
-    await createIssue({ title: "Dropped", labels: ["prediction/unreviewed"], closed: true });
+    await createIssue({ title: "Dropped", labels: ["prediction/dismissed"], closed: true });
     await comment(await createIssue({ title: "Waiting", labels: ["prediction/unreviewed"] }), "Dismissed", true);
     const copied = (await play([plan(finding())], { dryRun: true })).drafts?.[0];
     await createIssue({ title: "Copied", body: copied?.body, byStranger: true });

@@ -4,14 +4,17 @@ import { afterAll, describe, expect, test } from "vitest";
 import { inertText } from "../../functions/ledger/inert.ts";
 import { NEEDED_LABELS } from "../../functions/ledger/labels.ts";
 import { postsOf } from "../input/posts.ts";
-import { writeFiles } from "../support/files.ts";
-import { BOT_SCOPES, startGitea } from "../support/gitea.ts";
+import { actionBody, checkConfig } from "../support/experiments.ts";
+import { tempFolder, writeFiles } from "../support/files.ts";
+import { BOT_SCOPES, type GiteaRepo, startGitea, type User } from "../support/gitea.ts";
 import { hostileText } from "../support/hostile.ts";
 import { startMessages } from "../support/messages.ts";
 import { FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { predictor } from "../support/predictor.ts";
 import { startProxy } from "../support/proxy.ts";
+import { waitUntil } from "../support/server.ts";
 import { forgeCases } from "./forge-cases.ts";
+import { reader, trustCases } from "./trust-cases.ts";
 
 const gitea = await startGitea();
 const proxy = await startProxy(gitea.url);
@@ -50,6 +53,101 @@ describe("a run on Gitea", () =>
       };
     },
   }));
+
+const people = {
+  maintainer: gitea.maintainer,
+  triager: await gitea.createUser("triager"),
+  leaver: await gitea.createUser("leaver"),
+};
+const untilClosed = ({ api }: GiteaRepo, issue: number) =>
+  waitUntil("the issue is closed", async () => (await api("GET", `/issues/${issue}`)).state === "closed");
+
+describe("trust on Gitea", () =>
+  trustCases(
+    async () => {
+      const org = await gitea.createOrg();
+      const made = await gitea.createRepo({ org, files: { a: "1" } });
+      const { api } = made;
+      await gitea.createTeam(org, { "repo.code": "read", "repo.issues": "write" }, people.triager);
+      await made.addCollaborator(people.leaver);
+      const pushed = { content: "", message: "By a writer" };
+      await api("POST", "/contents/theirs", pushed, people.leaver);
+      await waitUntil("both pushes show", async () =>
+        (await api("GET", "/activities/feeds")).some(({ act_user }: { act_user: User }) => act_user.login === "leaver"),
+      );
+      return {
+        connect: () => made.connect({ url: proxy.url }),
+        open: (seed, who) => made.createIssue({ ...seed, as: people[who] }),
+        setLabels: (issue, names, who) => made.setLabels(issue, names, people[who]),
+        close: (issue, who) => api("PATCH", `/issues/${issue}`, { state: "closed" }, people[who]),
+        reopen: (issue, who) => api("PATCH", `/issues/${issue}`, { state: "open" }, people[who]),
+        leave: () => api("DELETE", "/collaborators/leaver"),
+        async fix(issue, how) {
+          const message = `Mend it\n\nFixes #${issue}`;
+          if (how === "commit") {
+            const commit = await made.commit({ a: "2" }, { message });
+            return untilClosed(made, issue).then(() => commit);
+          }
+          await made.commit({ b: "1" }, { branch: "topic" });
+          const { number } = await api("POST", "/pulls", { title: "Mend", body: message, head: "topic", base: "main" });
+          await waitUntil("it merges", () =>
+            api("POST", `/pulls/${number}/merge`, { Do: "squash" }).then(
+              () => true,
+              () => false,
+            ),
+          );
+          await untilClosed(made, issue);
+          return (await api("GET", "/branches/main")).commit.id;
+        },
+      };
+    },
+    proxy,
+    /timeline/,
+  ));
+
+test("a commit that only mentions a prediction, or was never merged, did not close it, and one merged later did", async () => {
+  const made = await gitea.createRepo({ files: { a: "1" } });
+  const { read, file } = reader(made.connect);
+  const [mentioned, abandoned, merged] = [await file(), await file(), await file()];
+  await made.commit({ a: "2" }, { message: `See #${mentioned}, and fixes #${mentioned}0` });
+  await made.commit({ b: "1" }, { message: `Fixes #${abandoned}`, branch: "abandoned" });
+  const commit = await made.commit({ c: "1" }, { message: `Closes #${merged}`, branch: "later" });
+  const isMentioned = async (issue: number) =>
+    JSON.stringify(await made.api("GET", `/issues/${issue}/timeline`)).includes("commit_ref");
+  for (const issue of [mentioned, abandoned, merged]) await waitUntil("the commit shows", () => isMentioned(issue));
+  for (const issue of [mentioned, abandoned]) await made.close(issue);
+  const { number } = await made.api("POST", "/pulls", { title: "Later", head: "later", base: "main" });
+  await waitUntil("it merges", () =>
+    made.api("POST", `/pulls/${number}/merge`, { Do: "merge" }).then(
+      () => true,
+      () => false,
+    ),
+  );
+  await untilClosed(made, merged);
+  expect((await read()).predictions.map(({ issue }) => issue.closedByCommit)).toEqual([undefined, undefined, commit]);
+});
+
+test("with the least scopes, a team that only reads neither triages nor starts an action, and a team that writes does", async () => {
+  const org = await gitea.createOrg();
+  const made = await gitea.createRepo({ org, private: true, files: FAULTY_FILES });
+  const [onlooker, developer] = [await gitea.createUser(), await gitea.createUser()];
+  const units = (right: string) => ({ "repo.code": right, "repo.issues": right, "repo.pulls": right });
+  await gitea.createTeam(org, units("read"), onlooker);
+  await gitea.createTeam(org, units("write"), developer);
+  const cwd = tempFolder({ "goblin.toml": `[projects.shop]\nrepo = "${made.repo}"\n${checkConfig()}` });
+  const { play } = predictor(model, { cwd, env: made.env });
+  await play([plan(...findings(2))]);
+  await made.comment(1, "Dismissed", onlooker);
+  await made.comment(2, "Dismissed: by design", developer);
+  await made.api("PATCH", "/issues/2", { state: "closed" }, developer);
+  const action = await made.createIssue({ title: "Run it", body: "Later", as: onlooker });
+  await made.setLabels(action, ["action"]);
+  await made.api("PATCH", `/issues/${action}`, { body: actionBody() }, onlooker);
+
+  await play([plan()]);
+  expect(model.requests[0]?.briefing).toContain("Earlier predictions: 1 unreviewed, 1 dismissed.");
+  expect((await play([], { formula: "run-actions" })).reason).toContain("no write access");
+});
 
 test("labels on the organisation, even twice, are used and not made again", async () => {
   const org = await gitea.createOrg();

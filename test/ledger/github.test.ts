@@ -9,6 +9,7 @@ import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { predictor } from "../support/predictor.ts";
 import { startProxy } from "../support/proxy.ts";
 import { forgeCases } from "./forge-cases.ts";
+import { reader, trustCases } from "./trust-cases.ts";
 
 const github = await startGithub();
 const proxy = await startProxy(github.url);
@@ -43,6 +44,42 @@ describe("a run on GitHub", () =>
     },
   }));
 
+describe("trust on GitHub", () =>
+  trustCases(
+    () => {
+      const made = github.createRepo();
+      const { change, stored, repo } = made;
+      stored.writers.add("leaver");
+      return {
+        connect: () => made.connect({ url: proxy.url, token: github.actions.token }),
+        open: (seed, who) => made.createIssue({ ...seed, author: who, by: who }),
+        setLabels: (issue, names, who) =>
+          change(issue, (it) => Object.assign(it, { labels: made.labelsNamed(names) }), who),
+        close: (issue, by) => made.close(issue, { by }),
+        reopen: (issue, who) => change(issue, (it) => Object.assign(it, { closed: undefined }), who),
+        leave: () => stored.writers.delete("leaver"),
+        fix(issue, how) {
+          const commit = `${issue}`.repeat(40);
+          made.close(issue, { closer: { commit, repo, isPull: how === "merge" } });
+          return commit;
+        },
+      };
+    },
+    proxy,
+    /timelineItems/,
+  ));
+
+test("a triager's commit in another repository is no fix, and 120 closings take three queries", async () => {
+  const { connect, createIssue, close } = github.createRepo();
+  const predict = () => createIssue({ title: "A", labels: ["prediction/unreviewed"] });
+  close(predict(), { by: "triager", closer: { commit: "1".repeat(40), repo: "triager/fork" } });
+  for (let nth = 1; nth < 120; nth++) close(predict(), { reason: "not_planned" });
+  proxy.reset();
+  const { statuses } = await reader(() => connect({ url: proxy.url })).read();
+  expect(statuses).toEqual(["closed", ...Array(119).fill("dismissed")]);
+  expect(proxy.requests.filter(({ body }) => `${body}`.includes("timelineItems"))).toHaveLength(3);
+});
+
 function inActions(files = FAULTY_FILES) {
   const made = github.createRepo({ files });
   const env = {
@@ -68,23 +105,22 @@ test("a workflow's token is the only setting, and its bot is believed after the 
   expect(briefing()).toContain("#2 [actioned]");
 });
 
-test("closed as not planned means dismissed, whatever the label", async () => {
+test("the reason for a closing is its verdict", async () => {
   const { play, createIssue, briefing } = inActions();
   for (const closed of ["not_planned", "completed"])
-    createIssue({ title: closed, labels: ["prediction/actioned"], closed });
+    createIssue({ title: closed, labels: ["prediction/unreviewed"], closed });
   await play([plan()]);
   expect(briefing()).toMatch(/#1 \[dismissed\]/);
   expect(briefing()).toMatch(/#2 \[actioned\]/);
 });
 
 test("a label that an issue template gives to anyone does not make a stranger's issue a prediction", async () => {
-  const template = { ".github/ISSUE_TEMPLATE/idea.yml": 'name: Idea\nlabels: ["Prediction/Unreviewed"]\n' };
-  const { play, createIssue, briefing } = inActions({ ...FAULTY_FILES, ...template });
+  const { play, createIssue, briefing } = inActions();
   const body = (await play([plan(finding())], { dryRun: true })).drafts?.[0]?.body;
-  createIssue({ title: "Copied", body, labels: ["prediction/unreviewed"], author: "stranger", closed: true });
+  createIssue({ title: "Copied", body, labels: ["prediction/unreviewed"], author: "stranger", by: "stranger" });
   createIssue({ title: "Adopted", labels: ["prediction/actioned"], author: "stranger" });
   for (const author of ["maintainer", "teammate"])
-    createIssue({ title: author, labels: ["prediction/unreviewed"], author });
+    createIssue({ title: author, labels: ["prediction/unreviewed"], author, by: author });
   expect((await play([plan(finding())])).filed).toHaveLength(1);
   expect(briefing()).toContain("Earlier predictions: 2 unreviewed, 1 actioned.");
 });
@@ -103,9 +139,7 @@ test.each(["a workflow", "an App"])("a warm preflight as %s takes ten requests a
   github.advance(2 * DAY);
   for (let nth = 0; nth < 48; nth++)
     comment(createIssue({ title: "A", author: people[nth % 5] }), "Hm", people[nth % 4]);
-  for (const person of people) comment(1, "Hm", person);
-  // Its label has to be held against the issue templates.
-  createIssue({ title: "Adopted", labels: ["prediction/actioned"], author: "stranger" });
+  comment(1, "Hm");
   proxy.reset();
   expect((await play([], { ...options, formula: "./look.toml" })).outcome).toBe("passed");
   expect(proxy.requests.length).toBeGreaterThan(0);

@@ -12,6 +12,7 @@ import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { OFFLINE, predictor } from "../support/predictor.ts";
 import { startProxy } from "../support/proxy.ts";
 import { forgeCases } from "./forge-cases.ts";
+import { marked, reader, trustCases } from "./trust-cases.ts";
 
 const gitlab = await startGitlab();
 const proxy = await startProxy(gitlab.url);
@@ -47,6 +48,60 @@ describe("a run on GitLab", () =>
       };
     },
   }));
+
+const people = {
+  maintainer: gitlab.maintainer,
+  triager: gitlab.createUser("triager"),
+  leaver: gitlab.createUser("leaver"),
+};
+
+describe("trust on GitLab", () =>
+  trustCases(
+    () => {
+      const made = gitlab.createRepo({ files: { a: "1" } });
+      const { members } = made.project;
+      members.set(people.triager, ROLE.reporter).set(people.leaver, ROLE.maintainer);
+      return {
+        connect: () => made.connect({ url: proxy.url }),
+        open: (seed, who) => made.createIssue({ ...seed, as: people[who] }),
+        setLabels: (issue, names, who) => made.setLabels(issue, names, people[who]),
+        close: (issue, who) => made.close(issue, people[who]),
+        reopen: (issue, who) => made.reopen(issue, people[who]),
+        leave: () => members.delete(people.leaver),
+        async fix(issue, how) {
+          const request = how === "merge" && Object.assign(made.createMergeRequest(), { state: "merged" });
+          const commit = request ? request.sha : await made.forge.head();
+          made.close(issue, people.maintainer, request ? { mergeRequest: request.id } : { commit });
+          return commit;
+        },
+      };
+    },
+    proxy,
+    /resource_/,
+  ));
+
+test("a Guest's own label counts neither while they are one nor once they have left, whatever becomes of the state", async () => {
+  const { connect, project, createIssue } = gitlab.createRepo();
+  const { read, state } = reader(connect);
+  const guest = gitlab.createUser();
+  project.members.set(guest, ROLE.guest);
+  createIssue({ title: "Mine", body: marked("mine"), labels: ["prediction/dismissed"], closed: true, as: guest });
+  for (const change of [() => {}, () => project.members.delete(guest), () => delete state.mirror]) {
+    change();
+    const { predictions, entries } = await read();
+    expect([predictions, entries.get(1)?.trusted, entries.get(1)?.doubtful]).toEqual([[], false, undefined]);
+  }
+});
+
+test("a duplicate is known as one, and a commit of another project is no fix", async () => {
+  const { connect, close, issue } = gitlab.createRepo({ files: { a: "1" } });
+  const { read, file } = reader(connect);
+  close(await file(), people.triager, { commit: "1".repeat(40) });
+  close(await file());
+  issue(2).duplicateOf = 1;
+  const { predictions, statuses } = await read();
+  expect([statuses, predictions[1].issue.closedAs]).toEqual([["closed", "closed"], "duplicate"]);
+});
 
 function scene(path?: string) {
   const made = gitlab.createRepo({ path, files: FAULTY_FILES });
@@ -103,7 +158,7 @@ test("the manual's scheduled job runs with the manual's goblin.toml, and caches 
   expect(readFileSync(`${cwd}/${job.cache.paths[0]}.gitignore`, "utf8")).toContain("*");
 });
 
-test("a former bot's triaged predictions all stay in the history, and preflight stays within its requests", async () => {
+test("a former bot's predictions count once a writer has labelled them, and each costs a request once", async () => {
   const { play, createIssue, setLabels } = scene();
   const as = gitlab.createUser();
   for (let nth = 0; nth < 30; nth++) {
@@ -111,10 +166,10 @@ test("a former bot's triaged predictions all stay in the history, and preflight 
     const number = createIssue({ title: `Old ${nth}`, body, labels: ["prediction/unreviewed"], as });
     if (nth >= 10) setLabels(number, ["prediction/dismissed"]);
   }
-  for (const most of [15, 10]) {
+  for (const most of [15 + 30, 10]) {
     proxy.reset();
     await play([plan()], { clock: undefined });
-    expect(model.requests[0].briefing).toContain("10 unreviewed, 20 dismissed");
+    expect(model.requests[0].briefing).toContain("Earlier predictions: 20 dismissed");
     // The step after preflight begins by asking for the project again.
     const [, preflight] = proxy.requests.flatMap(({ path }, place) => (path.endsWith("%2Fshop") ? place : []));
     expect(preflight).toBeLessThanOrEqual(most);

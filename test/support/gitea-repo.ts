@@ -105,8 +105,8 @@ export function repoHelpers({ url, api: siteApi, repo, maintainer, bot, scratch 
     async comment(number: number, body: string, as?: User): Promise<number> {
       return (await api("POST", `/issues/${number}/comments`, { body }, as)).id;
     },
-    setLabels: async (number: number, names: string[]) =>
-      api("PUT", `/issues/${number}/labels`, { labels: await labelIds(names) }),
+    setLabels: async (number: number, names: string[], as?: User) =>
+      api("PUT", `/issues/${number}/labels`, { labels: await labelIds(names) }, as),
     close: (number: number) => api("PATCH", `/issues/${number}`, { state: "closed" }),
   };
 }

@@ -50,9 +50,16 @@ export async function startGitea() {
   const stranger = await createUser("stranger");
 
   /** Owned by the maintainer. Returns its name. */
-  async function createOrg(name = `org-${++made}`, visibility: "public" | "private" = "public") {
+  async function createOrg(name = `org-${++made}`, visibility: "public" | "limited" | "private" = "public") {
     await api("POST", "/orgs", { username: name, visibility }, maintainer);
     return name;
+  }
+
+  /** With those rights in every repository of the organisation. */
+  async function createTeam(org: string, units: Record<string, string>, ...members: User[]) {
+    const team = { name: `team-${++made}`, permission: "read", includes_all_repositories: true, units_map: units };
+    const { id } = await api("POST", `/orgs/${org}/teams`, team);
+    for (const { login } of members) await api("PUT", `/teams/${id}/members/${login}`);
   }
 
   async function createRepo({ files, folder, org, name = `repo-${++made}`, ...rest }: RepoSeed = {}) {
@@ -68,12 +75,48 @@ export async function startGitea() {
     return { ...helpers, head, forge: helpers.connect() };
   }
 
+  /** As the maintainer does in a browser, for a setting that the API lacks. */
+  async function submitForm(path: string, fields: Record<string, string>) {
+    const cookies = new Map<string, string>();
+    async function visit(page: string, form?: Record<string, string>) {
+      const cookie = [...cookies].map(([name, value]) => `${name}=${value}`).join("; ");
+      const body = form && new URLSearchParams({ ...form, _csrf: cookies.get("_csrf") ?? "" });
+      const reply = await fetch(url + page, {
+        method: form ? "POST" : "GET",
+        headers: { cookie },
+        body,
+        redirect: "manual",
+      });
+      if (reply.status >= 400) throw new Error(`Gitea answered ${page} with ${reply.status}.`);
+      for (const [, name, value] of reply.headers
+        .getSetCookie()
+        .flatMap((line) => [...line.matchAll(/^([^=]+)=([^;]*)/g)]))
+        cookies.set(name, value);
+    }
+    await visit("/user/login", { user_name: maintainer.login, password: PASSWORD });
+    await visit(path);
+    await visit(path, fields);
+  }
+
   async function stop() {
     await server.stop();
     rmSync(scratch, { recursive: true, force: true });
   }
 
-  return { ...server, api, maintainer, bot, stranger, createUser, createToken, createOrg, createRepo, stop };
+  return {
+    ...server,
+    api,
+    maintainer,
+    bot,
+    stranger,
+    createUser,
+    createToken,
+    createOrg,
+    createTeam,
+    createRepo,
+    submitForm,
+    stop,
+  };
 }
 
 export type Gitea = Awaited<ReturnType<typeof startGitea>>;

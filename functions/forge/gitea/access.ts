@@ -48,16 +48,18 @@ export async function organisationLabels({ api, options, describe }: Repository)
   return [];
 }
 
-/** A private repository can open its issues or its code to the public, and its description does not say so. */
+/**
+ * A private repository can open its issues or its code to visitors, and its description does not say so. A visitor is
+ * told that it does not exist only while all of it is closed.
+ */
 async function isPublic({ root, options, describe }: Repository): Promise<boolean> {
   if (!(await describe()).private) return true;
-  try {
-    await giteaApi({ ...options, token: "" }).send({ path: root });
-    return true;
-  } catch (error) {
-    if (error instanceof HttpRefusal) return ![401, 403, 404].includes(error.status);
-    throw error;
-  }
+  const visitor = giteaApi({ ...options, token: "" });
+  const statusOf = async (path: string): Promise<number> =>
+    (await visitor.send({ path, accept: [401, 403, 404] })).status;
+  if ((await statusOf(root)) === 404) return false;
+  // A site that shows nothing before signing in refuses this too.
+  return ![401, 403].includes(await statusOf("/version"));
 }
 
 export function giteaAccess(repository: Repository): Access {

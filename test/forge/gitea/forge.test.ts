@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
+import { DAY, systemClock } from "../../../functions/base/clock.ts";
 import { DoubtfulWriteError, type Forge } from "../../../functions/forge/forge.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { startGitea } from "../../support/gitea.ts";
@@ -71,13 +72,36 @@ describe("rights", () => {
   });
 });
 
-it("cannot tell a team that only reads pull requests from the writers, as the manual warns", async () => {
-  const org = await gitea.createOrg();
-  const { connect } = await gitea.createRepo({ org });
-  const team = { name: "readers", includes_all_repositories: true, units_map: { "repo.pulls": "read" } };
-  const { id } = await gitea.api("POST", `/orgs/${org}/teams`, { ...team, permission: "read" });
-  await gitea.api("PUT", `/teams/${id}/members/stranger`);
-  expect(await connect().writers()).toContain("stranger");
+describe("in an organisation", () => {
+  const all = (right: string) => ({ "repo.code": right, "repo.issues": right, "repo.pulls": right });
+  async function withTeams(...teams: Record<string, string>[]) {
+    const org = await gitea.createOrg();
+    const made = await gitea.createRepo({ org });
+    const [member, other] = [await gitea.createUser(), await gitea.createUser()];
+    await gitea.createTeam(org, all("write"), member);
+    for (const units of teams) await gitea.createTeam(org, units, other);
+    return { ...made, member: member.login, other: other.login };
+  }
+
+  it("whose teams all write, their members are the writers", async () => {
+    const { forge, member } = await withTeams();
+    expect((await forge.writers()).sort()).toEqual(["goblin-bot", "maintainer", member]);
+  });
+
+  it("with a team that reads, a writer is one who has lately triaged, or whom the token is told of", async () => {
+    const { connect, member, other } = await withTeams(all("read"), { "repo.wiki": "write" });
+    const forge = connect({ clock: systemClock });
+    const daysAgo = (days: number) => new Date(Date.now() - days * DAY).toISOString();
+    expect(await forge.writers()).toEqual([]);
+    expect([await forge.mayWrite?.("goblin-bot"), await forge.mayWrite?.(other)]).toEqual([true, false]);
+    expect(await forge.mayWrite?.("stranger", daysAgo(0))).toBe(false);
+    expect([await forge.mayWrite?.(member, daysAgo(89)), await forge.mayWrite?.(member, daysAgo(91))]).toEqual([
+      true,
+      false,
+    ]);
+    const told = connect({ token: gitea.maintainer.token });
+    expect([await told.mayWrite?.(member), await told.mayWrite?.(other)]).toEqual([true, false]);
+  });
 });
 
 describe("labels", () => {

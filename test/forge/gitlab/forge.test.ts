@@ -38,16 +38,6 @@ describe("for delivery", () =>
     };
   }));
 
-it("drops a prediction label that a Guest put on their own issue, and keeps one that a triager put there", async () => {
-  const { forge, project, createIssue, setLabels } = gitlab.createRepo();
-  const guest = gitlab.createUser();
-  project.members.set(guest, ROLE.guest);
-  createIssue({ title: "Own", labels: ["bug", "Prediction/Dismissed"], as: guest });
-  setLabels(createIssue({ title: "Triaged", as: guest }), ["prediction/backlog"]);
-  expect((await forge.issues()).map(({ labels }) => labels)).toEqual([["bug"], ["prediction/backlog"]]);
-  expect((await forge.issue(1))?.labels).toEqual(["bug"]);
-});
-
 it("counts the jobs that wait and run, past one page, and never shows a queue it cannot see as empty", async () => {
   const { forge, project } = gitlab.createRepo();
   project.jobs.push(...Array(130).fill("pending"), "running", "success", "manual");
