@@ -42,12 +42,14 @@ export function trustedLogins(
 /** Who may write, who could once, and who might have: no forge says what rights someone used to have. */
 class People {
   readonly trusts: (login: string) => boolean;
+  readonly #isNamed: (login: string) => boolean;
   readonly #wroteUntil: ReadonlyMap<string, string>;
   readonly #triagers: ReadonlyMap<string, string>;
   readonly #firstWatched: number;
 
   constructor(mirror: Mirror, alsoTrusted: readonly string[]) {
     this.trusts = trustedLogins(mirror, alsoTrusted);
+    this.#isNamed = trustedLogins({ writers: [], bots: [] }, alsoTrusted);
     this.#wroteUntil = new Map(mirror.seen?.writers.map(({ login, until }) => [login, until]));
     this.#triagers = triagersIn(mirror);
     this.#firstWatched = Math.min(mirror.seen?.fromIssue ?? Infinity, this.#firstOfPresentBot(mirror.issues));
@@ -55,6 +57,11 @@ class People {
 
   couldWrite(login: string, at: string): boolean {
     return this.trusts(login) || at <= (this.#wroteUntil.get(login) ?? "");
+  }
+
+  /** Goblin may share its account with every workflow, such as one that closes stale issues or obeys strangers. */
+  isAutomaton(login: string): boolean {
+    return login.endsWith("[bot]") && !this.#isNamed(login);
   }
 
   /** Has done what takes more rights than opening an issue does. */
@@ -74,13 +81,15 @@ class People {
   }
 }
 
-/** Goblin labels only what it files, and an App's or a workflow's account may also label whatever a stranger asks for. */
-const isAutomatic = ({ by }: LabelChange, { author }: Issue): boolean => by.endsWith("[bot]") && by !== author;
+/** Goblin gives one label, to what it files. */
+function isAutomatic({ by, name, added }: LabelChange, { author }: Issue, people: People): boolean {
+  return people.isAutomaton(by) && !(by === author && added && name.toLowerCase() === LABELS.unreviewed);
+}
 
 /** The labels as they would be if only writers had changed them. */
 function labelsThatCount(issue: Issue, handled: Handled, people: People): string[] {
   const counts = (change: LabelChange): boolean =>
-    people.couldWrite(change.by, change.at) && !isAutomatic(change, issue);
+    people.couldWrite(change.by, change.at) && !isAutomatic(change, issue, people);
   const present = issue.labels.filter((name) => {
     if (!mayDecide(name, issue)) return true;
     const changes = changesOf(handled, name);
@@ -98,15 +107,17 @@ function labelsThatCount(issue: Issue, handled: Handled, people: People): string
 function asItCounts(issue: Issue, handled: Handled, people: People): Pick<Entry, "issue" | "closedByOutsider"> {
   const labelled = { ...issue, labels: labelsThatCount(issue, handled, people) };
   const { closedAs: _closedAs, closedBy, ...rest } = labelled;
+  const isByWriter =
+    closedBy && !people.isAutomaton(closedBy) && people.couldWrite(closedBy, issue.closedAt ?? issue.updatedAt);
   // Whoever is named, it takes a writer to put a commit in the repository.
-  const counts = issue.closedByCommit || (closedBy && people.couldWrite(closedBy, issue.closedAt ?? issue.updatedAt));
+  const counts = isByWriter || issue.closedByCommit;
   return issue.state === "open" || counts ? { issue: labelled } : { issue: rest, closedByOutsider: true };
 }
 
 /** On some forges anyone can label an issue while opening it, and on all of them its author can close it. */
 function isDoubtful(issue: Issue, handled: Handled, people: People): boolean {
   const changes = issue.labels.filter(isPredictionLabel).map((name) => changesOf(handled, name).at(-1));
-  if (changes.every((change) => change && isAutomatic(change, issue))) return false;
+  if (changes.every((change) => change && isAutomatic(change, issue, people))) return false;
   if (people.hasTriaged(issue.author) || changes.some((change) => change?.by !== issue.author)) return true;
   return people.mayBeForerunner(issue) && (issue.state === "open" || issue.closedBy !== issue.author);
 }
@@ -140,8 +151,9 @@ export function readEntries(mirror: Mirror, alsoTrusted: readonly string[]): Ent
     const entry = entries.get(comment.issue);
     if (!entry) continue;
     const marker = readMarker(comment.body);
+    const isByWriter = trusts(comment.author) && (marker !== undefined || !people.isAutomaton(comment.author));
     // A bot account that has since been replaced still speaks for the issues that it filed.
-    const trusted = trusts(comment.author) || Boolean(marker && entry.marker && comment.author === entry.issue.author);
+    const trusted = isByWriter || Boolean(marker && entry.marker && comment.author === entry.issue.author);
     entry.comments.push({ ...comment, trusted, marker: trusted ? marker : undefined });
   }
   return { entries, trusts };

@@ -120,7 +120,7 @@ describe("with a workflow's token", () => {
     expect(await writersCheck()).toMatchObject({ status: "warning", detail: expect.stringContaining("in trusted") });
     proxy.reset();
     expect(await look()).toContain("1 dismissed");
-    proxy.rule({ path: "/collaborators", times: 9, answer: FORBIDDEN });
+    proxy.rule({ path: /collaborators/, times: 9, answer: FORBIDDEN });
     expect(await writersCheck()).toMatchObject({ status: "warning", detail: expect.stringContaining("in trusted") });
   });
 
@@ -209,6 +209,6 @@ test("an App's idle poll takes two requests and writes nothing again, and a new 
   expect((await poll()).outcome).toBe("skipped");
   await poll();
   expect(proxy.requests).toHaveLength(2);
-  comment(predict(), "Dismissed", "goblin-app[bot]");
-  expect(await look()).toContain("1 dismissed");
+  comment(predict(), withMarker("Superseded", { type: "superseded", runId: "run", key: "a" }), "goblin-app[bot]");
+  expect(await look()).toContain("1 superseded");
 });

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
+import { withMarker } from "../../functions/ledger/marker.ts";
 import { writeFiles } from "../support/files.ts";
 import { startGithub } from "../support/github.ts";
 import { startMessages } from "../support/messages.ts";
@@ -96,13 +97,24 @@ test("a workflow's token is the only setting, and its bot is believed after the 
   const { play, forge, cwd, createIssue, comment, briefing } = inActions();
   expect((await play([plan(finding())])).filed).toMatchObject([{ number: 1 }]);
   expect(await forge.issue(1)).toMatchObject({ author: "github-actions[bot]" });
+  const superseded = withMarker("Superseded by #9", { type: "superseded", runId: "run", key: "a" });
   for (const author of ["github-actions[bot]", "another-app[bot]", "github-actions", "triager"]) {
-    comment(createIssue({ title: author, labels: ["prediction/unreviewed"] }), "Actioned as #9", author);
+    comment(createIssue({ title: author, labels: ["prediction/unreviewed"] }), superseded, author);
   }
   rmSync(join(cwd, ".goblin"), { recursive: true });
   expect((await play([plan(finding())])).filed).toEqual([]);
-  expect(briefing()).toContain("Earlier predictions: 4 unreviewed, 1 actioned.");
-  expect(briefing()).toContain("#2 [actioned]");
+  expect(briefing()).toContain("Earlier predictions: 4 unreviewed, 1 superseded.");
+});
+
+test("another workflow that closes, labels or comments as Goblin's account gives no verdict, unless it is trusted", async () => {
+  const { connect, close, change, comment, labelsNamed } = github.createRepo();
+  const { login, token } = github.actions;
+  const { read, file } = reader(() => connect({ token }));
+  close(await file(), { by: login, reason: "not_planned" });
+  change(await file(), (issue) => issue.labels.push(...labelsNamed(["prediction/dismissed"])), login);
+  comment(await file(), "Dismissed", login);
+  expect((await read()).statuses).toEqual(["closed", "unreviewed", "unreviewed"]);
+  expect((await read([login])).statuses).toEqual(["dismissed", "dismissed", "dismissed"]);
 });
 
 test("the reason for a closing is its verdict", async () => {

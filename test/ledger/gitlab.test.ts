@@ -93,6 +93,14 @@ test("a Guest's own label counts neither while they are one nor once they have l
   }
 });
 
+test("Goblin believes what it has filed as a Reporter, with no state", async () => {
+  const { connect, project } = gitlab.createRepo();
+  project.members.set(bot, ROLE.reporter);
+  const { read, file } = reader(connect);
+  await file();
+  expect((await read()).predictions).toMatchObject([{ marker: { key: "filed" } }]);
+});
+
 test("a duplicate is known as one, and a commit of another project is no fix", async () => {
   const { connect, close, issue } = gitlab.createRepo({ files: { a: "1" } });
   const { read, file } = reader(connect);

@@ -3,7 +3,6 @@ import { type Clock, daysBetween } from "../../base/clock.ts";
 import { remembering } from "../../base/once.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import { time } from "../common/replies.ts";
-import { PAGE_SIZE } from "./api.ts";
 import { account, listOf } from "./replies.ts";
 import type { Repository } from "./repository.ts";
 
@@ -12,7 +11,7 @@ import type { Repository } from "./repository.ts";
 
 /** How long something that only a writer can do shows that someone is one. */
 const PROOF_DAYS = 90;
-const MOST_ACTIVITIES = 10 * PAGE_SIZE;
+const MOST_ACTIVITIES = 500;
 const WRITERS_DEEDS = ["commit_repo", "merge_pull_request", "auto_merge_pull_request", "push_tag", "delete_branch"];
 
 const isRecent = (at: string, clock: Clock): boolean => daysBetween(at, clock.now()) < PROOF_DAYS;

@@ -1,6 +1,7 @@
 import { PersonalAccessTokens, ProjectLabels } from "@gitbeaker/core";
 import { z } from "zod";
 import { PermanentError } from "../../base/errors.ts";
+import { remembering } from "../../base/once.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import type { Access } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
@@ -10,21 +11,36 @@ import { type Project, ROLE } from "./repository.ts";
 
 const tokenReply = z.object({ user_id: z.number(), scopes: z.array(z.string()) });
 
-async function checkWriteAccess({ api, name, describe, members }: Project): Promise<void> {
-  const { archived, issues_enabled, permissions } = await describe();
+type Token = () => Promise<z.infer<typeof tokenReply>>;
+
+/** Leaves out access that comes from an invited group. */
+async function ownRole({ describe }: Project): Promise<number> {
+  const { permissions } = await describe();
+  return Math.max(permissions?.project_access?.access_level ?? 0, permissions?.group_access?.access_level ?? 0);
+}
+
+async function checkWriteAccess(project: Project, token: Token): Promise<void> {
+  const { name, describe, members } = project;
+  const { archived, issues_enabled } = await describe();
   checkTakesIssues(name, { archived, hasIssues: issues_enabled });
-  const token = await api.call(tokenReply, (via) => new PersonalAccessTokens(via).show());
-  if (!token.scopes.includes("api")) {
+  const { scopes, user_id } = await token();
+  if (!scopes.includes("api")) {
     throw new MissingScopeError(`The forge token lacks the api scope, so it may not file or label issues in ${name}.`);
   }
-  const mayLabel = (role: { access_level: number } | null | undefined): boolean =>
-    (role?.access_level ?? 0) >= ROLE.planner;
-  if (mayLabel(permissions?.project_access) || mayLabel(permissions?.group_access)) return;
-  // `permissions` leaves out access that comes from an invited group.
-  if (mayLabel((await members()).find(({ id }) => id === token.user_id))) return;
+  if ((await ownRole(project)) >= ROLE.planner) return;
+  if ((await members()).some(({ id, access_level }) => id === user_id && access_level >= ROLE.planner)) return;
   throw new PermanentError(
     `The forge token may not label or close issues in ${name}. Give its account the Developer role there.`,
   );
+}
+
+/** With Goblin's own account, which needs no more than the right to label. */
+async function writers(project: Project, token: Token): Promise<string[]> {
+  const own = (await ownRole(project)) < ROLE.developer ? (await token()).user_id : undefined;
+  return (await project.members())
+    .filter(({ state, membership_state = "active" }) => state === "active" && membership_state === "active")
+    .filter(({ id, access_level }) => access_level >= (id === own ? ROLE.planner : ROLE.developer))
+    .map(({ username }) => username);
 }
 
 /** The project's and its groups', which one list gives together. */
@@ -45,6 +61,7 @@ async function createLabel(project: Project, { name, color, description }: NewLa
 }
 
 export function gitlabAccess(project: Project): Access {
+  const token = remembering(() => project.api.call(tokenReply, (via) => new PersonalAccessTokens(via).show()));
   return {
     // Anyone with an account can read an internal project.
     isPublic: async () => (await project.describe()).visibility !== "private",
@@ -53,12 +70,8 @@ export function gitlabAccess(project: Project): Access {
       const { visibility, repository_access_level } = await project.describe();
       return visibility === "public" && repository_access_level === "enabled";
     },
-    checkWriteAccess: () => checkWriteAccess(project),
-    writers: async () =>
-      (await project.members())
-        .filter(({ state, membership_state = "active" }) => state === "active" && membership_state === "active")
-        .filter(({ access_level }) => access_level >= ROLE.developer)
-        .map(({ username }) => username),
+    checkWriteAccess: () => checkWriteAccess(project, token),
+    writers: () => writers(project, token),
     labels: () => allLabels(project),
     createLabel: (label) => createLabel(project, label),
   };
