@@ -4,8 +4,12 @@ import { clip, oneLine } from "../base/text.ts";
 import type { Condition } from "../operate/unfinished.ts";
 import { FLEET } from "../run/keys.ts";
 import type { Outcome } from "../run/result.ts";
+import type { Trouble } from "../run/troubles.ts";
 import { columns } from "./columns.ts";
-import { type Colors, printable } from "./style.ts";
+import { type Colors, colorsFor, paragraph, printable } from "./style.ts";
+import type { Terminal } from "./terminal.ts";
+
+const MOST_TROUBLES = 10;
 
 export function table(head: string[], rows: string[][], { dim }: Colors): string {
   return columns([head.map(dim), ...rows]);
@@ -40,6 +44,26 @@ export function span(milliseconds: number): string {
   if (length < 2 * MINUTE) return `${Math.round(length / SECOND)} s`;
   if (length < 2 * HOUR) return `${Math.round(length / MINUTE)} min`;
   return length < 2 * DAY ? `${Math.round(length / HOUR)} h` : `${Math.round(length / DAY)} d`;
+}
+
+/** What wants a person, each with the command that says more. */
+export function describeTroubles(
+  troubles: readonly (Trouble & { who: string })[],
+  { stdout, env }: Pick<Terminal, "stdout" | "env">,
+): string {
+  const { dim } = colorsFor(stdout, env);
+  const lines = troubles
+    .slice(0, MOST_TROUBLES)
+    .flatMap(({ who, summary, detail, command }) => [
+      cell(`${who}: ${summary}`),
+      paragraph(cell(detail, 500), stdout, 2),
+      ...(command ? [`  ${dim(cell(command, 400))}`] : []),
+    ]);
+  const more = troubles.length - MOST_TROUBLES;
+  return [
+    ...lines,
+    ...(more > 0 ? [`And ${more} more. Choose a project with --project, or see them all with --json.`] : []),
+  ].join("\n");
 }
 
 /** Joins the blocks that are not empty. */

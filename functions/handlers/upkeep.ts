@@ -13,7 +13,7 @@ export function upkeepHandler(runtime: AwsRuntime, starts: readonly Start[]): Ha
       for (const run of missed) logger.error("A scheduled run never started.", { ...run });
       publishMetrics(name, { RunsMissed: missed.length });
     } finally {
-      if (await refreshPage(host)) logger.info("The page is refreshed.");
+      if (await refreshPage(host, { name, starts })) logger.info("The page is refreshed.");
     }
   });
 }

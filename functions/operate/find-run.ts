@@ -1,11 +1,12 @@
 import { InputError } from "../base/errors.ts";
 import { chooseFrom, quote } from "../base/problem.ts";
 import { FLEET, keys } from "../run/keys.ts";
+import { listRecords } from "../run/records.ts";
 import { type RunResult, runResultSchema } from "../run/result.ts";
 import type { RunState } from "../run/state.ts";
 import { summarise } from "../run/summary.ts";
 import { readJson } from "../store/json.ts";
-import { listRecords, onlyMatch, scopesOf } from "./records.ts";
+import { onlyMatch, scopesOf } from "./records.ts";
 import type { Site } from "./site.ts";
 import { type Condition, conditionOf, listStates, loadState, type StateKey } from "./unfinished.ts";
 

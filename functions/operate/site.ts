@@ -10,6 +10,8 @@ export interface Schedule {
   formula: string;
   /** Null when it will not fire again. */
   next: string | null;
+  /** The latest time at which it should have fired a day ago or more. A run since then means that it works. */
+  lastDue: string | null;
   /** The start may come this much later. */
   windowMinutes: number;
   enabled: boolean;
@@ -54,9 +56,13 @@ export interface Site {
   chosen: string | undefined;
   /** The chosen project, or else all. */
   projects: string[];
+  /** A project that nothing names, and that only stands for the current folder. */
+  implied?: string | undefined;
   /** Before the first write, which may make the state folder. */
   prepare(): Promise<void>;
   schedules(): Promise<Schedule[]>;
+  /** By project, what is wrong with its settings. A deployment's were checked when it was deployed. */
+  invalidSettings(): Promise<ReadonlyMap<string, string[]>>;
   /** Whether anything is still at work on an unfinished run. */
   isAlive(state: RunState, changedAt: Date): Promise<boolean>;
   start(start: Start, watcher: Watcher): Promise<Ended | Pending>;

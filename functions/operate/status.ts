@@ -2,11 +2,13 @@ import pMap from "p-map";
 import { utcDay } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { FLEET } from "../run/keys.ts";
-import { type Gist, gistOf, type Latest, lastOfEach, readLatest, spentOn } from "../run/latest.ts";
+import { type Latest, readLatest, spentOn } from "../run/latest.ts";
 import { type Pause, pausedScopes, readPause } from "../run/pause.ts";
+import { type Gist, gistOf, standing, standingInRecords } from "../run/standing.ts";
+import type { Trouble } from "../run/troubles.ts";
 import type { Store } from "../store/store.ts";
-import { listRecords, newestOfEachSeries, readRecords, scopesOf } from "./records.ts";
 import { AT_ONCE, type Schedule, type Site } from "./site.ts";
+import { troublesOf } from "./troubles.ts";
 import { findUnrecorded, type UnfinishedGist } from "./unfinished.ts";
 
 export interface FormulaStatus {
@@ -14,7 +16,7 @@ export interface FormulaStatus {
   last: Gist | null;
   unfinished: UnfinishedGist | null;
   /** The one that fires soonest. */
-  schedule: Omit<Schedule, "project" | "formula"> | null;
+  schedule: Omit<Schedule, "project" | "formula" | "lastDue"> | null;
 }
 
 export interface ProjectStatus {
@@ -23,6 +25,8 @@ export interface ProjectStatus {
   /** This UTC day, with calls in flight. */
   spentTodayUsd: number;
   formulas: FormulaStatus[];
+  /** Why its silence is not good news, the worst first. */
+  troubles: Trouble[];
 }
 
 export interface Status {
@@ -36,16 +40,22 @@ export interface Status {
   faults: string[];
 }
 
-async function readPauses(store: Store, faults: string[]): Promise<Pause[]> {
+/** A flag that cannot be read stops the runs of its scope too. */
+async function readPauses(store: Store): Promise<{ pauses: Pause[]; damaged: Map<string, string> }> {
+  const damaged = new Map<string, string>();
   const read = (scope: string): Promise<Pause | undefined> =>
-    readPause(store, scope).catch((error: unknown) => void faults.push(messageOf(error)));
-  return (await pMap(await pausedScopes(store), read, { concurrency: AT_ONCE })).flatMap((pause) => pause ?? []);
+    readPause(store, scope).catch((error: unknown) => void damaged.set(scope, messageOf(error)));
+  const pauses = await pMap(await pausedScopes(store), read, { concurrency: AT_ONCE });
+  return { pauses: pauses.flatMap((pause) => pause ?? []), damaged };
 }
 
-async function lastRunsByRecords(store: Store, project: string, faults: string[]): Promise<Gist[]> {
-  const found = await readRecords(store, newestOfEachSeries(await listRecords(store, [project])));
-  faults.push(...found.faults);
-  return lastOfEach(found.results.map(gistOf));
+async function runsOf(store: Store, project: string, noted: Latest | undefined): ReturnType<typeof standingInRecords> {
+  if (noted?.isWhole) return { runs: noted.runs, faults: [] };
+  const found = await standingInRecords(store, project).catch((error: unknown) => ({
+    runs: [],
+    faults: [messageOf(error)],
+  }));
+  return { runs: [...found.runs, ...(noted?.runs ?? [])], faults: found.faults };
 }
 
 function soonest(schedules: readonly Schedule[]): FormulaStatus["schedule"] {
@@ -60,24 +70,31 @@ function byFormula(runs: Gist[], unfinished: UnfinishedGist[], schedules: Schedu
   const names = [...new Set([...schedules, ...runs, ...unfinished].map(({ formula }) => formula))].sort();
   return names.map((formula) => ({
     formula,
-    last: runs.find((run) => run.formula === formula) ?? null,
+    last: runs.findLast((run) => run.formula === formula) ?? null,
     unfinished: unfinished.find((run) => run.formula === formula) ?? null,
     schedule: soonest(schedules.filter((schedule) => schedule.formula === formula)),
   }));
 }
 
+export type Watched = Pick<
+  Site,
+  "store" | "clock" | "flags" | "chosen" | "projects" | "implied" | "schedules" | "invalidSettings" | "isAlive"
+>;
+
 /** A project that cannot be read is a fault, and hides no other. */
-export async function readStatus(site: Site): Promise<Status> {
+export async function readStatus(site: Watched): Promise<Status> {
   const { store } = site;
   const now = site.clock.now();
   const today = utcDay(now);
-  const faults: string[] = [];
-  const [index, pauses, schedules, { unfinished, ended }] = await Promise.all([
+  const [index, { pauses, damaged }, schedules, { unfinished, ended }, invalid] = await Promise.all([
     readLatest(store),
-    readPauses(store, faults),
+    readPauses(store),
     site.schedules(),
     findUnrecorded(site),
+    site.invalidSettings(),
   ]);
+  const faults = [...damaged.values()];
+  const fleetPause = pauses.find(({ scope }) => scope === FLEET) ?? null;
 
   async function spendOf(project: string, noted: Latest | undefined): Promise<number> {
     // What `_fleet` counts is the projects' spending over again.
@@ -91,23 +108,40 @@ export async function readStatus(site: Site): Promise<Status> {
     const own = <T extends { project: string }>(all: T[]): T[] => all.filter((it) => it.project === project);
     const noted = index.get(project);
     const failed = (error: unknown): undefined => void faults.push(messageOf(error));
-    const runs = noted?.runs ?? (await lastRunsByRecords(store, project, faults).catch(failed)) ?? [];
+    const found = await runsOf(store, project, noted);
+    faults.push(...found.faults);
+    const pause = (project !== FLEET && pauses.find(({ scope }) => scope === project)) || null;
+    const facts = {
+      project,
+      runs: standing([...found.runs, ...own(ended).map(gistOf)]),
+      unfinished: own(unfinished),
+      schedules: own(schedules),
+      pauses: project === FLEET ? [] : [fleetPause, pause].flatMap((it) => it ?? []),
+      invalid: invalid.get(project) ?? [],
+      unread: [...found.faults, ...[FLEET, project].flatMap((scope) => damaged.get(scope) ?? [])],
+    };
     return {
       project,
-      pause: (project !== FLEET && pauses.find(({ scope }) => scope === project)) || null,
+      pause,
       spentTodayUsd: (await spendOf(project, noted).catch(failed)) ?? 0,
-      formulas: byFormula(lastOfEach([...runs, ...own(ended).map(gistOf)]), own(unfinished), own(schedules)),
+      formulas: byFormula(facts.runs, facts.unfinished, facts.schedules),
+      troubles: troublesOf(facts, { now, flags: site.flags }),
     };
   }
 
-  const all = await pMap(scopesOf(site), look, { concurrency: AT_ONCE });
-  const projects = all.filter(({ project, formulas }) => project !== FLEET || formulas.length > 0);
+  const all = await pMap([...site.projects, FLEET], look, { concurrency: AT_ONCE });
+  const isShown = ({ project, formulas, troubles }: ProjectStatus): boolean => {
+    // The poller serves a chosen project too.
+    if (project === FLEET) return (site.chosen === undefined ? formulas : troubles).length > 0;
+    const hasRun = formulas.some(({ last, unfinished }) => last ?? unfinished);
+    return project !== site.implied || hasRun || site.projects.length === 1;
+  };
+  const projects = all.filter(isShown);
   const total = projects.reduce((sum, { spentTodayUsd }) => sum + spentTodayUsd, 0);
-  const pause = pauses.find(({ scope }) => scope === FLEET) ?? null;
   return {
     schemaVersion: 1,
     at: now.toISOString(),
-    pause,
+    pause: fleetPause,
     spentTodayUsd: Math.round(total * 1e6) / 1e6,
     projects,
     faults,

@@ -1,7 +1,9 @@
 import { CronExpressionParser } from "cron-parser";
 import { DAY, HOUR, MINUTE, SECOND } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
+import { groupBy } from "../base/lists.ts";
 import { quote } from "../base/problem.ts";
+import type { Schedule } from "./site.ts";
 
 const FURTHEST_DAYS = 366;
 
@@ -14,24 +16,57 @@ export function nextFiring(cron: string, now: Date, tz = "UTC"): Date | undefine
 }
 
 /** At or before `now`. */
-export function lastFiring(cron: string, now: Date): Date {
+export function lastFiring(cron: string, now: Date, tz = "UTC"): Date {
   const currentDate = new Date((Math.floor(now.getTime() / SECOND) + 1) * SECOND);
-  return CronExpressionParser.parse(cron, { currentDate, tz: "UTC" }).prev().toDate();
+  return CronExpressionParser.parse(cron, { currentDate, tz }).prev().toDate();
 }
 
-/** For the `cron(…)` and `at(…)` of EventBridge Scheduler. Undefined for one that is over, or that cannot be read. */
-export function nextOnAws(expression: string, now: Date, tz = "UTC"): Date | undefined {
-  const [, kind, body = ""] = /^(cron|at)\((.*)\)$/.exec(expression.trim()) ?? [];
+/** The last firing that a run should have answered by now. A day allows for a cron of one's own, at another hour. */
+export function lastDue(cron: string, now: Date, tz = "UTC"): string {
+  return lastFiring(cron, new Date(now.getTime() - DAY), tz).toISOString();
+}
+
+/** Asks about the `cron(…)` of EventBridge Scheduler. Undefined for any other expression, or one that cannot be read. */
+function onAwsCron<T>(expression: string, ask: (cron: string) => T): T | undefined {
+  const body = /^cron\((.*)\)$/.exec(expression.trim())?.[1] ?? "";
+  const [minute, hour, day, month, weekday = "", year] = body.replaceAll("?", "*").split(/\s+/);
+  if (year !== "*") return undefined;
+  // AWS counts weekdays from Sunday = 1.
+  const fromZero = weekday.replace(/(?<![#/])\d/g, (digit) => String(Number(digit) - 1));
   try {
-    if (kind === "at" && tz === "UTC") return new Date(`${body}Z`) > now ? new Date(`${body}Z`) : undefined;
-    const [minute, hour, day, month, weekday = "", year] = body.replaceAll("?", "*").split(/\s+/);
-    if (kind !== "cron" || year !== "*") return undefined;
-    // AWS counts weekdays from Sunday = 1.
-    const fromZero = weekday.replace(/(?<![#/])\d/g, (digit) => String(Number(digit) - 1));
-    return nextFiring([minute, hour, day, month, fromZero].join(" "), now, tz);
+    return ask([minute, hour, day, month, fromZero].join(" "));
   } catch {
     return undefined;
   }
+}
+
+/** For `cron(…)` and `at(…)`. Undefined for one that is over, or that cannot be read. */
+export function nextOnAws(expression: string, now: Date, tz = "UTC"): Date | undefined {
+  const at = /^at\((.*)\)$/.exec(expression.trim())?.[1];
+  if (at !== undefined && tz === "UTC") return new Date(`${at}Z`) > now ? new Date(`${at}Z`) : undefined;
+  return onAwsCron(expression, (cron) => nextFiring(cron, now, tz));
+}
+
+export function lastDueOnAws(expression: string, now: Date, tz: string): string | undefined {
+  return onAwsCron(expression, (cron) => lastDue(cron, now, tz));
+}
+
+/** Schedules as goblin.toml and the formulas give them. */
+export function schedulesOf(
+  timings: readonly { project: string; formula: string; cron: string }[],
+  now: Date,
+): Schedule[] {
+  return [...groupBy(timings, ({ cron }) => cron)].flatMap(([cron, same]) => {
+    const times = { next: nextFiring(cron, now)?.toISOString() ?? null, lastDue: lastDue(cron, now) };
+    return same.map(({ project, formula }) => ({
+      project,
+      formula,
+      ...times,
+      windowMinutes: 0,
+      enabled: true,
+      once: false,
+    }));
+  });
 }
 
 function readTime(text: string, now: Date): Date | undefined {

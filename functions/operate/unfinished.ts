@@ -47,12 +47,14 @@ export async function loadState(
   return stored && tryParseJson(decodeText(stored.body), runStateSchema);
 }
 
-export async function conditionOf(site: Site, state: RunState, changedAt: Date): Promise<Condition> {
+export async function conditionOf(site: Pick<Site, "isAlive">, state: RunState, changedAt: Date): Promise<Condition> {
   return (await site.isAlive(state, changedAt)) ? "running" : "killed";
 }
 
 /** The runs that have no record yet: those that are unfinished, and those that have ended and wait for `finish`. */
-export async function findUnrecorded(site: Site): Promise<{ unfinished: UnfinishedGist[]; ended: RunResult[] }> {
+export async function findUnrecorded(
+  site: Pick<Site, "store" | "chosen" | "projects" | "isAlive">,
+): Promise<{ unfinished: UnfinishedGist[]; ended: RunResult[] }> {
   const seen = new Map<string, number>();
   const newest = (await listStates(site.store, scopesOf(site))).filter(({ project }) => {
     seen.set(project, (seen.get(project) ?? 0) + 1);

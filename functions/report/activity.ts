@@ -2,12 +2,14 @@ import pMap from "p-map";
 import { z } from "zod";
 import { DAY, utcDay } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
+import { unique } from "../base/lists.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText, oneLine, plural } from "../base/text.ts";
 import { evidenceSchema } from "../run/evidence.ts";
 import { keys } from "../run/keys.ts";
-import { type RunResult, runResultSchema } from "../run/result.ts";
+import { type Draft, type RunResult, runResultSchema } from "../run/result.ts";
 import { daySpendSchema, totalUsd } from "../run/spend.ts";
+import { type Trouble, unreadTrouble, worstFirst } from "../run/troubles.ts";
 import type { Store, StoredEntry } from "../store/store.ts";
 import type { ProjectFacts } from "./scores.ts";
 
@@ -18,6 +20,7 @@ const PREDICTOR_EVIDENCE = "evidence/predictor/";
 
 const dated = { finishedAt: z.iso.datetime() };
 const runSchema = runResultSchema.omit({ drafts: true }).extend(dated);
+const dryRunSchema = runResultSchema.pick({ drafts: true, finishedAt: true });
 const markSchema = evidenceSchema.pick({ category: true, verdict: true }).extend(dated);
 const findingSchema = z.object({
   key: z.string(),
@@ -38,13 +41,15 @@ export type SensitiveFinding = z.infer<typeof findingSchema> & { at: string; loc
 export interface Activity {
   /** Newest first. */
   runs: RunResult[];
+  /** The predictions of dry runs that no real run has followed. */
+  drafts: (Draft & { at: string })[];
   evidence: EvidenceMark[];
   spend: { day: string; usd: number }[];
   /** Of those runs, newest first. */
   sensitive: SensitiveFinding[];
 }
 
-export type ProjectView = ProjectFacts & Activity;
+export type ProjectView = ProjectFacts & Activity & { troubles: Trouble[] };
 
 /** A run's id starts with its time, unless it was dispatched. A copied folder keeps names, and may not keep times. */
 function timeOf({ key, modifiedAt }: StoredEntry): string {
@@ -77,7 +82,7 @@ class Reader {
 }
 
 async function sensitiveIn(reader: Reader, run: RunResult): Promise<SensitiveFinding[]> {
-  if (run.filed.length + run.rejected.length === 0) return [];
+  if (!run.dryRun && run.filed.length + run.rejected.length === 0) return [];
   const names = run.evidence.filter((name) => name.startsWith(PREDICTOR_EVIDENCE));
   const plans = await reader.all(
     names.map((name) => `${run.project}/${name}`),
@@ -95,11 +100,14 @@ async function sensitiveIn(reader: Reader, run: RunResult): Promise<SensitiveFin
   );
 }
 
-async function readActivity(
-  reader: Reader,
-  name: string,
-  { now, mostRuns }: { now: Date; mostRuns: number },
-): Promise<Activity> {
+interface Reading {
+  now: Date;
+  mostRuns: number;
+  /** As the status has them. */
+  troubles: readonly Trouble[];
+}
+
+async function readActivity(reader: Reader, name: string, { now, mostRuns, troubles }: Reading): Promise<Activity> {
   const firstDay = utcDay(new Date(now.getTime() - (WINDOW_DAYS - 1) * DAY));
   const records = (await reader.store.list(keys.runs(name))).filter(({ key }) => key.endsWith(".json"));
   const newest = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).slice(0, mostRuns);
@@ -117,8 +125,12 @@ async function readActivity(
     await reader.since(keys.spend(name, "").replace(/\.json$/, ""), firstDay),
     daySpendSchema,
   );
+  const dry = troubles.flatMap(({ kind, runId }) => (kind === "dry-run" && runId ? [keys.record(name, runId)] : []));
   return {
     runs,
+    drafts: (await reader.all(dry, dryRunSchema)).flatMap(({ value: { drafts = [], finishedAt: at } }) =>
+      drafts.filter(({ type }) => type === "prediction").map((draft) => ({ ...draft, at })),
+    ),
     evidence: (await reader.all(files, markSchema)).map(({ value }) => value),
     spend: days.map(({ key, value }) => ({
       day: key.slice(-"2026-12-25.json".length, -".json".length),
@@ -128,19 +140,21 @@ async function readActivity(
   };
 }
 
-/** Never throws: what cannot be read becomes one of the project's faults. */
+/** Never throws: what cannot be read becomes one of the project's faults, and its faults are troubles. */
 export async function withActivity(
   project: ProjectFacts,
-  { store, ...limits }: { store: Store; now: Date; mostRuns: number },
+  { store, ...reading }: Reading & { store: Store },
 ): Promise<ProjectView> {
   const reader = new Reader(store);
-  try {
-    const activity = await readActivity(reader, project.name, limits);
-    const [first] = reader.damaged;
-    const damage = first ? [`Left out ${plural(reader.damaged.length, "damaged file")}, such as ${first}.`] : [];
-    return { ...project, ...activity, faults: [...project.faults, ...damage] };
-  } catch (error) {
-    const faults = [...new Set([...project.faults, messageOf(error)])];
-    return { ...project, runs: [], evidence: [], spend: [], sensitive: [], faults };
-  }
+  const found = [...project.faults];
+  const activity = await readActivity(reader, project.name, reading).catch((error: unknown): Activity => {
+    found.push(messageOf(error));
+    return { runs: [], drafts: [], evidence: [], spend: [], sensitive: [] };
+  });
+  const [first] = reader.damaged;
+  if (first) found.push(`Left out ${plural(reader.damaged.length, "damaged file")}, such as ${first}.`);
+  const faults = unique(found);
+  const stale = project.isStale && project.history ? " Its issues are shown as they were when last read." : "";
+  const unread = faults.length > 0 ? [unreadTrouble(faults.join(" ") + stale)] : [];
+  return { ...project, ...activity, faults, troubles: worstFirst([...reading.troubles, ...unread]) };
 }

@@ -1,12 +1,11 @@
-import { groupBy } from "../base/lists.ts";
-import { plural } from "../base/text.ts";
-import type { ProjectView } from "./activity.ts";
-import { ago, fitting, type Html, html, leftOut, note, section, shown } from "./html.ts";
+import { fitting, type Html, html, leftOut, note, section } from "./html.ts";
 import {
   type Card,
+  draftCard,
   needsDecision,
   predictionCard,
   type Setting,
+  type Unfiled,
   urgencyOf,
   type Withheld,
   withheldCard,
@@ -17,44 +16,12 @@ import { folded } from "./runs.ts";
 const WITHHELD_BYTES = 100_000;
 const WAITING_BYTES = 400_000;
 const EARLIER_BYTES = 500_000;
-const MOST_NOTICES = 100;
+const DRAFT_BYTES = 150_000;
 
 const ON_THE_FORGE = "They are on the forge, and counted in the scores.";
 
 export function waitingOf(cards: readonly Card[]): Card[] {
   return cards.filter(({ prediction }) => needsDecision(prediction)).sort((a, b) => urgencyOf(b) - urgencyOf(a));
-}
-
-/** The sentences at the top of the page. */
-export function lede(projects: readonly ProjectView[], waiting: readonly Card[], withheld: readonly Withheld[]): Html {
-  const count = waiting.length + withheld.length;
-  const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
-  const isPartial = projects.some(({ faults, history }) => faults.length > 0 || !history);
-  if (count === 0) return isPartial ? "Nothing needs a decision in what could be read." : "Nothing needs a decision.";
-  const proven =
-    confirmed > 0 && html`<span>${confirmed} ${confirmed === 1 ? "has" : "have"} already come true.</span>`;
-  return [`${plural(count, "finding")} ${count === 1 ? "needs" : "need"} a decision.`, proven && [" ", proven]];
-}
-
-/** What could not be read, and each formula whose last run broke or failed: silence there is not good news. */
-export function notices(projects: readonly ProjectView[], warnings: readonly string[], { now }: Setting): Html {
-  const all = projects.flatMap(({ name, faults, isStale, history, runs }) => {
-    const ran = runs.filter(({ outcome }) => outcome !== "skipped");
-    const latest = [...groupBy(ran, ({ formula }) => formula).values()].flatMap(([run]) => run ?? []);
-    const troubles = latest
-      .filter(({ outcome }) => outcome !== "passed")
-      .map(
-        (run) =>
-          `${run.formula} ${run.outcome === "error" ? "broke" : "failed"} ${ago(run.finishedAt, now)}. ${run.reason}`,
-      );
-    const stale = isStale && history ? ["Its issues are shown as they were when last read."] : [];
-    return [[...faults, ...stale].join(" "), ...troubles].filter(Boolean).map((text) => ({ name, text }));
-  });
-  const items = [...warnings.map((text) => ({ name: "Configuration", text })), ...all];
-  const drawn = items
-    .slice(0, MOST_NOTICES)
-    .map(({ name, text }) => html`<p class="notice"><b>${name}</b>: ${shown(text, 500)}</p>`);
-  return [folded(drawn, "notice"), leftOut(items.length - MOST_NOTICES, "notice", "Choose a project with --project.")];
 }
 
 export function decisionsSection(waiting: readonly Card[], withheld: readonly Withheld[], setting: Setting): Html {
@@ -66,8 +33,21 @@ export function decisionsSection(waiting: readonly Card[], withheld: readonly Wi
     { id: "decide", title: "Needs a decision" },
     folded(cards, "finding"),
     leftOut(waiting.length + withheld.length - cards.length, "finding", ON_THE_FORGE),
+    waiting.length > 0 &&
+      note(
+        html`To decide, fix it, or start a comment on the issue with <code>Fixed</code>, <code>Watching</code> or <code>Dismissed</code> and say why.`,
+      ),
+  );
+}
+
+export function draftsSection(drafts: readonly Unfiled[], setting: Setting): Html {
+  const cards = fitting(drafts, DRAFT_BYTES, (draft) => draftCard(draft, setting));
+  return section(
+    { id: "drafts", title: "Found by a dry run" },
+    folded(cards, "finding"),
+    leftOut(drafts.length - cards.length, "finding", "Choose a project with --project."),
     note(
-      html`To decide, start a comment on the issue with <code>Actioned</code>, <code>Watching</code> or <code>Dismissed</code>, and say why.`,
+      html`None of these was filed. To file them, run without <code>--dry-run</code>, and take <code>dry_run</code> out of goblin.toml.`,
     ),
   );
 }

@@ -7,6 +7,9 @@ const DEEPEST = 8;
 /** The lexer's time grows with the square of the unescaped emphasis marks. Text with more is shown as it was typed. */
 const MOST_MARKS = 300;
 
+/** An underscore inside a word, as in the name of a test, opens nothing. */
+const MARK = /(?<!\\)\*|(?<![\\a-z0-9])_|(?<!\\)_(?![a-z0-9])/gi;
+
 const ENTITIES: Readonly<Record<string, string>> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
 
 function plain(text: string): string {
@@ -34,7 +37,10 @@ function render(token: MarkedToken, depth: number): Html {
     case "code":
       return html`<pre>${token.text}</pre>`;
     case "table":
-      return html`<pre>${token.raw}</pre>`;
+      return html`<table class="checks">
+        <thead><tr>${token.header.map((cell) => html`<th scope="col">${inside(cell.tokens)}</th>`)}</tr></thead>
+        <tbody>${token.rows.map((row) => html`<tr>${row.map((cell) => html`<td>${inside(cell.tokens)}</td>`)}</tr>`)}</tbody>
+      </table>`;
     case "link":
       return link(token.href, inside(token.tokens));
     case "text":
@@ -49,7 +55,7 @@ function render(token: MarkedToken, depth: number): Html {
 /** An issue's or a comment's body. Only the elements named above come out: markup and images stay text. */
 export function markdown(body: string, limit: number): Html {
   const text = shown(splitMarker(body).text, limit);
-  if ((text.match(/(?<!\\)[*_]/g) ?? []).length > MOST_MARKS) return html`<pre>${text}</pre>`;
+  if ((text.match(MARK) ?? []).length > MOST_MARKS) return html`<pre>${text}</pre>`;
   try {
     return new Lexer().lex(text).map((token) => render(token as MarkedToken, 0));
   } catch {

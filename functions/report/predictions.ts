@@ -1,6 +1,9 @@
 import { groupBy } from "../base/lists.ts";
+import { readRequest } from "../ledger/action.ts";
 import type { Entry, Prediction } from "../ledger/history.ts";
-import { RESULT_COMMENT } from "../ledger/verdict.ts";
+import { hasLabel, LABELS } from "../ledger/labels.ts";
+import { readMarker } from "../ledger/marker.ts";
+import { oldVerdict, RESULT_COMMENT } from "../ledger/verdict.ts";
 import { isFollowedUp } from "../predictor/follow-up.ts";
 import type { ProjectView, SensitiveFinding } from "./activity.ts";
 import { ago, badge, type Html, html, link, note, shown, type Tone } from "./html.ts";
@@ -10,30 +13,58 @@ import { percent } from "./wording.ts";
 const LONGEST_TITLE = 200;
 const LONGEST_BODY = 8000;
 const LONGEST_COMMENT = 1500;
+/** Holds a whole table of checks. */
+const LONGEST_RESULT = 16_000;
+const MOST_ACTIONS = 5;
+
+interface Action extends Entry {
+  prediction: number | undefined;
+  expect: string | undefined;
+}
 
 export interface Card {
   project: string;
   prediction: Prediction;
-  action: Entry | undefined;
+  /** Goblin's and people's, oldest first. */
+  actions: Action[];
   isSensitive: boolean;
 }
 
 export type Withheld = SensitiveFinding & { project: string };
+
+export type Unfiled = ProjectView["drafts"][number] & { project: string; isSensitive: boolean };
 
 export interface Setting {
   now: Date;
   isFleet: boolean;
 }
 
+function asAction(entry: Entry): Action[] {
+  const { issue, marker, trusted } = entry;
+  if (marker)
+    return marker.type === "action" ? [{ ...entry, prediction: marker.prediction, expect: marker.expect }] : [];
+  const request = trusted && hasLabel(issue, LABELS.action) ? readRequest(entry) : undefined;
+  return request && !("fault" in request) ? [{ ...entry, prediction: request.prediction, expect: request.expect }] : [];
+}
+
 export function cardsOf({ name, history, sensitive }: ProjectView): Card[] {
-  const actions = [...(history?.entries.values() ?? [])].filter(({ marker }) => marker?.type === "action");
-  const byPrediction = groupBy(actions, ({ marker }) => String(marker?.prediction));
+  const actions = [...(history?.entries.values() ?? [])].flatMap(asAction);
+  const byPrediction = groupBy(actions, ({ prediction }) => String(prediction));
   const secrets = new Set(sensitive.map(({ key }) => key));
   return (history?.predictions ?? []).map((prediction) => ({
     project: name,
     prediction,
-    action: byPrediction.get(String(prediction.issue.number))?.at(-1),
+    actions: byPrediction.get(String(prediction.issue.number)) ?? [],
     isSensitive: prediction.issue.confidential === true || secrets.has(prediction.marker?.key ?? ""),
+  }));
+}
+
+export function draftsOf({ name, drafts, sensitive }: ProjectView): Unfiled[] {
+  const secrets = new Set(sensitive.map(({ key }) => key));
+  return drafts.map((draft) => ({
+    ...draft,
+    project: name,
+    isSensitive: draft.sensitive === true || secrets.has(readMarker(draft.body)?.key ?? ""),
   }));
 }
 
@@ -53,6 +84,10 @@ export function needsDecision({ issue, status, settled, comments }: Prediction):
   return !comments.some(({ trusted, marker, createdAt }) => trusted && !marker && createdAt >= settled.at);
 }
 
+export function countDecisions(project: ProjectView): number {
+  return (project.history?.predictions.filter(needsDecision).length ?? 0) + withheldOf(project).length;
+}
+
 /** Confirmed ones first and refuted ones last, and otherwise the likeliest. */
 export function urgencyOf({ prediction: { settled, marker } }: Card): number {
   return (
@@ -62,16 +97,25 @@ export function urgencyOf({ prediction: { settled, marker } }: Card): number {
 
 const VERDICT_TONES = { confirmed: "bad", refuted: "good", inconclusive: "warn" } satisfies Record<string, Tone>;
 
-function experimentOf({ prediction: { comments, marker, settled }, action }: Card): Html {
+function actionLine({ issue, marker, comments }: Action): Html {
+  const hasEnded = issue.state === "closed" || comments.some((comment) => comment.marker?.type === RESULT_COMMENT);
+  const title = shown(issue.title.replace(/^action:.*? — /, ""), LONGEST_TITLE);
+  const asker = marker ? "" : `, asked for by ${shown(issue.author, 80)}`;
+  return html`<p>${link(issue.url, `#${issue.number}`)} ${title}${asker}.${!hasEnded && " It has no result yet."}</p>`;
+}
+
+function experimentOf({ prediction: { comments, marker, settled }, actions }: Card): Html {
   const result = comments.findLast((comment) => comment.marker?.type === RESULT_COMMENT);
-  const state = result || action?.issue.state === "closed" ? "" : " It has no result yet.";
+  const expect = actions.at(-1)?.expect ?? marker?.expect;
+  const isOld = result && oldVerdict([result]);
   return html`<div class="experiment">
     <h3>Experiment</h3>
-    ${action && html`<p>${link(action.issue.url, `#${action.issue.number}`)} ${shown(action.issue.title.replace(/^action:.*? — /, ""), LONGEST_TITLE)}.${state}</p>`}
-    ${marker?.expect && html`<p>If the theory holds, <code>${shown(marker.expect, LONGEST_TITLE)}</code> fails.</p>`}
-    ${result && markdown(result.body, LONGEST_COMMENT)}
+    ${actions.slice(-MOST_ACTIONS).map(actionLine)}
+    ${expect && html`<p>If the theory holds, <code>${shown(expect, LONGEST_TITLE)}</code> fails.</p>`}
+    ${isOld && note("This verdict was given under an earlier rule, which was often wrong. It is not scored.")}
+    ${result && markdown(result.body, LONGEST_RESULT)}
     ${settled?.by === "person" && html`<p>A trusted person marked it ${settled.verdict} on ${settled.at.slice(0, 10)}.</p>`}
-    ${!action && !settled && html`<p>None. To settle it, comment <code>/goblin confirmed</code> or <code>/goblin refuted</code>.</p>`}
+    ${!settled && html`<p>${actions.length === 0 && !result && "None. "}To settle it yourself, comment <code>/goblin confirmed</code> or <code>/goblin refuted</code>.</p>`}
   </div>`;
 }
 
@@ -84,12 +128,14 @@ function heading(probability: number | undefined, title: string, facts: Html[]):
 }
 
 export function predictionCard(card: Card, { now, isFleet }: Setting, isOpen = false): Html {
-  const { issue, marker, status, reason, settled } = card.prediction;
+  const { issue, marker, status, reason, settled, comments } = card.prediction;
+  const old = settled ? undefined : oldVerdict(comments);
   const facts = [
     card.isSensitive && badge("Sensitive", "secret"),
     settled && badge(settled.verdict, VERDICT_TONES[settled.verdict]),
+    old && badge(`${old.verdict}, not counted`, "plain"),
     issue.state === "open" && isFollowedUp(card.prediction) && badge("citations changed", "warn"),
-    status !== "unreviewed" && badge(status, "plain"),
+    status !== "unreviewed" && badge(status === "closed" ? "closed, no verdict" : status, "plain"),
     `${isFleet ? `${card.project} ` : ""}#${issue.number}`,
     marker?.kind && shown(marker.kind, 30),
     ago(issue.createdAt, now),
@@ -103,6 +149,21 @@ export function predictionCard(card: Card, { now, isFleet }: Setting, isOpen = f
       ${reason && html`<blockquote>${shown(reason, LONGEST_COMMENT)}</blockquote>`}
       <p class="go">${link(issue.url, isOnForge ? `Open #${issue.number}` : html`<code>${shown(issue.url, 300)}</code>`)}</p>
     </div>
+  </details>`;
+}
+
+export function draftCard({ project, title, body, at, isSensitive }: Unfiled, { now, isFleet }: Setting): Html {
+  const marker = readMarker(body);
+  const facts = [
+    isSensitive && badge("Sensitive", "secret"),
+    isFleet && project,
+    "not filed",
+    marker?.kind && shown(marker.kind, 30),
+    ago(at, now),
+  ];
+  return html`<details class="card prediction">
+    ${heading(marker?.probability, title, facts)}
+    <div class="body">${markdown(body, LONGEST_BODY)}</div>
   </details>`;
 }
 

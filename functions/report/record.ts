@@ -1,9 +1,11 @@
+import { groupBy } from "../base/lists.ts";
 import type { Scorecard } from "../ledger/score.ts";
+import { rankOf } from "../run/troubles.ts";
 import type { ProjectView } from "./activity.ts";
+import { troubleBadge } from "./attention.ts";
 import { badge, type Html, html, leftOut, note, section, shown, table } from "./html.ts";
 import { calibrationPlot } from "./plots.ts";
-import { needsDecision } from "./predictions.ts";
-import { outcomeBadge } from "./runs.ts";
+import { countDecisions } from "./predictions.ts";
 import type { Scores } from "./scores.ts";
 import {
   SPLIT_COLUMNS,
@@ -65,24 +67,25 @@ export function recordSection(scores: Scores): Html {
   );
 }
 
-/** Those with something wrong come first, then those with the most to decide. */
+/** The worst trouble comes first, and then those with the most to decide. */
 export function fleetSection(projects: readonly ProjectView[], scores: Scores): Html {
   const rows = projects
-    .map((project, index) => {
-      const waiting = project.history?.predictions.filter(needsDecision).length;
-      return { ...project, waiting, score: scores.projects[index] };
-    })
-    .sort((a, b) => b.faults.length - a.faults.length || (b.waiting ?? 0) - (a.waiting ?? 0))
+    .map((project, index) => ({ ...project, waiting: countDecisions(project), score: scores.projects[index] }))
+    .sort((a, b) => rankOf(a.troubles[0]) - rankOf(b.troubles[0]) || b.waiting - a.waiting)
     .slice(0, MOST_PROJECTS)
-    .map(({ name, waiting, runs: [last], faults, history, score }) => [
-      [name, " ", faults.length > 0 && badge(history ? "incomplete" : "not read", "warn")],
-      waiting ?? "–",
-      last ? [outcomeBadge(last), html`<small>${last.finishedAt.slice(0, 10)}</small>`] : "None",
-      ...(history && score ? cellsOf(score) : SPLIT_COLUMNS.map(() => "–")),
-    ]);
+    .map(({ name, waiting, runs: [last], troubles, history, score }) => {
+      const kinds = [...groupBy(troubles, ({ kind }) => kind).values()].map(([first]) => [troubleBadge(first), " "]);
+      const state = kinds.length > 0 ? kinds : waiting > 0 ? badge("waiting", "plain") : badge("all clear", "good");
+      return [
+        name,
+        [state, last && html`<small>ran ${last.finishedAt.slice(0, 10)}</small>`],
+        history || waiting > 0 ? waiting : "–",
+        ...(history && score ? cellsOf(score) : SPLIT_COLUMNS.map(() => "–")),
+      ];
+    });
   return section(
     { id: "projects", title: "Projects" },
-    html`<div class="card panel">${table("Projects", ["Project", "To decide", "Last run", ...SPLIT_COLUMNS], rows)}</div>`,
+    html`<div class="card panel">${table("Projects", ["Project", "State", "To decide", ...SPLIT_COLUMNS], rows)}</div>`,
     leftOut(projects.length - MOST_PROJECTS, "project", "Choose one with --project."),
   );
 }

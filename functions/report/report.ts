@@ -2,34 +2,46 @@ import { createHash } from "node:crypto";
 import pMap from "p-map";
 import type { Clock } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
+import { FLEET } from "../run/keys.ts";
+import { listTroubles, type Trouble, type Troubled } from "../run/troubles.ts";
 import type { Store } from "../store/store.ts";
 import { type ProjectView, withActivity } from "./activity.ts";
-import { decisionsSection, earlierSection, lede, notices, waitingOf } from "./decisions.ts";
-import { badge, type Html, html, toText } from "./html.ts";
-import { cardsOf, needsDecision, withheldOf } from "./predictions.ts";
+import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
+import { decisionsSection, draftsSection, earlierSection, waitingOf } from "./decisions.ts";
+import { badge, type Html, html, shown, toText } from "./html.ts";
+import { cardsOf, countDecisions, draftsOf, needsDecision, withheldOf } from "./predictions.ts";
 import { fleetSection, recordSection } from "./record.ts";
-import { MOST_RUNS, runsSection } from "./runs.ts";
+import { folded, MOST_RUNS, runsSection } from "./runs.ts";
 import { type ProjectFacts, type ProjectHealth, scoreProjects } from "./scores.ts";
 import { STYLE } from "./style.ts";
 import { forecastsSection, trendsSection } from "./trends.ts";
 
 const PROJECTS_AT_ONCE = 4;
+const MOST_WARNINGS = 20;
 const RUNS_EACH_IN_A_FLEET = 10;
 
 export interface ReportSources {
   store: Store;
   clock: Clock;
   projects: readonly ProjectFacts[];
+  /** What the status says is the matter with them. */
+  troubled: readonly Troubled[];
   /** About the configuration. */
   warnings?: readonly string[];
 }
 
 export interface Report {
   html: string;
+  /** As at the top of the page. */
+  headline: string;
+  /** Nothing is the matter, and nothing needs a decision. */
+  isAllClear: boolean;
+  /** The worst first. */
+  troubles: (Trouble & { who: string })[];
   /** How many findings need a decision. */
   decisions: number;
   hasSensitive: boolean;
-  projects: ProjectHealth[];
+  projects: (ProjectHealth & { decisions: number; troubles: Trouble[] })[];
 }
 
 const EMPTY = html`<div class="card panel empty">
@@ -40,7 +52,7 @@ const EMPTY = html`<div class="card panel empty">
 
 function contentOf(
   projects: readonly ProjectView[],
-  { now, warnings }: { now: Date; warnings: readonly string[] },
+  { now, warnings, shared }: { now: Date; warnings: readonly string[]; shared: readonly Troubled[] },
 ): Omit<Report, "projects"> {
   const setting = { now, isFleet: projects.length > 1 };
   const scores = scoreProjects(projects);
@@ -49,13 +61,21 @@ function contentOf(
   const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
   const questions = projects.flatMap((project) => project.questions);
   const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
-  const isEmpty =
-    !hasRun && cards.length + questions.length === 0 && projects.every(({ faults }) => faults.length === 0);
+  const troubled = [...shared, ...projects.map(({ name, troubles }) => ({ project: name, troubles }))];
+  const troubles = listTroubles(troubled);
+  const drafts = projects.flatMap(draftsOf);
+  const isEmpty = !hasRun && cards.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
   const decisions = waiting.length + withheld.length;
   const hasSensitive = cards.some((card) => card.isSensitive) || projects.some(({ sensitive }) => sensitive.length > 0);
+  const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
+  const tally = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
+  const headline = headlineOf(tally);
+  const notices = warnings.slice(0, MOST_WARNINGS).map((text) => html`<p class="notice">${shown(text, 500)}</p>`);
 
   const all: [id: string, label: string, content: Html][] = [
+    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubled)],
     ["decide", "Decide", decisions > 0 && decisionsSection(waiting, withheld, setting)],
+    ["drafts", "Dry run", drafts.length > 0 && draftsSection(drafts, setting)],
     ["projects", "Projects", setting.isFleet && fleetSection(projects, scores)],
     ["record", "Track record", scores.predictions > 0 && recordSection(scores)],
     ["trends", "Trends", hasRun && trendsSection(projects, setting)],
@@ -64,24 +84,27 @@ function contentOf(
     ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, setting)],
   ];
   const sections = all.filter(([, , content]) => content);
-  const title = projects.length === 1 ? projects[0]?.name : plural(projects.length, "project");
+  const title = projects.length > 1 ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
   const day = now.toLocaleDateString("en-GB", { dateStyle: "full", timeZone: "UTC" });
   const body = html`<body>
     <header>
       <p class="masthead"><b>Goblin</b><span>${title}</span><time datetime=${now.toISOString()}>${day}, ${now.toISOString().slice(11, 16)} UTC</time></p>
-      <h1>${isEmpty ? "Nothing to show yet." : lede(projects, waiting, withheld)}</h1>
+      <h1>${headline.map(({ text, isAlarm }, index) => [index > 0 && " ", html`<span class=${isAlarm ? "alarm" : undefined}>${text}</span>`])}</h1>
       ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
     </header>
     <main>
       ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that would help an attacker. Do not publish it.</p>`}
-      ${notices(projects, warnings, setting)}
+      ${folded(notices, "warning")}
       ${isEmpty && EMPTY}
       ${sections.map(([, , content]) => content)}
     </main>
     <footer class="note">${!isEmpty && "Ranges are 95% intervals. "}This page runs no script and loads nothing.</footer>
   </body>`;
   return {
-    html: documentOf(`${decisions > 0 ? `(${decisions}) ` : ""}${title} · Goblin`, body),
+    html: documentOf(tabTitle(title, tally), body),
+    headline: headline.map(({ text }) => text).join(" "),
+    isAllClear: troubles.length + decisions === 0,
+    troubles,
     decisions,
     hasSensitive,
   };
@@ -108,12 +131,26 @@ function documentOf(title: string, body: Html): string {
 }
 
 /** One self-contained page. It reads the store, and touches nothing else. */
-export async function buildReport({ store, clock, projects, warnings = [] }: ReportSources): Promise<Report> {
+export async function buildReport({ store, clock, projects, troubled, warnings = [] }: ReportSources): Promise<Report> {
   const now = clock.now();
   const mostRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MOST_RUNS;
-  const views = await pMap(projects, (it) => withActivity(it, { store, now, mostRuns }), {
-    concurrency: PROJECTS_AT_ONCE,
+  const known = new Map(troubled.map(({ project, troubles }) => [project, troubles]));
+  const views = await pMap(
+    projects,
+    (it) => withActivity(it, { store, now, mostRuns, troubles: known.get(it.name) ?? [] }),
+    {
+      concurrency: PROJECTS_AT_ONCE,
+    },
+  );
+  const health = views.map((view) => {
+    const { name, isStale, faults, troubles } = view;
+    return { name, isStale, faults, decisions: countDecisions(view), troubles };
   });
-  const health = views.map(({ name, isStale, faults }) => ({ name, isStale, faults }));
-  return { ...contentOf(views, { now, warnings }), projects: health };
+  const shared = troubled.filter(({ project }) => project === FLEET);
+  return { ...contentOf(views, { now, warnings, shared }), projects: health };
+}
+
+/** Takes the place of an earlier page when not even the list of projects can be read. */
+export function troublePage(trouble: Trouble, now: Date): string {
+  return contentOf([], { now, warnings: [], shared: [{ project: FLEET, troubles: [trouble] }] }).html;
 }

@@ -16,11 +16,11 @@ const OUTCOMES: Record<Outcome, [string, Tone]> = {
   passed: ["passed", "good"],
   failed: ["gate failed", "bad"],
   skipped: ["skipped", "plain"],
-  error: ["broken", "warn"],
+  error: ["broken", "bad"],
 };
 
-export function outcomeBadge({ outcome }: RunResult): Html {
-  return badge(...OUTCOMES[outcome]);
+function outcomeBadge({ outcome, dryRun }: RunResult): Html {
+  return dryRun && outcome === "passed" ? badge("dry run", "plain") : badge(...OUTCOMES[outcome]);
 }
 
 export function folded(items: readonly Html[], noun: string): Html {
@@ -35,7 +35,7 @@ function runCard(run: RunResult, { sensitive }: ProjectView, { isFleet }: Settin
     sensitive.some(({ title }) => shown(oneLine(title), 200) === shown(it.title, 200));
   const facts = [
     `${run.finishedAt.slice(0, 16).replace("T", " ")} UTC`,
-    run.dryRun && "dry run",
+    run.dryRun && run.outcome !== "passed" && "dry run",
     filed.length > 0 && `${filed.length} filed`,
     rejected.length > 0 && `${rejected.length} rejected`,
     usage.costUsd === null ? "cost unknown" : usage.costUsd > 0 && dollars(usage.costUsd),

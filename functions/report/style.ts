@@ -13,7 +13,7 @@ body { max-width: 60rem; margin: 0 auto; padding: 1.75rem 1.5rem 3rem; backgroun
   font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
 h1, h2 { font-family: var(--serif); font-weight: 600; line-height: 1.15; letter-spacing: -.01em; }
 h1 { margin: 1.5rem 0 1rem; font-size: clamp(1.65rem, 5vw, 2.25rem); }
-h1 span { display: inline-block; color: var(--bad); }
+h1 span { display: inline-block; } h1 .alarm { color: var(--bad); }
 h2 { margin: 2.25rem 0 .875rem; font-size: 1.4rem; }
 h3 { margin: 0 0 .375rem; font-size: 1rem; }
 p, ul, ol, pre, blockquote { margin: 0 0 .625rem; }
@@ -57,6 +57,8 @@ summary { cursor: pointer; }
 .card[open] > summary::after { rotate: 225deg; }
 .card > summary:hover .title { color: var(--accent); }
 .prediction { --gutter: 3.25rem; } .run { --gutter: 5.75rem; }
+.trouble { display: grid; grid-template-columns: 5.75rem minmax(0, 1fr); gap: .25rem 1rem; padding: .75rem 1.25rem; }
+.trouble p { margin-bottom: .125rem; } .trouble p + p { font-size: .9375rem; }
 .more > summary { grid-template-columns: 1fr auto; font-weight: 600; }
 .rest > summary { width: fit-content; margin-bottom: .25rem; padding: .5rem .25rem; color: var(--accent); }
 .odds { color: var(--accent); font: 600 1.4rem var(--serif); white-space: nowrap; }
@@ -81,6 +83,10 @@ b.faint { color: var(--soft); font-weight: 400; }
 table { width: 100%; min-width: 46rem; border-collapse: collapse; table-layout: fixed; font-size: .9375rem; }
 th, td { padding: .5rem .75rem .5rem 0; text-align: left; vertical-align: top; }
 thead th { color: var(--soft); font-size: .8125rem; font-weight: 400; } thead th:nth-child(2) { width: 5.5rem; }
+#projects thead th:nth-child(2) { width: 8rem; } #projects thead th:nth-child(3) { width: 5.5rem; }
+.checks { min-width: 0; margin-bottom: .625rem; table-layout: auto; font-size: .875rem; }
+.checks th, .checks td { padding-block: .25rem; } .checks td + td { min-width: 4.25rem; } .checks td:nth-child(3) { min-width: 6rem; }
+.experiment .checks strong { color: var(--bad); }
 tbody tr { border-top: 1px solid var(--line); }
 .plot { display: block; width: 100%; max-width: 30rem; height: auto; overflow: visible; color: var(--soft); font: 13px system-ui, sans-serif; }
 .legend span { margin-right: .75rem; }
@@ -92,6 +98,7 @@ tbody tr { border-top: 1px solid var(--line); }
   .pair { grid-template-columns: minmax(0, 1fr); } .panel .pair { gap: 0; }
   .panel, .card > summary, .body { padding-inline: .875rem; }
   .card > summary { gap: .625rem; }
+  .trouble { grid-template-columns: minmax(0, 1fr); padding-inline: .875rem; }
   .figures { grid-template-columns: repeat(2, minmax(0, 1fr)); }
   .plot { font-size: 14px; }
   .gist { display: block; margin: 0; }

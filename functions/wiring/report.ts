@@ -1,18 +1,29 @@
-import { buildReport, type Report } from "../report/report.ts";
-import type { Host } from "./host.ts";
+import { systemClock } from "../base/clock.ts";
+import { describeProblem, isError } from "../base/problem.ts";
+import { readStatus } from "../operate/status.ts";
+import { buildReport, type Report, troublePage } from "../report/report.ts";
+import { invalidTrouble } from "../run/troubles.ts";
+import { inspectSources } from "./deployment/sources.ts";
+import { deploymentNamed } from "./operate/operate.ts";
 import { readFacts } from "./score/facts.ts";
 import { type Opened, openProjects, type ScoreOptions } from "./score/score.ts";
 
-/** The page for every project of a host, on this machine or on AWS. */
-async function reportOn(
-  host: Host,
-  options: { offline?: boolean | undefined; warnings?: string[] } = {},
-): Promise<Report> {
-  const projects = await readFacts(host, options);
-  return buildReport({ store: host.store, clock: host.clock, projects, warnings: options.warnings });
+/** The page for the project that is named, or else for all, on this machine or on AWS. */
+export async function report(options: ScoreOptions = {}): Promise<Report & Pick<Opened, "publish">> {
+  const { host, site, publish, offline, warnings } = await openProjects(options);
+  const [projects, { projects: troubled }] = await Promise.all([readFacts(host, { offline }), readStatus(site())]);
+  const told = new Set(troubled.flatMap(({ troubles }) => troubles.map(({ detail }) => detail)));
+  const { store, clock } = host;
+  const sources = { store, clock, projects, troubled, warnings: warnings.filter((warning) => !told.has(warning)) };
+  return { ...(await buildReport(sources)), publish };
 }
 
-export async function report(options: ScoreOptions = {}): Promise<Report & Pick<Opened, "publish">> {
-  const { host, publish, ...rest } = await openProjects(options);
-  return { ...(await reportOn(host, rest)), publish };
+/** A page that says so, when goblin.toml has an error that keeps `report` from reading any project. */
+export function invalidSettingsPage(options: ScoreOptions): string | undefined {
+  const { env = process.env, cwd = process.cwd(), clock = systemClock } = options;
+  if (deploymentNamed({ ...options, env }) !== undefined) return undefined;
+  const error = inspectSources({ configFile: options.config, cwd }).problems.find(isError);
+  // A file that is not there is a slip in --config.
+  if (!error || error.line === null) return undefined;
+  return troublePage(invalidTrouble(describeProblem(error)), clock.now());
 }

@@ -116,7 +116,7 @@ test("the fleet's pause and a project's own are told in the status, and neither 
   await goblin("pause --project shop moving to a new forge");
   await goblin("pause holidays");
   expect((await goblin("status")).stdout).toMatch(
-    /Every project has been paused since .* UTC: holidays\nshop has .*: moving to a/,
+    /Every project has been paused since .* UTC: holidays\n[\s\S]*shop has .*: moving to a/,
   );
   expect((await goblin("resume")).stdout).toContain('Still paused: "shop"');
   const { stdout } = await goblin("status");

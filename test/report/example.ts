@@ -3,6 +3,7 @@ import type { Comment, Issue } from "../../functions/forge/forge.ts";
 import { readHistory } from "../../functions/ledger/history.ts";
 import { withMarker } from "../../functions/ledger/marker.ts";
 import type { Mirror } from "../../functions/ledger/mirror.ts";
+import { VERDICT_RULE } from "../../functions/ledger/verdict.ts";
 import type { RunResult } from "../../functions/run/result.ts";
 import type { Store } from "../../functions/store/store.ts";
 
@@ -123,7 +124,7 @@ export function exampleMirror(count: number, source = "https://forge.example/acm
       say(
         number,
         "goblin-bot",
-        withMarker(said, { type: "result", runId: `test-${age}`, key: marker.key, verdict }),
+        withMarker(said, { type: "result", runId: `test-${age}`, key: marker.key, verdict, rule: VERDICT_RULE }),
         at,
       );
     }

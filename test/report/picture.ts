@@ -12,7 +12,7 @@ const project = {
   questions: [],
   faults: [],
 };
-const { html } = await buildReport({ store: memoryStore(), clock: fakeClock(NOW), projects: [project] });
+const { html } = await buildReport({ store: memoryStore(), clock: fakeClock(NOW), projects: [project], troubled: [] });
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: 960, height: 800 } });
 await page.setContent(html);

@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { readQuestions } from "../../functions/forecast/standing.ts";
 import type { History } from "../../functions/ledger/history.ts";
 import { type Marker, withMarker } from "../../functions/ledger/marker.ts";
+import { VERDICT_RULE } from "../../functions/ledger/verdict.ts";
 import { buildReport } from "../../functions/report/report.ts";
 import type { Store } from "../../functions/store/store.ts";
 import { fakeClock } from "../support/clock.ts";
@@ -27,7 +28,7 @@ async function build(store: Store, histories: Record<string, History>) {
   const projects = Object.entries(histories).map(async ([name, history]) => {
     return { name, history, isStale: false, faults: [], questions: await readQuestions({ store, project: name }) };
   });
-  return buildReport({ store, clock: fakeClock(NOW), projects: await Promise.all(projects) });
+  return buildReport({ store, clock: fakeClock(NOW), troubled: [], projects: await Promise.all(projects) });
 }
 
 async function open({ html }: { html: string }, width = 1200) {
@@ -43,7 +44,7 @@ const unfold = () => page.evaluate("document.querySelectorAll('details').forEach
 const overflow = () => page.evaluate("document.documentElement.scrollWidth - innerWidth");
 const marked = (text: string, marker: Partial<Marker>) =>
   withMarker(text, { type: "prediction", runId: "r", key: "k", ...marker });
-const result = (verdict: string) => marked("It ran.", { type: "result", verdict });
+const result = (verdict: string) => marked("It ran.", { type: "result", verdict, rule: VERDICT_RULE });
 const filed = (title: string, probability: number, rest: Partial<IssueSeed> = {}): IssueSeed => ({
   title,
   body: marked("Seen.", { probability, key: title }),
@@ -133,7 +134,7 @@ test("hostile titles, bodies and labels stay text, and a javascript: address is 
       title: text,
       url,
       body: marked(body, marker),
-      comments: [marked(body, { type: "result", verdict: "confirmed" }), text],
+      comments: [marked(body, { type: "result", verdict: "confirmed", rule: VERDICT_RULE }), text],
     },
     { title: text, url, body: marked("", { type: "action", prediction: 1 }) },
     { title: "\u202eturned", body: marked(">".repeat(7000), marker) },
@@ -193,24 +194,25 @@ test("sensitive findings are marked, whether withheld, confidential or filed in 
   expect([report.hasSensitive, shop.hasSensitive]).toEqual([true, false]);
 });
 
-test("an empty project says how to begin, and one that is broken does not pass for quiet", async () => {
+test("an empty project says how to begin, and a damaged file does not pass for quiet", async () => {
   await open(await build(memoryStore(), { shop: historyOf([]) }), 375);
-  expect([await texts("h1"), await texts("main code"), await texts("section")]).toEqual([
-    ["Nothing to show yet."],
-    ["goblin run"],
-    [],
-  ]);
+  expect([await texts("main code"), await texts("section")]).toEqual([["goblin run"], []]);
 
-  const broken = memoryStore();
-  await broken.put("shop/runs/torn.json", "{");
-  await putRun(broken, "shop", 1, { outcome: "error", reason: "The token was refused." });
-  await putRun(broken, "shop", 0, { outcome: "skipped" });
-  await open(await build(broken, { shop: historyOf([]) }));
-  expect(await texts("h1")).toEqual(["Nothing needs a decision in what could be read."]);
-  expect(await texts(".notice")).toEqual([
-    "shop: Left out 1 damaged file, such as memory:shop/runs/torn.json.",
-    "shop: run-predictor broke yesterday. The token was refused.",
+  const damaged = memoryStore();
+  await damaged.put("shop/runs/torn.json", "{");
+  await open(await build(damaged, { shop: historyOf([]) }));
+  expect(await texts("h1")).toEqual(["Not everything could be read."]);
+  expect((await texts("#attention"))[0]).toContain("Left out 1 damaged file, such as memory:shop/runs/torn.json.");
+});
+
+test("a verdict under the earlier rule is shown, and marked as not counted", async () => {
+  const old = marked("**Confirmed.** It ran.", { type: "result", verdict: "confirmed" });
+  await open(await build(memoryStore(), { shop: historyOf([filed("old", 0.5, { comments: [old] })]) }));
+  expect([await texts("h1"), await texts("#decide .badge")]).toEqual([
+    ["1 finding needs a decision."],
+    ["confirmed, not counted"],
   ]);
+  expect((await texts(".experiment"))[0]).toMatch(/earlier rule.*not scored.*It ran/);
 });
 
 test("a body with thousands of emphasis marks is shown as typed", async () => {

@@ -3,6 +3,8 @@ import pMap from "p-map";
 import { z } from "zod";
 import { DAY, MINUTE, utcDay } from "../../base/clock.ts";
 import { shortHash } from "../../base/hash.ts";
+import { readStatus, type Watched } from "../../operate/status.ts";
+import { schedulesOf } from "../../operate/times.ts";
 import { runnerOf } from "../../run/identity.ts";
 import { FLEET, keys } from "../../run/keys.ts";
 import { stateKey } from "../../run/state.ts";
@@ -71,11 +73,30 @@ export async function findMissedRuns(host: Host, starts: readonly Start[]): Prom
   return missed.flat();
 }
 
-/** Builds the fleet's page, unless it is today's and no run has ended since. Returns whether it did. */
-export async function refreshPage(host: Host): Promise<boolean> {
+/** This function cannot ask whether an execution is alive. One that never ends makes its project overdue. */
+function watched({ store, clock, deployment }: Host, starts: readonly Start[], flags: string): Watched {
+  return {
+    store,
+    clock,
+    flags,
+    chosen: undefined,
+    projects: deployment.config.projects.map(({ name }) => name),
+    schedules: async () => schedulesOf(starts, clock.now()),
+    invalidSettings: async () => new Map(),
+    isAlive: async () => true,
+  };
+}
+
+/** Builds the fleet's page, unless it is today's and nothing has happened since. Returns whether it did. */
+export async function refreshPage(
+  host: Host,
+  { name, starts }: { name: string; starts: readonly Start[] },
+): Promise<boolean> {
   const { store, clock, deployment } = host;
   const latest = await store.list(keys.latest("").replace(/\.json$/, ""));
-  const builtFrom = shortHash(JSON.stringify([utcDay(clock.now()), deployment.config, latest]));
+  const { projects: troubled } = await readStatus(watched(host, starts, ` --aws ${name}`));
+  const troubles = troubled.map((project) => project.troubles);
+  const builtFrom = shortHash(JSON.stringify([utcDay(clock.now()), deployment.config, latest, troubles]));
   if ((await readJson(store, PAGE_KEY, pageSchema))?.builtFrom === builtFrom) return false;
 
   const [{ buildReport }, { readFacts }] = await Promise.all([
@@ -89,7 +110,7 @@ export async function refreshPage(host: Host): Promise<boolean> {
     faults: facts.history ? facts.faults : ["No run has read its forge yet."],
   }));
   const warnings = ["This page shows issues as each project's last run read them."];
-  await store.put(keys.report(FLEET), (await buildReport({ store, clock, projects, warnings })).html);
+  await store.put(keys.report(FLEET), (await buildReport({ store, clock, projects, troubled, warnings })).html);
   await writeJson(store, PAGE_KEY, { schemaVersion: 1, builtFrom });
   return true;
 }

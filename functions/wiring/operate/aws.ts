@@ -96,6 +96,7 @@ export async function awsSite(name: string, options: SiteOptions): Promise<Site 
     chosen,
     projects,
     schedules: async () => schedules,
+    invalidSettings: async () => new Map(),
     isAlive: async ({ execution, fault }, changedAt) =>
       (!fault?.isPermanent && clock.now().getTime() - changedAt.getTime() < QUIET_MS) ||
       (await executions()).isRunning(execution.id),

@@ -10,6 +10,8 @@ export interface Configured {
   /** The chosen project, or else all. */
   deployment: Deployment;
   chosen: string | undefined;
+  /** Nothing names a project, so the one in `deployment` is the current folder. */
+  isImplied: boolean;
 }
 
 /** What goblin.toml and the environment describe, as `goblin run` would see it. */
@@ -27,5 +29,6 @@ export function readConfigured({ config, project, repo, state, reliesOn, env, cw
   return {
     deployment: { config: { projects, fleetDayUsd, prices }, formulas },
     chosen: isNamed ? projects[0]?.name : undefined,
+    isImplied: !isNamed && !repo && !projects[0]?.forge && sources.config.projects.size === 0,
   };
 }

@@ -4,7 +4,7 @@ import { MINUTE, systemClock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import { bindFormula } from "../../formula/bind.ts";
 import type { Ended, Site, Start, Watcher } from "../../operate/site.ts";
-import { minuteOf, nextFiring } from "../../operate/times.ts";
+import { minuteOf, schedulesOf } from "../../operate/times.ts";
 import { FLEET, keys } from "../../run/keys.ts";
 import { asResumer, followingResumers } from "../../run/resumed.ts";
 import { registry } from "../../steps/registry.ts";
@@ -15,6 +15,7 @@ import { timingsOf } from "../deployment/timings.ts";
 import { DEFAULT_STATE_FOLDER, prepareStateFolder } from "../local.ts";
 import { localExecutionId, thisMachine as machine } from "../machine.ts";
 import { readConfigured } from "./config.ts";
+import { invalidSettings } from "./invalid.ts";
 import { type SiteOptions, shellWord } from "./operate.ts";
 
 /** Those that have run in the state folder, as one does with `goblin run --repo`. */
@@ -30,7 +31,7 @@ export function projectsIn(folder: string): string[] {
 /** Opening it writes nothing. */
 export function localSite(options: SiteOptions): Site {
   const { env, cwd, clock = systemClock } = options;
-  const { deployment, chosen } = readConfigured({ ...options, reliesOn: "nothing" });
+  const { deployment, chosen, isImplied } = readConfigured({ ...options, reliesOn: "nothing" });
   const folder = resolve(cwd, options.state ?? DEFAULT_STATE_FOLDER);
   const store = folderStore(folder);
   const configured = deployment.config.projects.map(({ name }) => name);
@@ -52,18 +53,9 @@ export function localSite(options: SiteOptions): Site {
     clock,
     chosen,
     projects: [...configured, ...others],
-    async schedules() {
-      const timings = timingsOf(deployment);
-      const crons = [...new Set(timings.map(({ cron }) => cron))];
-      const next = new Map(crons.map((cron) => [cron, nextFiring(cron, clock.now())?.toISOString()]));
-      return timings.map(({ cron, ...what }) => ({
-        ...what,
-        next: next.get(cron) ?? null,
-        windowMinutes: 0,
-        enabled: true,
-        once: false,
-      }));
-    },
+    implied: isImplied ? configured[0] : undefined,
+    schedules: async () => schedulesOf(timingsOf(deployment), clock.now()),
+    invalidSettings: async () => invalidSettings(configured, options),
     isAlive: async ({ execution }) => !(await followingResumers(store, machine)).hasEnded(execution.id),
     start,
     async startAt(request, at, watcher) {

@@ -12,7 +12,7 @@ import { PermanentError } from "../../base/errors.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
 import { AT_ONCE, type Schedule } from "../../operate/site.ts";
-import { nextOnAws } from "../../operate/times.ts";
+import { lastDueOnAws, nextOnAws } from "../../operate/times.ts";
 import { FLEET, keys } from "../../run/keys.ts";
 import type { ExecutionInput } from "../../run/protocol.ts";
 import { awsNames } from "../aws/names.ts";
@@ -90,13 +90,16 @@ export async function readSchedules(
   account: Account,
   { now, readOnly }: { now: Date; readOnly: boolean },
 ): Promise<Schedule[]> {
-  const nexts = new Map<string, string | null>();
+  const known = new Map<string, Pick<Schedule, "next" | "lastDue">>();
   return (await readDetails(account, readOnly)).map(
     ({ project, formula, expression, timezone, windowMinutes, enabled }) => {
       const key = `${expression} ${timezone}`;
-      const next = nexts.get(key) ?? nextOnAws(expression, now, timezone)?.toISOString() ?? null;
-      nexts.set(key, next);
-      return { project, formula, next, windowMinutes, enabled, once: expression.startsWith("at(") };
+      const times = known.get(key) ?? {
+        next: nextOnAws(expression, now, timezone)?.toISOString() ?? null,
+        lastDue: lastDueOnAws(expression, now, timezone) ?? null,
+      };
+      known.set(key, times);
+      return { project, formula, ...times, windowMinutes, enabled, once: expression.startsWith("at(") };
     },
   );
 }

@@ -41,6 +41,7 @@ export async function openDeployed(
 
   return {
     host,
+    site: () => site,
     warnings: [],
     offline: options.offline,
     async publish(html) {

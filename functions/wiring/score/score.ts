@@ -1,8 +1,9 @@
 import type { Clock } from "../../base/clock.ts";
-import { messageOf } from "../../base/errors.ts";
+import { unique } from "../../base/lists.ts";
 import type { Log } from "../../base/log.ts";
-import { warningsOrThrow } from "../../base/problem.ts";
+import { describeProblem, warningsOrThrow } from "../../base/problem.ts";
 import type { Project } from "../../config/config.ts";
+import type { Watched } from "../../operate/status.ts";
 import { type Scores, scoreProjects } from "../../report/scores.ts";
 import { resolveAllProjects } from "../deployment/all.ts";
 import { type Environment, readEnvironment, tokenVariable } from "../deployment/env.ts";
@@ -10,7 +11,7 @@ import { resolveChosenProject } from "../deployment/project.ts";
 import { readSources, type Sources } from "../deployment/sources.ts";
 import type { Host } from "../host.ts";
 import { localHost, prepareStateFolder } from "../local.ts";
-import { projectsIn } from "../operate/local.ts";
+import { localSite, projectsIn } from "../operate/local.ts";
 import { deploymentNamed } from "../operate/operate.ts";
 import { readFacts } from "./facts.ts";
 
@@ -40,6 +41,8 @@ interface Published {
 
 export interface Opened {
   host: Host;
+  /** The same projects, as `goblin status` sees them. */
+  site(): Watched;
   warnings: string[];
   offline: boolean | undefined;
   /** For a deployment: puts the page in its bucket. */
@@ -50,11 +53,7 @@ export interface Opened {
 function wholeFleet(sources: Sources, env: Environment): { projects: Project[]; warnings: string[] } {
   const projects = resolveAllProjects(sources, readEnvironment(env));
   for (const { forge } of projects) if (forge) forge.token = tokenVariable(forge.token, env);
-  try {
-    return { projects, warnings: warningsOrThrow(sources.problems) };
-  } catch (error) {
-    return { projects, warnings: [messageOf(error)] };
-  }
+  return { projects, warnings: unique(sources.problems.map(describeProblem)) };
 }
 
 /** This machine, or a deployment, as the host of the project that is named or else of the whole fleet. */
@@ -79,7 +78,11 @@ export async function openProjects(options: ScoreOptions): Promise<Opened> {
   const ran = isImplied ? projectsIn(stateFolder).map((name) => ({ ...chosen.project, name })) : [];
   const config = { projects: ran.length > 0 ? ran : projects, prices: {} };
   const loaded = { deployment: { config, formulas: [] }, repoFolder: undefined };
-  return { host: localHost({ loaded, stateFolder, useModel: false, env, log, clock }), warnings, offline };
+  const site = (): Watched => ({
+    ...localSite({ ...options, env, cwd }),
+    projects: config.projects.map(({ name }) => name),
+  });
+  return { host: localHost({ loaded, stateFolder, useModel: false, env, log, clock }), site, warnings, offline };
 }
 
 export async function score(options: ScoreOptions = {}): Promise<Scores> {
