@@ -52,9 +52,10 @@ function rowsOf(
 
 function describeStatus(status: Status, site: Site, { stdout, env }: Terminal): string {
   const colors = colorsFor(stdout, env);
-  const headline = troubleSentences(status.projects)
-    .map(({ text }) => text)
-    .join(" ");
+  const withheld = status.projects.reduce((sum, project) => sum + project.withheld, 0);
+  const waiting =
+    withheld > 0 ? [`${plural(withheld, "withheld finding needs", "withheld findings need")} a decision.`] : [];
+  const headline = [...troubleSentences(status.projects).map(({ text }) => text), ...waiting].join(" ");
   const rows = status.projects
     .toSorted((a, b) => rankOf(a.troubles[0]) - rankOf(b.troubles[0]))
     .flatMap((project) => rowsOf(project, status, colors));
@@ -63,7 +64,7 @@ function describeStatus(status: Status, site: Site, { stdout, env }: Terminal): 
     headline && colors.bold(paragraph(cell(headline, 400), stdout)),
     rows.length > 0 && table(["Project", "Formula", "Last run", "", "Next run (UTC)", "Today"], rows, colors),
     describeTroubles(listTroubles(status.projects), { stdout, env }),
-    colors.dim(`For the findings that need a decision: goblin report${site.flags}`),
+    colors.dim(`This is about runs. To see which findings need a decision: goblin report${site.flags}`),
     site.needsCron && colors.dim('Here, a next run happens only if cron calls "goblin start --due".'),
   );
 }

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { utcDay } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
+import { isWaiting, readWithheld } from "../predictor/withheld.ts";
 import { FLEET } from "../run/keys.ts";
 import { type Latest, readLatest, spentOn } from "../run/latest.ts";
 import { type Pause, pausedScopes, readPause } from "../run/pause.ts";
@@ -27,6 +28,8 @@ export interface ProjectStatus {
   formulas: FormulaStatus[];
   /** Why its silence is not good news, the worst first. */
   troubles: Trouble[];
+  /** How many withheld findings wait for a decision. */
+  withheld: number;
 }
 
 export interface Status {
@@ -56,6 +59,12 @@ async function runsOf(store: Store, project: string, noted: Latest | undefined):
     faults: [messageOf(error)],
   }));
   return { runs: [...found.runs, ...(noted?.runs ?? [])], faults: found.faults };
+}
+
+/** A run that ends well says whether any wait, which spares a fleet's status a read for each project. */
+async function countWithheld(store: Store, project: string, noted: Latest | undefined): Promise<number> {
+  const hasNone = noted?.isWhole && noted.runs.every(({ withheld, outcome }) => !withheld && outcome !== "error");
+  return hasNone || project === FLEET ? 0 : (await readWithheld(store, project)).filter(isWaiting).length;
 }
 
 function soonest(schedules: readonly Schedule[]): FormulaStatus["schedule"] {
@@ -109,6 +118,9 @@ export async function readStatus(site: Watched): Promise<Status> {
     const noted = index.get(project);
     const failed = (error: unknown): undefined => void faults.push(messageOf(error));
     const found = await runsOf(store, project, noted);
+    const withheld = await countWithheld(store, project, noted).catch(
+      (error: unknown) => void found.faults.push(messageOf(error)),
+    );
     faults.push(...found.faults);
     const pause = (project !== FLEET && pauses.find(({ scope }) => scope === project)) || null;
     const facts = {
@@ -126,6 +138,7 @@ export async function readStatus(site: Watched): Promise<Status> {
       spentTodayUsd: (await spendOf(project, noted).catch(failed)) ?? 0,
       formulas: byFormula(facts.runs, facts.unfinished, facts.schedules),
       troubles: troublesOf(facts, { now, flags: site.flags }),
+      withheld: withheld ?? 0,
     };
   }
 

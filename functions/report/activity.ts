@@ -4,7 +4,8 @@ import { DAY, utcDay } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { unique } from "../base/lists.ts";
 import { tryParseJson } from "../base/schema.ts";
-import { decodeText, oneLine, plural } from "../base/text.ts";
+import { decodeText, plural } from "../base/text.ts";
+import { isShown, readWithheld, type WithheldFinding } from "../predictor/withheld.ts";
 import { evidenceSchema } from "../run/evidence.ts";
 import { keys } from "../run/keys.ts";
 import { type Draft, type RunResult, runResultSchema } from "../run/result.ts";
@@ -12,6 +13,7 @@ import { daySpendSchema, totalUsd } from "../run/spend.ts";
 import { type Trouble, unreadTrouble, worstFirst } from "../run/troubles.ts";
 import type { Store, StoredEntry } from "../store/store.ts";
 import type { ProjectFacts } from "./scores.ts";
+import { sensitiveKeysSchema } from "./sensitive.ts";
 
 /** How far back evidence and spending are plotted. */
 export const WINDOW_DAYS = 30;
@@ -22,20 +24,8 @@ const dated = { finishedAt: z.iso.datetime() };
 const runSchema = runResultSchema.omit({ drafts: true }).extend(dated);
 const dryRunSchema = runResultSchema.pick({ drafts: true, finishedAt: true });
 const markSchema = evidenceSchema.pick({ category: true, verdict: true }).extend(dated);
-const findingSchema = z.object({
-  key: z.string(),
-  title: z.string(),
-  probability: z.number(),
-  observation: z.string(),
-  suggestedAction: z.string(),
-  sensitive: z.boolean().nullish(),
-});
-const plannedSchema = z.object({
-  data: z.object({ plan: z.object({ findings: z.array(findingSchema) }), withheld: z.array(z.string()).default([]) }),
-});
 
 export type EvidenceMark = z.infer<typeof markSchema>;
-export type SensitiveFinding = z.infer<typeof findingSchema> & { at: string; location: string; isWithheld: boolean };
 
 /** What the store says a project has been doing lately. */
 export interface Activity {
@@ -45,8 +35,10 @@ export interface Activity {
   drafts: (Draft & { at: string })[];
   evidence: EvidenceMark[];
   spend: { day: string; usd: number }[];
-  /** Of those runs, newest first. */
-  sensitive: SensitiveFinding[];
+  /** Whether they still wait or have been decided, however old. */
+  withheld: WithheldFinding[];
+  /** Of the findings that those runs called sensitive. */
+  sensitiveKeys: ReadonlySet<string>;
 }
 
 export type ProjectView = ProjectFacts & Activity & { troubles: Trouble[] };
@@ -81,23 +73,9 @@ class Reader {
   }
 }
 
-async function sensitiveIn(reader: Reader, run: RunResult): Promise<SensitiveFinding[]> {
-  if (!run.dryRun && run.filed.length + run.rejected.length === 0) return [];
-  const names = run.evidence.filter((name) => name.startsWith(PREDICTOR_EVIDENCE));
-  const plans = await reader.all(
-    names.map((name) => `${run.project}/${name}`),
-    plannedSchema,
-  );
-  return plans.flatMap(({ key, value }) =>
-    value.data.plan.findings
-      .map((it) => ({
-        ...it,
-        at: run.finishedAt,
-        location: reader.store.locate(key),
-        isWithheld: value.data.withheld.includes(oneLine(it.title)),
-      }))
-      .filter((finding) => finding.sensitive || finding.isWithheld),
-  );
+function plansOf({ project, dryRun, filed, rejected, evidence }: RunResult): string[] {
+  if (!dryRun && filed.length + rejected.length === 0) return [];
+  return evidence.filter((name) => name.startsWith(PREDICTOR_EVIDENCE)).map((name) => `${project}/${name}`);
 }
 
 interface Reading {
@@ -107,7 +85,11 @@ interface Reading {
   troubles: readonly Trouble[];
 }
 
-async function readActivity(reader: Reader, name: string, { now, mostRuns, troubles }: Reading): Promise<Activity> {
+async function readActivity(
+  reader: Reader,
+  name: string,
+  { now, mostRuns, troubles }: Reading,
+): Promise<Omit<Activity, "withheld">> {
   const firstDay = utcDay(new Date(now.getTime() - (WINDOW_DAYS - 1) * DAY));
   const records = (await reader.store.list(keys.runs(name))).filter(({ key }) => key.endsWith(".json"));
   const newest = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).slice(0, mostRuns);
@@ -136,7 +118,9 @@ async function readActivity(reader: Reader, name: string, { now, mostRuns, troub
       day: key.slice(-"2026-12-25.json".length, -".json".length),
       usd: totalUsd(value),
     })),
-    sensitive: (await pMap(runs, (run) => sensitiveIn(reader, run), { concurrency: READS_AT_ONCE })).flat(),
+    sensitiveKeys: new Set(
+      (await reader.all(runs.flatMap(plansOf), sensitiveKeysSchema)).flatMap(({ value }) => value),
+    ),
   };
 }
 
@@ -147,14 +131,15 @@ export async function withActivity(
 ): Promise<ProjectView> {
   const reader = new Reader(store);
   const found = [...project.faults];
-  const activity = await readActivity(reader, project.name, reading).catch((error: unknown): Activity => {
-    found.push(messageOf(error));
-    return { runs: [], drafts: [], evidence: [], spend: [], sensitive: [] };
-  });
+  const failed = (error: unknown): undefined => void found.push(messageOf(error));
+  const none = { runs: [], drafts: [], evidence: [], spend: [], sensitiveKeys: new Set<string>() };
+  const activity = (await readActivity(reader, project.name, reading).catch(failed)) ?? none;
+  const withheld = (await readWithheld(store, project.name).catch(failed))?.filter(isShown) ?? [];
   const [first] = reader.damaged;
   if (first) found.push(`Left out ${plural(reader.damaged.length, "damaged file")}, such as ${first}.`);
   const faults = unique(found);
   const stale = project.isStale && project.history ? " Its issues are shown as they were when last read." : "";
-  const unread = faults.length > 0 ? [unreadTrouble(faults.join(" ") + stale)] : [];
-  return { ...project, ...activity, faults, troubles: worstFirst([...reading.troubles, ...unread]) };
+  const untold = faults.filter((fault) => !reading.troubles.some(({ detail }) => detail === fault));
+  const unread = untold.length > 0 ? [unreadTrouble(untold.join(" ") + stale)] : [];
+  return { ...project, ...activity, withheld, faults, troubles: worstFirst([...reading.troubles, ...unread]) };
 }

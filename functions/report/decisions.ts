@@ -18,7 +18,7 @@ const WAITING_BYTES = 400_000;
 const EARLIER_BYTES = 500_000;
 const DRAFT_BYTES = 150_000;
 
-const ON_THE_FORGE = "They are on the forge, and counted in the scores.";
+const ON_THE_FORGE = "They are on the forge, or listed by goblin withheld --all.";
 
 export function waitingOf(cards: readonly Card[]): Card[] {
   return cards.filter(({ prediction }) => needsDecision(prediction)).sort((a, b) => urgencyOf(b) - urgencyOf(a));
@@ -53,14 +53,16 @@ export function draftsSection(drafts: readonly Unfiled[], setting: Setting): Htm
 }
 
 /** Open ones first, then the newest. */
-export function earlierSection(earlier: readonly Card[], setting: Setting): Html {
+export function earlierSection(earlier: readonly Card[], withheld: readonly Withheld[], setting: Setting): Html {
   const isOpen = ({ prediction }: Card): number => Number(prediction.issue.state === "open");
   const filedAt = ({ prediction }: Card): number => Date.parse(prediction.issue.createdAt);
   const sorted = earlier.toSorted((a, b) => isOpen(b) - isOpen(a) || filedAt(b) - filedAt(a));
-  const cards = fitting(sorted, EARLIER_BYTES, (card) => predictionCard(card, setting));
+  const cards = fitting([...withheld, ...sorted], EARLIER_BYTES, (it) =>
+    "prediction" in it ? predictionCard(it, setting) : withheldCard(it, setting),
+  );
   return section(
     { id: "earlier", title: "Already decided" },
     folded(cards, "prediction"),
-    leftOut(sorted.length - cards.length, "prediction", ON_THE_FORGE),
+    leftOut(withheld.length + sorted.length - cards.length, "prediction", ON_THE_FORGE),
   );
 }

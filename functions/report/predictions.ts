@@ -5,9 +5,11 @@ import { hasLabel, LABELS } from "../ledger/labels.ts";
 import { readMarker } from "../ledger/marker.ts";
 import { oldVerdict, RESULT_COMMENT } from "../ledger/verdict.ts";
 import { isFollowedUp } from "../predictor/follow-up.ts";
-import type { ProjectView, SensitiveFinding } from "./activity.ts";
+import { DECISIONS, isWaiting, type WithheldFinding } from "../predictor/withheld.ts";
+import type { ProjectView } from "./activity.ts";
 import { ago, badge, type Html, html, link, note, shown, type Tone } from "./html.ts";
 import { markdown } from "./markdown.ts";
+import { isSensitiveDraft, isSensitivePrediction } from "./sensitive.ts";
 import { percent } from "./wording.ts";
 
 const LONGEST_TITLE = 200;
@@ -30,13 +32,15 @@ export interface Card {
   isSensitive: boolean;
 }
 
-export type Withheld = SensitiveFinding & { project: string };
+export type Withheld = WithheldFinding & { project: string };
 
 export type Unfiled = ProjectView["drafts"][number] & { project: string; isSensitive: boolean };
 
 export interface Setting {
   now: Date;
   isFleet: boolean;
+  /** What a command needs after it, to find the same store. */
+  flags: string;
 }
 
 function asAction(entry: Entry): Action[] {
@@ -47,34 +51,30 @@ function asAction(entry: Entry): Action[] {
   return request && !("fault" in request) ? [{ ...entry, prediction: request.prediction, expect: request.expect }] : [];
 }
 
-export function cardsOf({ name, history, sensitive }: ProjectView): Card[] {
+export function cardsOf(project: ProjectView): Card[] {
+  const { name, history } = project;
   const actions = [...(history?.entries.values() ?? [])].flatMap(asAction);
   const byPrediction = groupBy(actions, ({ prediction }) => String(prediction));
-  const secrets = new Set(sensitive.map(({ key }) => key));
   return (history?.predictions ?? []).map((prediction) => ({
     project: name,
     prediction,
     actions: byPrediction.get(String(prediction.issue.number)) ?? [],
-    isSensitive: prediction.issue.confidential === true || secrets.has(prediction.marker?.key ?? ""),
+    isSensitive: isSensitivePrediction(prediction, project),
   }));
 }
 
-export function draftsOf({ name, drafts, sensitive }: ProjectView): Unfiled[] {
-  const secrets = new Set(sensitive.map(({ key }) => key));
-  return drafts.map((draft) => ({
+export function draftsOf(project: ProjectView): Unfiled[] {
+  return project.drafts.map((draft) => ({
     ...draft,
-    project: name,
-    isSensitive: draft.sensitive === true || secrets.has(readMarker(draft.body)?.key ?? ""),
+    project: project.name,
+    isSensitive: isSensitiveDraft(draft, project),
   }));
 }
 
-/** Each once, as it was last seen. */
-export function withheldOf({ name, sensitive }: ProjectView): Withheld[] {
-  const byKey = groupBy(
-    sensitive.filter(({ isWithheld }) => isWithheld),
-    ({ key }) => key,
-  );
-  return [...byKey.values()].flatMap(([latest]) => (latest ? { ...latest, project: name } : []));
+/** The likeliest first. */
+export function withheldOf(projects: readonly ProjectView[]): Withheld[] {
+  const all = projects.flatMap(({ name, withheld }) => withheld.map((finding) => ({ ...finding, project: name })));
+  return all.sort((a, b) => b.probability - a.probability);
 }
 
 /** Nobody has looked at it, or it was being watched and has come true since anyone last spoke. */
@@ -85,7 +85,7 @@ export function needsDecision({ issue, status, settled, comments }: Prediction):
 }
 
 export function countDecisions(project: ProjectView): number {
-  return (project.history?.predictions.filter(needsDecision).length ?? 0) + withheldOf(project).length;
+  return (project.history?.predictions.filter(needsDecision).length ?? 0) + project.withheld.filter(isWaiting).length;
 }
 
 /** Confirmed ones first and refuted ones last, and otherwise the likeliest. */
@@ -167,14 +167,27 @@ export function draftCard({ project, title, body, at, isSensitive }: Unfiled, { 
   </details>`;
 }
 
-export function withheldCard(finding: Withheld, { now, isFleet }: Setting): Html {
-  const facts = [badge("Sensitive", "secret"), isFleet && finding.project, "not filed", ago(finding.at, now)];
+export function withheldCard(finding: Withheld, { now, isFleet, flags }: Setting): Html {
+  const { project, key, status, basis, places, decision } = finding;
+  const facts = [
+    badge("Withheld", "secret"),
+    !isWaiting(finding) && badge(status, "plain"),
+    isFleet && project,
+    ago(finding.foundAt, now),
+  ];
+  const why = basis.includes("sensitive") ? "It would help an attacker" : "It rests on a private source";
+  const command = `goblin decide ${shown(key, LONGEST_TITLE)} ${Object.keys(DECISIONS).join("|")} --project ${project}${flags}`;
+  const labelled = (label: string, text: string): Html =>
+    text && html`<p><strong>${label}</strong>: ${shown(text, LONGEST_COMMENT)}</p>`;
   return html`<details class="card prediction">
     ${heading(finding.probability, finding.title, facts)}
     <div class="body">
       <p>${shown(finding.observation, LONGEST_COMMENT)}</p>
-      <p><strong>Suggested action</strong>: ${shown(finding.suggestedAction, LONGEST_COMMENT)}</p>
-      ${note(html`It would help an attacker, so it was kept off the public repository. It is in <code>${finding.location}</code>.`)}
+      ${labelled("Theory", finding.theory)}
+      ${labelled("See", places.join(", "))}
+      ${labelled("Suggested action", finding.suggestedAction)}
+      ${decision?.reason && html`<blockquote>${shown(decision.reason, LONGEST_COMMENT)}</blockquote>`}
+      ${note(html`${why}, so it was kept off the public repository. To decide: <code>${command}</code>`)}
     </div>
   </details>`;
 }

@@ -2,17 +2,19 @@ import { createHash } from "node:crypto";
 import pMap from "p-map";
 import type { Clock } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
+import { isWaiting } from "../predictor/withheld.ts";
 import { FLEET } from "../run/keys.ts";
 import { listTroubles, type Trouble, type Troubled } from "../run/troubles.ts";
 import type { Store } from "../store/store.ts";
 import { type ProjectView, withActivity } from "./activity.ts";
 import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
 import { decisionsSection, draftsSection, earlierSection, waitingOf } from "./decisions.ts";
-import { badge, type Html, html, shown, toText } from "./html.ts";
+import { badge, type Html, html, leftOut, shown, toText } from "./html.ts";
 import { cardsOf, countDecisions, draftsOf, needsDecision, withheldOf } from "./predictions.ts";
 import { fleetSection, recordSection } from "./record.ts";
 import { folded, MOST_RUNS, runsSection } from "./runs.ts";
 import { type ProjectFacts, type ProjectHealth, scoreProjects } from "./scores.ts";
+import { holdsSensitive } from "./sensitive.ts";
 import { STYLE } from "./style.ts";
 import { forecastsSection, trendsSection } from "./trends.ts";
 
@@ -26,6 +28,8 @@ export interface ReportSources {
   projects: readonly ProjectFacts[];
   /** What the status says is the matter with them. */
   troubled: readonly Troubled[];
+  /** What a command on the page needs after it. */
+  flags?: string;
   /** About the configuration. */
   warnings?: readonly string[];
 }
@@ -52,21 +56,28 @@ const EMPTY = html`<div class="card panel empty">
 
 function contentOf(
   projects: readonly ProjectView[],
-  { now, warnings, shared }: { now: Date; warnings: readonly string[]; shared: readonly Troubled[] },
+  {
+    now,
+    warnings,
+    shared,
+    flags,
+  }: { now: Date; flags: string; warnings: readonly string[]; shared: readonly Troubled[] },
 ): Omit<Report, "projects"> {
-  const setting = { now, isFleet: projects.length > 1 };
+  const setting = { now, flags, isFleet: projects.length > 1 };
   const scores = scoreProjects(projects);
   const cards = projects.flatMap(cardsOf);
-  const [waiting, withheld] = [waitingOf(cards), projects.flatMap(withheldOf)];
+  const kept = withheldOf(projects);
+  const [waiting, withheld, decided] = [waitingOf(cards), kept.filter(isWaiting), kept.filter((it) => !isWaiting(it))];
   const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
   const questions = projects.flatMap((project) => project.questions);
   const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
   const troubled = [...shared, ...projects.map(({ name, troubles }) => ({ project: name, troubles }))];
   const troubles = listTroubles(troubled);
   const drafts = projects.flatMap(draftsOf);
-  const isEmpty = !hasRun && cards.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
+  const isEmpty =
+    !hasRun && cards.length + kept.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
   const decisions = waiting.length + withheld.length;
-  const hasSensitive = cards.some((card) => card.isSensitive) || projects.some(({ sensitive }) => sensitive.length > 0);
+  const hasSensitive = projects.some((project) => holdsSensitive(project, project.history?.predictions ?? []));
   const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
   const tally = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
   const headline = headlineOf(tally);
@@ -80,7 +91,7 @@ function contentOf(
     ["record", "Track record", scores.predictions > 0 && recordSection(scores)],
     ["trends", "Trends", hasRun && trendsSection(projects, setting)],
     ["forecasts", "Forecasts", questions.length > 0 && forecastsSection(questions, scores.forecasts, setting)],
-    ["earlier", "Decided", earlier.length > 0 && earlierSection(earlier, setting)],
+    ["earlier", "Decided", earlier.length + decided.length > 0 && earlierSection(earlier, decided, setting)],
     ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, setting)],
   ];
   const sections = all.filter(([, , content]) => content);
@@ -93,8 +104,9 @@ function contentOf(
       ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
     </header>
     <main>
-      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that would help an attacker. Do not publish it.</p>`}
+      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that are not for everyone. Do not publish it.</p>`}
       ${folded(notices, "warning")}
+${leftOut(warnings.length - MOST_WARNINGS, "warning", "goblin validate lists them all.")}
       ${isEmpty && EMPTY}
       ${sections.map(([, , content]) => content)}
     </main>
@@ -131,7 +143,14 @@ function documentOf(title: string, body: Html): string {
 }
 
 /** One self-contained page. It reads the store, and touches nothing else. */
-export async function buildReport({ store, clock, projects, troubled, warnings = [] }: ReportSources): Promise<Report> {
+export async function buildReport({
+  store,
+  clock,
+  projects,
+  troubled,
+  warnings = [],
+  flags = "",
+}: ReportSources): Promise<Report> {
   const now = clock.now();
   const mostRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MOST_RUNS;
   const known = new Map(troubled.map(({ project, troubles }) => [project, troubles]));
@@ -147,10 +166,10 @@ export async function buildReport({ store, clock, projects, troubled, warnings =
     return { name, isStale, faults, decisions: countDecisions(view), troubles };
   });
   const shared = troubled.filter(({ project }) => project === FLEET);
-  return { ...contentOf(views, { now, warnings, shared }), projects: health };
+  return { ...contentOf(views, { now, warnings, shared, flags }), projects: health };
 }
 
 /** Takes the place of an earlier page when not even the list of projects can be read. */
 export function troublePage(trouble: Trouble, now: Date): string {
-  return contentOf([], { now, warnings: [], shared: [{ project: FLEET, troubles: [trouble] }] }).html;
+  return contentOf([], { now, flags: "", warnings: [], shared: [{ project: FLEET, troubles: [trouble] }] }).html;
 }

@@ -1,6 +1,6 @@
 import { dollars } from "../base/money.ts";
-import { oneLine, plural } from "../base/text.ts";
-import type { Outcome, Rejected, RunResult } from "../run/result.ts";
+import { plural } from "../base/text.ts";
+import type { Outcome, RunResult } from "../run/result.ts";
 import type { ProjectView } from "./activity.ts";
 import { badge, fitting, type Html, html, leftOut, link, section, shown, type Tone } from "./html.ts";
 import type { Setting } from "./predictions.ts";
@@ -29,10 +29,12 @@ export function folded(items: readonly Html[], noun: string): Html {
   return [items.slice(0, IN_SIGHT), rest.length > 0 && more];
 }
 
-function runCard(run: RunResult, { sensitive }: ProjectView, { isFleet }: Setting): Html {
+function mark({ sensitive }: { sensitive?: boolean | undefined }): Html {
+  return sensitive && [badge("Sensitive", "secret"), " "];
+}
+
+function runCard(run: RunResult, { isFleet }: Setting): Html {
   const { filed, rejected, usage } = run;
-  const isSecret = (it: Rejected): boolean =>
-    sensitive.some(({ title }) => shown(oneLine(title), 200) === shown(it.title, 200));
   const facts = [
     `${run.finishedAt.slice(0, 16).replace("T", " ")} UTC`,
     run.dryRun && run.outcome !== "passed" && "dry run",
@@ -42,13 +44,10 @@ function runCard(run: RunResult, { sensitive }: ProjectView, { isFleet }: Settin
   ];
   const filedItems = filed
     .slice(0, MOST_LISTED)
-    .map((it) => html`<li>${link(it.url, `#${it.number}`)} ${shown(it.title, 200)}</li>`);
+    .map((it) => html`<li>${mark(it)}${link(it.url, `#${it.number}`)} ${shown(it.title, 200)}</li>`);
   const rejectedItems = rejected
     .slice(0, MOST_LISTED)
-    .map(
-      (it) =>
-        html`<li>${isSecret(it) && [badge("Sensitive", "secret"), " "]}${shown(it.title, 200)}<small>${shown(it.reason, 600)}</small></li>`,
-    );
+    .map((it) => html`<li>${mark(it)}${shown(it.title, 200)}<small>${shown(it.reason, 600)}</small></li>`);
   return html`<details class="card run">
     <summary>
       <span>${outcomeBadge(run)}</span>
@@ -67,9 +66,9 @@ function runCard(run: RunResult, { sensitive }: ProjectView, { isFleet }: Settin
 
 export function runsSection(projects: readonly ProjectView[], setting: Setting): Html {
   const runs = projects
-    .flatMap((project) => project.runs.map((run) => ({ run, project })))
-    .sort((a, b) => b.run.finishedAt.localeCompare(a.run.finishedAt))
+    .flatMap((project) => project.runs)
+    .sort((a, b) => b.finishedAt.localeCompare(a.finishedAt))
     .slice(0, MOST_RUNS);
-  const cards = fitting(runs, RUNS_BYTES, ({ run, project }) => runCard(run, project, setting));
+  const cards = fitting(runs, RUNS_BYTES, (run) => runCard(run, setting));
   return section({ id: "runs", title: "Recent runs" }, folded(cards, "run"));
 }

@@ -24,6 +24,8 @@ export const gistSchema = z.object({
   drafts: z.number().optional(),
   /** Findings that nothing spoke against, but that had no room or no second opinion. */
   leftOver: z.number().optional(),
+  /** The withheld findings that were waiting when it ended. */
+  withheld: z.number().optional(),
 });
 export type Gist = z.infer<typeof gistSchema>;
 
@@ -40,6 +42,7 @@ export function gistOf(result: RunResult): Gist {
     ...{ runId, formula, outcome, reason: clip(oneLine(reason), LONGEST_REASON), dryRun, finishedAt },
     ...(drafts > 0 && { drafts }),
     ...(leftOver > 0 && { leftOver }),
+    ...(result.withheld && { withheld: result.withheld.waiting }),
   };
 }
 

@@ -11,10 +11,18 @@ import { type Opened, openProjects, type ScoreOptions } from "./score/score.ts";
 /** The page for the project that is named, or else for all, on this machine or on AWS. */
 export async function report(options: ScoreOptions = {}): Promise<Report & Pick<Opened, "publish">> {
   const { host, site, publish, offline, warnings } = await openProjects(options);
-  const [projects, { projects: troubled }] = await Promise.all([readFacts(host, { offline }), readStatus(site())]);
+  const watched = site();
+  const [projects, { projects: troubled }] = await Promise.all([readFacts(host, { offline }), readStatus(watched)]);
   const told = new Set(troubled.flatMap(({ troubles }) => troubles.map(({ detail }) => detail)));
   const { store, clock } = host;
-  const sources = { store, clock, projects, troubled, warnings: warnings.filter((warning) => !told.has(warning)) };
+  const sources = {
+    store,
+    clock,
+    projects,
+    troubled,
+    flags: watched.flags,
+    warnings: warnings.filter((warning) => !told.has(warning)),
+  };
   return { ...(await buildReport(sources)), publish };
 }
 

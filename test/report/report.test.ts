@@ -166,22 +166,12 @@ test("were markup ever to get in, the policy would stop its script and its reque
   expect([await page.title(), requests]).toEqual(["(3) shop · Goblin", ["/page"]]);
 });
 
-test("sensitive findings are marked, whether withheld, confidential or filed in private, and the page warns", async () => {
+test("sensitive findings are marked, whether confidential or filed in private, and the page warns", async () => {
   const secrets = memoryStore();
-  const finding = (key: string) => ({
-    key,
-    title: key,
-    probability: 0.9,
-    observation: "Seen.",
-    suggestedAction: "Fix.",
-    sensitive: true,
-  });
-  const rejected = [{ title: "withheld", reason: "In any words." }];
-  await putEvidence(secrets, "shop", "predictor/2026-12-24", {
-    data: { plan: { findings: [finding("withheld"), finding("private")] }, withheld: ["withheld"] },
-  });
-  for (const age of [1, 2])
-    await putRun(secrets, "shop", age, { rejected, evidence: ["evidence/predictor/2026-12-24.json"] });
+  const data = { plan: { findings: [{ key: "private", sensitive: true }, { key: "plain" }] } };
+  await putEvidence(secrets, "shop", "predictor/2026-12-24", { data });
+  const rejected = [{ title: "hole", reason: "In any words.", sensitive: true }];
+  await putRun(secrets, "shop", 1, { rejected, evidence: ["evidence/predictor/2026-12-24.json"] });
   const history = historyOf([
     filed("private", 0.8),
     filed("confidential", 0.7, { confidential: true }),
@@ -189,7 +179,8 @@ test("sensitive findings are marked, whether withheld, confidential or filed in 
   ]);
   const report = await build(secrets, { shop: history });
   await open(report);
-  expect(await texts("#decide details:has(.secret) .title")).toEqual(["withheld", "private", "confidential"]);
+  expect(await texts("#decide details:has(.secret) .title")).toEqual(["private", "confidential"]);
+  expect(await texts("#runs li:has(.secret) small")).toEqual(["In any words."]);
   expect((await texts("main > .note"))[0]).toContain("Do not publish it");
   expect([report.hasSensitive, shop.hasSensitive]).toEqual([true, false]);
 });

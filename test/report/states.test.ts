@@ -4,15 +4,16 @@ import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
 import { terminalIn } from "../operate/terminal.ts";
 import { type Files, tempFolder, writeFiles } from "../support/files.ts";
+import { startGithub } from "../support/github.ts";
 import { httpError, startMessages } from "../support/messages.ts";
 import { FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { launchChromium } from "./browser.ts";
 
 // Each state is reached by running the command. To look at them, set SCREENSHOTS to a folder.
 
-const [browser, model] = await Promise.all([launchChromium(), startMessages({ script: [] })]);
+const [browser, github, model] = await Promise.all([launchChromium(), startGithub(), startMessages({ script: [] })]);
 const page = await browser.newPage();
-afterAll(() => Promise.all([browser.close(), model.close()]));
+afterAll(() => Promise.all([browser.close(), github.stop(), model.close()]));
 afterEach(() => vi.useRealTimers());
 
 const texts = (selector: string) => page.locator(selector).allTextContents();
@@ -26,9 +27,9 @@ const check = (run: string, project = "shop") =>
 const predictorWith = (setting: string, project = "shop") =>
   `[projects.${project}.formulas.run-predictor]\nwith.find-weakness-and-act.${setting}\n`;
 
-function place(config = SHOP, files: Files = {}) {
+function place(config = SHOP, files: Files = {}, env = {}) {
   const cwd = tempFolder({ ...FAULTY_FILES, ...files, "goblin.toml": config });
-  const goblin = terminalIn(cwd, model.env);
+  const goblin = terminalIn(cwd, { ...model.env, ...env, HOME: tempFolder() });
   const file = join(cwd, ".goblin/report.html");
 
   async function run(flags = "", ...script) {
@@ -198,6 +199,26 @@ test("a person's action shows on its prediction, with its checks as a table", as
   appendFileSync(join(cwd, ".goblin/shop/issues/1.md"), "\n\nDismissed: refunds are by hand.\n");
   expect((await look("decided")).headline).toBe("run-check failed.");
   expect((await texts("#earlier blockquote"))[0]).toContain("refunds are by hand");
+});
+
+test("a withheld finding waits through ten other runs, and is counted alike everywhere until it is decided", async () => {
+  const { url, repo, token } = github.createRepo({ files: FAULTY_FILES });
+  const config = `[projects.docs]\n${SHOP}forge = "github"\nurl = "${url}"\nrepo = "${repo}"\n`;
+  const { goblin, run, look } = place(config, {}, { GITHUB_TOKEN: token });
+  await run("--project docs");
+  await run("--project shop", plan(finding(0, { sensitive: true })));
+  for (let count = 0; count < 10; count++) await run("--project shop");
+  const { headline, title, json, status } = await look("withheld");
+  expect([headline, title]).toEqual(["1 finding needs a decision.", "(1) 2 projects · Goblin"]);
+  expect(await texts("#projects tbody td:nth-of-type(2)")).toEqual(["1", "0"]);
+  expect(json).toMatchObject({ decisions: 1, hasSensitive: true, projects: [{ decisions: 0 }, { decisions: 1 }] });
+  expect(status).toContain("1 withheld finding needs a decision.");
+
+  const [command] = await texts("#decide .note code");
+  await goblin(command.replace(/^goblin (.*dismiss)\S+/, "$1"));
+  const decided = await look("withheld-decided");
+  expect([decided.json.isAllClear, decided.status.includes("withheld")]).toEqual([true, false]);
+  expect(await texts("#earlier .badge")).toEqual(["Withheld", "dismissed"]);
 });
 
 test("in a fleet the broken come first, and only a project with nothing the matter is all clear", async () => {

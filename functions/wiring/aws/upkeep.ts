@@ -94,9 +94,10 @@ export async function refreshPage(
 ): Promise<boolean> {
   const { store, clock, deployment } = host;
   const latest = await store.list(keys.latest("").replace(/\.json$/, ""));
-  const { projects: troubled } = await readStatus(watched(host, starts, ` --aws ${name}`));
-  const troubles = troubled.map((project) => project.troubles);
-  const builtFrom = shortHash(JSON.stringify([utcDay(clock.now()), deployment.config, latest, troubles]));
+  const flags = ` --aws ${name}`;
+  const { projects: troubled } = await readStatus(watched(host, starts, flags));
+  const matters = troubled.map(({ troubles, withheld }) => [troubles, withheld]);
+  const builtFrom = shortHash(JSON.stringify([utcDay(clock.now()), deployment.config, latest, matters]));
   if ((await readJson(store, PAGE_KEY, pageSchema))?.builtFrom === builtFrom) return false;
 
   const [{ buildReport }, { readFacts }] = await Promise.all([
@@ -110,7 +111,7 @@ export async function refreshPage(
     faults: facts.history ? facts.faults : ["No run has read its forge yet."],
   }));
   const warnings = ["This page shows issues as each project's last run read them."];
-  await store.put(keys.report(FLEET), (await buildReport({ store, clock, projects, troubled, warnings })).html);
+  await store.put(keys.report(FLEET), (await buildReport({ store, clock, projects, troubled, warnings, flags })).html);
   await writeJson(store, PAGE_KEY, { schemaVersion: 1, builtFrom });
   return true;
 }
