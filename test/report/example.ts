@@ -119,7 +119,7 @@ export function exampleMirror(count: number, source = "https://forge.example/acm
       });
       const verdict = cameTrue ? "confirmed" : "refuted";
       const said = cameTrue
-        ? "**Confirmed**: the check failed, with 2 charges for one order."
+        ? "**Confirmed.** `charges once` failed, as predicted.\n\n| Check | Result | Detail |\n| --- | --- | --- |\n| charges once | **failed** | 2 charges for one order |\n| refunds in full | passed |  |"
         : "**Refuted**: the check passed.";
       say(
         number,
