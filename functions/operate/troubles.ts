@@ -10,7 +10,7 @@ import { minuteOf } from "./times.ts";
 import type { UnfinishedGist } from "./unfinished.ts";
 
 /** A project with no schedule is overdue after this long without a run. */
-export const QUIET_DAYS = 7;
+export const OVERDUE_AFTER_DAYS = 7;
 /** A formula with no schedule may have been removed, and then no later run would ever end its trouble. */
 export const FORGOTTEN_AFTER_DAYS = 90;
 
@@ -89,7 +89,9 @@ function ofSilence(facts: Facts, { now, flags }: Setting): Trouble[] {
     return due === undefined ? [] : [{ formula, due }];
   });
   const isQuiet =
-    dues.length > 0 ? dues.every(({ due }) => last.finishedAt < due) : daysBetween(last.finishedAt, now) >= QUIET_DAYS;
+    dues.length > 0
+      ? dues.every(({ due }) => last.finishedAt < due)
+      : daysBetween(last.finishedAt, now) >= OVERDUE_AFTER_DAYS;
   if (isQuiet) return [silent("Nothing has", last)];
   return dues.flatMap(({ formula, due }): Trouble[] => {
     const own = runs.findLast((run) => run.formula === formula);

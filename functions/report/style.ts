@@ -100,6 +100,9 @@ tbody tr { border-top: 1px solid var(--line); }
   .card > summary { gap: .625rem; }
   .trouble { grid-template-columns: minmax(0, 1fr); padding-inline: .875rem; }
   .figures { grid-template-columns: repeat(2, minmax(0, 1fr)); }
+  .checks tr { display: grid; grid-template-columns: minmax(0, 1fr) 4.5rem; }
+  .checks td:nth-child(3) { grid-column: span 2; padding-top: 0; color: var(--soft); }
+  .checks th:nth-child(3), .checks td:empty { display: none; }
   .plot { font-size: 14px; }
   .gist { display: block; margin: 0; }
 }`;
