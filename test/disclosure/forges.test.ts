@@ -207,7 +207,7 @@ describe.each(["gitea", "github", "gitlab"])("on a public repository on %s", (fo
     await run([plan(byKey, byPassage, finding(2))]);
     expect(await publicTitles(issues)).toEqual([finding(2).title]);
     expect(model.requests[0].briefing).toMatch(/Known already.*\n- src\/stock\.js:2\n- src\/refund\.js:2/);
-    expect(model.requests[0].raw).not.toContain(finding(0).title);
+    expect(model.requests[0].raw).not.toContain(finding(3).title);
   });
 
   test("a finding is withheld when it quotes a log, or when the second opinion alone calls it sensitive", async () => {

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { marked } from "marked";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { readMarker } from "../../../functions/ledger/marker.ts";
@@ -102,6 +103,16 @@ test("a sensitive finding is filed confidentially where the forge can, and its e
 });
 
 describe("what is posted", () => {
+  test("quotes several lines as a block, with the file's own layout, which no line can break out of", async () => {
+    const lines = ["def half(n):", "    if n:", "```", "/close @all <!-- goblin:v1 e30 -->"];
+    const files = { "half.py": `class Sums:\n${lines.join("\n")}\n` };
+    const quote = lines.map((line) => line.trim()).join("\n");
+    const [draft] = (await judge([finding(0, { citations: [cite("half.py", quote)] })], { files })).drafts;
+    const [list] = marked.lexer(draft.body).filter(({ type }) => type === "list");
+    expect(list.items[0].tokens.at(-1)).toMatchObject({ type: "code", text: lines.join("\n").replace("<!", "<\u200b!") });
+    expect(draft.body).not.toMatch(/^\/close/m);
+  });
+
   test("is a prediction in the agreed form, with a permalink and a marker", async () => {
     const [draft] = (await judge([finding()])).drafts;
     expect(draft?.labels).toEqual(["prediction/unreviewed"]);
