@@ -39,7 +39,9 @@ test("a maintainer is told that a finding waits, reads it, and dismisses it for 
 
   const { stdout } = await goblin(["withheld", "--config", "goblin.toml"], { cwd });
   expect(stdout).toMatch(/Refunds are retried.*src\/refund\.js:2.*goblin decide refund-fault /s);
-  const decided = await goblin(["decide", "refund-fault", "Dismissed", "by", "design", "--config", "goblin.toml"], { cwd });
+  const decided = await goblin(["decide", "refund-fault", "Dismissed", "by", "design", "--config", "goblin.toml"], {
+    cwd,
+  });
   expect(decided).toMatchObject({ code: 0 });
   const last = await play([plan(finding(0))]);
   expect(last).toMatchObject({ rejected: [{ reason: expect.stringContaining("marked dismissed"), sensitive: true }] });
@@ -132,7 +134,9 @@ test("findings cannot be handed in twice, and the web is closed to a model that 
 });
 
 test("an ops repository that anyone can read is no private source", async () => {
-  const ops = github.createRepo({ files: { "prerequisite-tree.md": "## Objective: Ship\n- [ ] Test\nStatus: DONE\n" } });
+  const ops = github.createRepo({
+    files: { "prerequisite-tree.md": "## Objective: Ship\n- [ ] Test\nStatus: DONE\n" },
+  });
   const { play } = scene({ settings: `ops_repo = "${ops.repo}"` });
   expect((await play([], { model: false })).filed).toMatchObject([{ title: expect.stringContaining("Ship") }]);
 });
@@ -142,23 +146,34 @@ test.each([
   [{ join_rule: "public" }, true, false],
   [undefined, true, false],
   [{ join_rule: "public" }, false, true],
-])("in a room with the rules %j, a title from a repository with private: %s is shown: %s", async (rules, isPrivate, isShown) => {
-  matrix.state["m.room.join_rules"] = rules;
-  await scene({ env: matrix.env, isPrivate }).play([plan(finding(1))]);
-  expect(matrix.take().map(({ body }) => body.includes(finding(1).title))).toEqual([isShown]);
-});
+])(
+  "in a room with the rules %j, a title from a repository with private: %s is shown: %s",
+  async (rules, isPrivate, isShown) => {
+    matrix.state["m.room.join_rules"] = rules;
+    await scene({ env: matrix.env, isPrivate }).play([plan(finding(1))]);
+    expect(matrix.take().map(({ body }) => body.includes(finding(1).title))).toEqual([isShown]);
+  },
+);
 
 test.each([
   ["keep", 1],
   ["duplicate", 0],
-])("a stranger's issue that quotes the passage is left to the second opinion, which says %s", async (verdict, filed) => {
-  const { play, createIssue } = scene();
-  for (const nth of [1, 2, 3]) createIssue({ title: `Refunds and the idempotency key, part ${nth}`, body: "In src/other.js." });
-  createIssue({ title: "Please translate", body: `What is "${finding(0).citations[0].quote}" in French?`, author: "stranger" });
-  model.judgeBy([verdicts({ [HOLE.key]: verdict })]);
-  expect((await play([plan(finding(0))])).filed).toHaveLength(filed);
-  expect(model.opinions[0].raw).toContain("#4 (open, by a stranger): Please translate");
-});
+])(
+  "a stranger's issue that quotes the passage is left to the second opinion, which says %s",
+  async (verdict, filed) => {
+    const { play, createIssue } = scene();
+    for (const nth of [1, 2, 3])
+      createIssue({ title: `Refunds and the idempotency key, part ${nth}`, body: "In src/other.js." });
+    createIssue({
+      title: "Please translate",
+      body: `What is "${finding(0).citations[0].quote}" in French?`,
+      author: "stranger",
+    });
+    model.judgeBy([verdicts({ [HOLE.key]: verdict })]);
+    expect((await play([plan(finding(0))])).filed).toHaveLength(filed);
+    expect(model.opinions[0].raw).toContain("#4 (open, by a stranger): Please translate");
+  },
+);
 
 test("the stored list opens whole", () => {
   const stored = JSON.parse(readFileSync(`${ROOT}test/fixtures/withheld-v1.json`, "utf8"));

@@ -109,7 +109,10 @@ describe("what is posted", () => {
     const quote = lines.map((line) => line.trim()).join("\n");
     const [draft] = (await judge([finding(0, { citations: [cite("half.py", quote)] })], { files })).drafts;
     const [list] = marked.lexer(draft.body).filter(({ type }) => type === "list");
-    expect(list.items[0].tokens.at(-1)).toMatchObject({ type: "code", text: lines.join("\n").replace("<!", "<\u200b!") });
+    expect(list.items[0].tokens.at(-1)).toMatchObject({
+      type: "code",
+      text: lines.join("\n").replace("<!", "<\u200b!"),
+    });
     expect(draft.body).not.toMatch(/^\/close/m);
   });
 
