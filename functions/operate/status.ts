@@ -58,7 +58,8 @@ async function runsOf(store: Store, project: string, noted: Latest | undefined):
     runs: [],
     faults: [messageOf(error)],
   }));
-  return { runs: [...found.runs, ...(noted?.runs ?? [])], faults: found.faults };
+  // Of two accounts of one run the later stands, and the record says more.
+  return { runs: [...(noted?.runs ?? []), ...found.runs], faults: found.faults };
 }
 
 /** A run that ends well says whether any wait, which spares a fleet's status a read for each project. */

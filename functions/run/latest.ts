@@ -43,7 +43,7 @@ export async function noteLatest(store: Store, result: RunResult, { idle = false
     const before = projects.find((it) => it.project === project);
     const wasBroken = before?.runs.some(({ formula, outcome }) => formula === result.formula && outcome === "error");
     if (idle && !wasBroken) return shard;
-    const earlier = [...(before?.isWhole ? [] : await recorded()), ...(before?.runs ?? [])];
+    const earlier = [...(before?.runs ?? []), ...(before?.isWhole ? [] : await recorded())];
     const runs = standing([...earlier, { ...gistOf(result), ...(idle && { idle }) }]);
     const day = utcDay(new Date(Math.max(...runs.map(({ finishedAt }) => Date.parse(finishedAt)))));
     const latest: Latest = { project, runs, isWhole: true, spend: { day, usd: await spentOn(store, project, day) } };

@@ -85,9 +85,14 @@ test("only a real run ends a fault, and the index agrees with the records even i
 
 test("an index that kept only the last run hides no fault, and a broken poller is told for one project too", async () => {
   const store = memoryStore();
-  const records = [ran(1, { outcome: "error" }), ran(0, PAUSED)];
+  const drafts = [{ type: "prediction", title: "t", labels: [], body: "" }];
+  const records = [ran(1, { outcome: "error" }), ran(0, { dryRun: true, drafts })];
   for (const record of records) await keep(store, record);
-  const shop = { project: "shop", runs: [gistOf(records[1])], spend: { day: "2026-12-25", usd: 0 } };
+  const shop = {
+    project: "shop",
+    runs: [{ ...gistOf(records[1]), drafts: undefined }],
+    spend: { day: "2026-12-25", usd: 0 },
+  };
   await store.put(keys.latest("0"), JSON.stringify({ schemaVersion: 1, projects: [shop] }));
   await keep(store, { ...ran(0, { formula: "run-actions", outcome: "error" }), project: "_fleet" });
   const { projects } = await readStatus({
@@ -98,6 +103,7 @@ test("an index that kept only the last run hides no fault, and a broken poller i
   });
   expect(projects.flatMap(({ troubles }) => troubles.map(({ summary }) => summary))).toEqual([
     "run-predictor is broken.",
+    "A dry run left 1 finding unfiled.",
     "run-actions is broken.",
   ]);
 });
