@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { decodeAnyText } from "../../functions/base/text.ts";
+import { decodeText } from "../../functions/base/text.ts";
 import { goblin } from "../support/command.ts";
 import { checkConfig, exploit } from "../support/experiments.ts";
 import { commitFiles, tempFolder, writeFiles } from "../support/files.ts";
@@ -85,7 +85,7 @@ test("no planted secret reaches a prompt, an issue, a comment, the page, a log l
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name).slice(state.length + 1))
     .filter((name) => name !== typed)
-    .map((name) => [name, decodeAnyText(readFileSync(join(state, name)))]);
+    .map((name) => [name, decodeText(readFileSync(join(state, name))).replaceAll("\0", "")]);
   const scrubbed = stored.filter(([, text]) => text.includes("[redacted]")).map(([name]) => name);
   for (const place of [/report\.html/, /issues\/2\.md/, /issues\/3\.md/, /output\.log/, /wide\.txt/, /check\/.*json/]) {
     expect(scrubbed).toContainEqual(expect.stringMatching(place));
