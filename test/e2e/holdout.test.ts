@@ -32,6 +32,7 @@ async function holdout({
     formula: "run-holdout",
     repo,
     state,
+    config: "goblin.toml",
     cwd: settings === undefined ? EXAMPLE : tempFolder({ "goblin.toml": config }),
     env: {
       PATH: `${bin}:${ROOT}node_modules/.bin:${process.env.PATH}`,

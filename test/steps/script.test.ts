@@ -211,7 +211,8 @@ test("run-check with no command says how to set one, with a goblin.toml or witho
 test("the documented heavy job runs, and the page shows the files that tests run", async () => {
   const [cwd, state] = [`${ROOT}docs/examples/heavy-job`, tempFolder()];
   const repo = tempFolder({ "evolve.mjs": readFileSync(`${cwd}/evolve.mjs`) });
-  const result = await run({ formula: "run-evolution", cwd, repo, state, env: { PATH: process.env.PATH } });
+  const env = { PATH: process.env.PATH };
+  const result = await run({ formula: "run-evolution", config: "goblin.toml", cwd, repo, state, env });
 
   expect(readKept(state, result).kept).toMatchObject({ category: "evolution", verdict: "passed" });
   const page = readFileSync(`${ROOT}docs/experiments.md`, "utf8");
