@@ -1,10 +1,11 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { MINUTE } from "../../functions/base/clock.ts";
 import type { Issue } from "../../functions/forge/forge.ts";
 import { readHistory } from "../../functions/ledger/history.ts";
 import { withMarker } from "../../functions/ledger/marker.ts";
-import type { Mirror } from "../../functions/ledger/mirror.ts";
+import { type Mirror, mirrorSchema } from "../../functions/ledger/mirror.ts";
 import { marked } from "./trust-cases.ts";
 
 const at = (minutes: number) => new Date(Date.UTC(2026, 11, 20) + minutes * MINUTE).toISOString();
@@ -108,4 +109,13 @@ test("whatever labels an outsider gives and takes among a writer's, the status i
     expect(status(changes)).toBe(status(changes.filter(([by]) => by === "maintainer")));
   });
   fc.assert(property, { seed: 14, numRuns: 300 });
+});
+
+test("a stored mirror keeps who closed what, and who was a writer", () => {
+  const stored = JSON.parse(
+    readFileSync(new URL("../fixtures/history-with-handling-v1.json", import.meta.url), "utf8"),
+  );
+  const mirror = mirrorSchema.parse(stored);
+  expect(mirror).toEqual(stored);
+  expect(readHistory(mirror, []).predictions.map(({ status }) => status)).toEqual(["actioned", "dismissed", "closed"]);
 });

@@ -116,7 +116,8 @@ describe("labels", () => {
     expect(names(await forge.labels(WANTED))).toEqual(WANTED.toSorted());
 
     await api("PATCH", `/issues/${await createIssue({ title: "A" })}`, { title: "B" });
-    proxy.rule({ path: /timeline.page=2/, ...page({ id: 0, type: "change_title", user: { login: "late" } }, 1) });
+    const late = { id: 1e9, type: "change_title", user: { login: "late" }, created_at: new Date() };
+    proxy.rule({ path: /timeline.page=2/, ...page(late, 1) });
     expect((await forge.editors(1)).known).toEqual(["maintainer", "late"]);
   });
 
@@ -169,9 +170,10 @@ describe("history", () => {
 
     const [totals, issues, comments] = await preflight(repo.connect({ url: proxy.url }));
     expect([totals, issues.length, comments.length]).toEqual([{ issues: 51, comments: 51 }, 51, 51]);
-    expect(proxy.requests.length).toBeLessThanOrEqual(12);
+    expect(proxy.requests.length).toBeLessThanOrEqual(13);
     await preflight(repo.connect({ url: proxy.url }), new Date(Date.now() + 2000).toISOString());
-    expect(proxy.requests.length).toBeLessThanOrEqual(10);
+    // An organisation's repository takes one more, for its teams.
+    expect(proxy.requests.length).toBeLessThanOrEqual(10 + 1);
     expect(await repo.forge.issue(pull.number)).toBeUndefined();
     expect(await repo.forge.commentsOn(1)).toHaveLength(51);
 

@@ -38,6 +38,15 @@ describe("for delivery", () =>
     };
   }));
 
+it("tells who labelled and closed an issue, and the merge request that did it", async () => {
+  const { forge, createIssue, createMergeRequest, close } = gitlab.createRepo({ files: { a: "1" } });
+  const { id, sha } = createMergeRequest();
+  close(createIssue({ title: "A", labels: ["bug"] }), gitlab.maintainer, { mergeRequest: id });
+  expect(await forge.handling?.(await forge.issues())).toMatchObject([
+    { closedBy: "maintainer", closedByCommit: sha, labels: [{ name: "bug", added: true, by: "maintainer" }] },
+  ]);
+});
+
 it("counts the jobs that wait and run, past one page, and never shows a queue it cannot see as empty", async () => {
   const { forge, project } = gitlab.createRepo();
   project.jobs.push(...Array(130).fill("pending"), "running", "success", "manual");

@@ -45,7 +45,10 @@ export interface Takes {
 }
 
 export interface Gives {
-  ProjectSchema: Named<Published.ProjectSchema> & { forked_from_project: Published.SimpleProjectSchema };
+  ProjectSchema: Named<Published.ProjectSchema> & {
+    forked_from_project: Published.SimpleProjectSchema;
+    repository_access_level: string;
+  };
   PersonalAccessTokenSchema: Published.PersonalAccessTokenSchema;
   MemberSchema: Published.MemberSchema;
   LabelSchema: Published.LabelSchema;
