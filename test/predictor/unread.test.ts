@@ -1,3 +1,5 @@
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { citationVerifier } from "../../functions/predictor/gate/verify.ts";
 import { commitFiles, git, tempFolder } from "../support/files.ts";
@@ -61,6 +63,18 @@ test("the tools say what they did not read, and the maintainer hears of a plan t
     expect.stringMatching(/were not read.*\nrefused /),
   ]);
   expect(warnings).toEqual([expect.stringMatching(/^VISION.md was not read.*UTF-8/)]);
+});
+
+test("an issue file that does not decode is named, and stays as it was saved", async () => {
+  const { play, tracker, state } = await scene();
+  await tracker.createIssue({ title: "Refunds", body: "", labels: [] });
+  const path = join(state, "shop/issues/1.md");
+  appendFileSync(path, SHIFT_JIS);
+  const saved = readFileSync(path);
+  const message = `${path} is not UTF-8 text. Save it as UTF-8.`;
+  expect(await play([plan()])).toMatchObject({ outcome: "error", reason: expect.stringContaining(message) });
+  await expect(tracker.createComment(1, "News")).rejects.toThrow(message);
+  expect(readFileSync(path)).toEqual(saved);
 });
 
 const workflow = (step: string) => `on: push\njobs:\n  a:\n    steps:\n      - run: ${step}\n`;
