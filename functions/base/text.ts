@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { InputError } from "./errors.ts";
 
 /** The Encoding Standard's rule, which `TextDecoder` leaves to its caller: UTF-8, unless a byte order mark says UTF-16. */
@@ -26,25 +25,6 @@ export function decodeFile(bytes: Uint8Array, name: string): string {
   const text = tryDecodeText(bytes);
   if (text === undefined) throw new InputError(`${name} is not UTF-8 text. Save it as UTF-8.`);
   return text;
-}
-
-/** As `decodeText`, for files that nobody can be asked to save again: also unmarked UTF-16, and Latin-1. */
-export function decodeAnyText(bytes: Uint8Array): string {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  const marked = markedUtf16(buffer);
-  const text = decodeText(marked ?? bytes);
-  // With not one well-formed character beyond ASCII, it is an older encoding and not damaged UTF-8.
-  const isLatin1 = !marked && !isUtf8(bytes) && !/[^\p{ASCII}\ufffd]/u.test(text);
-  return isLatin1 ? withUnixLineEnds(buffer.toString("latin1")) : text;
-}
-
-/** UTF-16 with its byte order mark, which is supplied when the file opens with Latin letters in two-byte units. */
-export function markedUtf16(bytes: Buffer): Buffer | undefined {
-  const start = bytes.toString("latin1", 0, 32);
-  if (/^(?:\xff\xfe|\xfe\xff)/.test(start)) return bytes;
-  if (/^(?:[\s -~\xa0-\xfc]\0){4,}$/.test(start)) return Buffer.concat([Buffer.from([0xff, 0xfe]), bytes]);
-  if (/^(?:\0[\s -~\xa0-\xfc]){4,}$/.test(start)) return Buffer.concat([Buffer.from([0xfe, 0xff]), bytes]);
-  return undefined;
 }
 
 export function withUnixLineEnds(text: string): string {
