@@ -22,7 +22,7 @@ test.each(["run", "start", "start run-predictor --due"])(
     const { child, ended } = startGoblin([...line.split(" "), "--config", "goblin.toml"], { cwd, env });
     await vi.waitUntil(() => existsSync(begun) || child.exitCode !== null, { timeout: 60_000 });
     child.kill("SIGINT");
-    expect(await ended).toMatchObject({ code: 2, stderr: expect.stringContaining("error: Stopped before") });
+    expect(await ended).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: .*stopped/im) });
 
     const { stdout } = await goblin(["retry", "--config", "goblin.toml", "--json"], { cwd, env });
     expect(JSON.parse(stdout)).toMatchObject({ formula: "run-check", settled: [{ number: 1, verdict: "confirmed" }] });

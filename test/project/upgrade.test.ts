@@ -40,7 +40,14 @@ function upgraded() {
   writeFiles(`${cwd}/.goblin`, { "shop/claims/2.json": claim });
   writeFiles(`${cwd}/shop`, { ...BUGGY_FILES, "NOTES.md": "# Notes\n" });
   const say = async (line: string) => {
-    const { code, stdout, stderr } = await goblin(line.split(" "), { cwd, env: { ...OFFLINE, ...model.env } });
+    // The bakery was run from a folder that has no goblin.toml.
+    const [folder, flags] = line.endsWith("--project bakery --json")
+      ? [tempFolder(), ["--state", `${cwd}/.goblin`]]
+      : [cwd, []];
+    const { code, stdout, stderr } = await goblin([...line.split(" "), ...flags], {
+      cwd: folder,
+      env: { ...OFFLINE, ...model.env },
+    });
     expect({ line, code, stderr }).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/damaged|error/i) });
     return stdout;
   };
