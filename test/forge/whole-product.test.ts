@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { terminalIn } from "../operate/terminal.ts";
+import { installedIn } from "../operate/terminal.ts";
 import { BUGGY_FILES, checkConfig, exploit } from "../support/experiments.ts";
 import { tempFolder } from "../support/files.ts";
 import { startGithub } from "../support/github.ts";
@@ -33,7 +33,7 @@ describe.each(["github", "gitlab"] as const)("with forge = %s and no other chang
   test("init --org writes a goblin.toml that doctor passes, and doctor finds a token that is too weak", async () => {
     const { url, repo, token, weakToken } = SITES[name]("fleet");
     const cwd = tempFolder();
-    const goblin = terminalIn(cwd, { [TOKEN]: token });
+    const goblin = installedIn(cwd, { [TOKEN]: token });
     expect((await goblin(`init --org fleet --forge ${name} --url ${url}`)).code).toBe(0);
     const written = readFileSync(join(cwd, "goblin.toml"), "utf8");
     expect(written).toContain(`repo = "${repo}"`);

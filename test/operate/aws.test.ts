@@ -12,7 +12,7 @@ import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { startProxy, type TestProxy } from "../support/proxy.ts";
 import { synthesise } from "../support/synth.ts";
 import { addSchedules, answer, callsTo, statuses } from "./deployment.ts";
-import { refusal, terminalIn } from "./terminal.ts";
+import { installedIn, refusal } from "./terminal.ts";
 
 // The life of one deployment, from `init` on, so the tests run in order.
 
@@ -41,15 +41,15 @@ afterAll(async () => {
 });
 
 /** In a folder with nothing in it. */
-const anywhere = (line: string, env = {}) => terminalIn(tempFolder())(line, env);
+const anywhere = (line: string, env = {}) => installedIn(tempFolder())(line, env);
 const withConfig = (line: string, env = {}) =>
-  terminalIn(tempFolder({ "goblin.toml": config }), { ANTHROPIC_BASE_URL: modelWire.url })(line, env);
+  installedIn(tempFolder({ "goblin.toml": config }), { ANTHROPIC_BASE_URL: modelWire.url })(line, env);
 const describesModel = (status: number) =>
   modelWire.rule({ method: "GET", path: /^\/v1\/models\/claude-/, answer: { status, body: "{}" } });
 
 test("init --org adds each repository that has code", async () => {
   const cwd = tempFolder();
-  const goblin = terminalIn(cwd, { GITEA_TOKEN: gitea.maintainer.token });
+  const goblin = installedIn(cwd, { GITEA_TOKEN: gitea.maintainer.token });
   const { stdout } = await goblin(`init --org acme --url ${gitea.url}`);
   expect(stdout).toContain("2 repositories");
   config = readFileSync(`${cwd}/goblin.toml`, "utf8");
@@ -101,6 +101,7 @@ test("without the flag or its variable AWS is not touched, and --state beats the
 });
 
 test("no region, no credentials, expired credentials and a missing right each give one line", async () => {
+  vi.stubEnv("AWS_DEFAULT_REGION", undefined);
   const needed = { AWS_REGION: "No AWS region is set", AWS_ACCESS_KEY_ID: "No AWS credentials were found" };
   for (const [name, words] of Object.entries(needed)) {
     vi.stubEnv(name, undefined);
@@ -201,7 +202,7 @@ test("a start is followed step by step, and then shown", async () => {
 test("doctor tries the deployed secrets, and sees a project that has not been deployed", async () => {
   describesModel(200);
   expect(statuses(await withConfig("doctor --aws --json"))).toEqual([]);
-  const later = terminalIn(tempFolder({ "goblin.toml": `${config}\n[projects.bare]\nrepo = "acme/bare"\n` }));
+  const later = installedIn(tempFolder({ "goblin.toml": `${config}\n[projects.bare]\nrepo = "acme/bare"\n` }));
   expect(statuses(await later("doctor --aws --json --no-model"))).toContainEqual(
     expect.stringMatching(/"bare run-predictor".*cdk deploy/),
   );

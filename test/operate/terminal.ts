@@ -1,5 +1,6 @@
 import { expect, vi } from "vitest";
 import { runProgram } from "../../functions/cli/program.ts";
+import { goblin } from "../support/command.ts";
 import { OFFLINE } from "../support/predictor.ts";
 
 const NOWHERE = "http://127.0.0.1:9";
@@ -27,6 +28,16 @@ export function terminalIn(cwd: string, base: Record<string, string> = {}) {
     const code = process.exitCode;
     process.exitCode = undefined;
     return { code, ...output, json: output.stdout.startsWith("{") ? JSON.parse(output.stdout) : undefined };
+  };
+}
+
+/** The same through the installed command, which also gets this process's AWS variables. */
+export function installedIn(cwd: string, base: Record<string, string> = {}) {
+  return async (line: string, env: Record<string, string> = {}) => {
+    const aws = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith("AWS_")));
+    const all = { ...aws, ...OFFLINE, ANTHROPIC_BASE_URL: NOWHERE, ...base, ...env };
+    const output = await goblin(line.split(" "), { cwd, env: all });
+    return { ...output, json: output.stdout.startsWith("{") ? JSON.parse(output.stdout) : undefined };
   };
 }
 

@@ -1,8 +1,10 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
+import type { TestProject } from "vitest/node";
 import { fetchChromium } from "./chromium.ts";
 import { condaEnv, GITEA_ENV, MOTO_ENV } from "./conda.ts";
 import { install } from "./installed.ts";
+import { checkLoads, forgetLoads } from "./lazy-loads.ts";
 
 async function build() {
   if (process.env.GOBLIN_TEST_NO_BUILD === "1") return;
@@ -12,7 +14,7 @@ async function build() {
 }
 
 /** Side by side, so that a cold machine waits only for the slowest. */
-export default async function setup() {
+export default async function setup({ vitest }: TestProject) {
   const results = await Promise.allSettled([
     build().then(install),
     condaEnv(GITEA_ENV),
@@ -20,4 +22,18 @@ export default async function setup() {
     fetchChromium(),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
+
+  const isWholeSuite =
+    !vitest.config.testNamePattern && vitest.state.getPaths().length === (await vitest.globTestSpecifications()).length;
+  if (!isWholeSuite) return undefined;
+  forgetLoads();
+  return () => {
+    try {
+      checkLoads();
+    } catch (error) {
+      // Vitest prints what a teardown throws, and would still exit 0.
+      process.exitCode = 1;
+      throw error;
+    }
+  };
 }

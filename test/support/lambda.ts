@@ -12,7 +12,9 @@ import type { FunctionSettings } from "./synth.ts";
 const RUNTIME = `
 import { pathToFileURL } from "node:url";
 const [file, name] = process.env._HANDLER.split(".");
-process.on("disconnect", () => process.exit(0)).on("message", async ({ event, context, deadline, warm }) => {
+process.on("disconnect", () => process.exit(0)).on("message", async (message) => {
+  if (message === "stop") process.exit(0);
+  const { event, context, deadline, warm } = message;
   let reply;
   try {
     const code = await import(pathToFileURL(file + ".mjs"));
@@ -120,6 +122,9 @@ export async function startLambda({ warm = false } = {}) {
     invoke,
     kill,
     async stop() {
+      // An idle one is let go, so that it can note what it loaded.
+      const idle = [...instances].filter(({ busy, child }) => !busy && child.connected);
+      await Promise.all(idle.map(({ child, closed }) => child.send("stop", () => {}) && closed));
       await kill();
       await server.stop();
     },
