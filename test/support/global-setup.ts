@@ -23,8 +23,9 @@ export default async function setup({ vitest }: TestProject) {
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
 
-  const isWholeSuite =
-    !vitest.config.testNamePattern && vitest.state.getPaths().length === (await vitest.globTestSpecifications()).length;
+  const { testNamePattern, shard, cliExclude } = vitest.config;
+  const isNarrowed = testNamePattern || shard || cliExclude?.length;
+  const isWholeSuite = !isNarrowed && vitest.state.getPaths().length === (await vitest.globTestSpecifications()).length;
   if (!isWholeSuite) return undefined;
   forgetLoads();
   return () => {
