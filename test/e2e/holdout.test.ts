@@ -10,8 +10,9 @@ import { serve } from "../support/server.ts";
 
 const EXAMPLE = `${ROOT}docs/examples/webshop`;
 
-/** Notes its calls. `compose up` starts the checkout's server, unless it is to fail. */
+/** Notes its calls, but for `ps`, which lists what is up. `compose up` starts the checkout's server, unless it is to fail. */
 const DOCKER = `#!/bin/sh
+if [ "$1" = ps ]; then grep "^\${5##*=}: compose up" "$CALLS"; exit 0; fi
 echo "$COMPOSE_PROJECT_NAME: $*" >> "$CALLS"
 case "$*" in "compose up"*) [ -z "$BROKEN" ] || { echo "no such image"; exit 1; }; node server.mjs & ;; esac
 `;
@@ -84,8 +85,13 @@ test("a hidden scenario that fails is 1, with its screenshot and trace, under a 
   ]);
 }, 120_000);
 
-test("a Compose stack that never comes up is 2, and is taken down", async () => {
-  const { outcome, reason, calls } = await holdout({ settings: "", env: { BROKEN: "1" } });
+test.each([
+  ["", ""],
+  [" from a script", 'start = "sh up.sh"'],
+])("a Compose stack that never comes up%s is 2, and is taken down", async (_, settings) => {
+  const repo = copyOfExample();
+  writeFiles(repo, { "up.sh": "docker compose up" });
+  const { outcome, reason, calls } = await holdout({ repo, settings, env: { BROKEN: "1" } });
 
   expect([outcome, reason]).toEqual(["error", "The stack never came up: start exited 1. Its last line: no such image"]);
   expect(calls.at(-1)).toContain(" down ");
