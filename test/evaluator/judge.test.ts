@@ -5,6 +5,7 @@ import { readReportFiles, readResult } from "../../functions/evaluator/keep.ts";
 import { readReport } from "../../functions/evaluator/report.ts";
 import { attemptSchema } from "../../functions/evaluator/script-evidence.ts";
 import { scriptSettings } from "../../functions/evaluator/script-settings.ts";
+import { offersSchema, READS_FOCUS } from "../../functions/evaluator/script-sharing.ts";
 import { EVIDENCE_FILE, jobResultSchema } from "../../functions/sandbox/job.ts";
 
 const fixture = (name: string) => readFileSync(`test/fixtures/script/${name}`, "utf8");
@@ -146,4 +147,23 @@ test("an inbox is checked: a malformed result is a fault, and a listed report th
 
 test("a stored attempt opens", () => {
   expect(attemptSchema.parse(JSON.parse(fixture("attempt-v1.json"))).conclusion?.verdict).toBe("failed");
+});
+
+test("stored offers open whole", () => {
+  const stored = JSON.parse(fixture("offers-v1.json"));
+  expect(offersSchema.parse(stored)).toEqual(stored);
+});
+
+test.each([
+  ['pytest -k "$GOBLIN_VAR_FOCUS"', true],
+  ["go test -run $focus", true],
+  ["const only = process.env.focus;", true],
+  ['os.environ.get("focus")', true],
+  ['os.Getenv("FOCUS")', true],
+  ["env | grep GOBLIN_VAR_", true],
+  ["input.focus(); // a:focus", false],
+  ['{"vars": {"focus": "cart"}}', false],
+  ["echo $GOBLIN_VAR_PR", false],
+])("%s reads the focus: %s", (source, reads) => {
+  expect(new RegExp(READS_FOCUS).test(source)).toBe(reads);
 });

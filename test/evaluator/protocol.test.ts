@@ -93,6 +93,7 @@ test("the manual's example reads exact values, then their change, and counts onl
     "failed",
     "Block 6 of chain 31337: 1 of 5 metrics past a threshold: tvl.",
   ]);
+  expect(second.kept?.checks[0]?.measured).toBe(true);
   expect(second.kept?.checks[0]?.detail).toBe("31.000000000000000001 ETH, up 20 (181.81%). Rose by more than 100%.");
   expect(second.values.fees).toBe("0.063");
   expect(trips.flat().find(({ method }) => method === "eth_getLogs")?.params[0]).toMatchObject({ fromBlock: "0x6" });

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { testsCalled } from "../../functions/evaluator/check-name.ts";
 import { describeRun } from "../../functions/evaluator/deliver-text.ts";
 import { judge } from "../../functions/evaluator/judge.ts";
+import { checkMetric } from "../../functions/evaluator/protocol-checks.ts";
 import { scriptSettings } from "../../functions/evaluator/script-settings.ts";
 import { judgePrediction } from "../../functions/evaluator/verdict.ts";
 import { testedBy } from "../../functions/ledger/action.ts";
@@ -218,6 +219,29 @@ test("the model can be refuted by a figure within its bound, and not by a figure
     ran(JSON.stringify({ checks: { p95: { passed: true, value: 212, ...bound } } }), { code: 0 });
   expect(await said(measured({ max: 300 }), "p95", { namedBy: "model" })).toMatch(REFUTED);
   expect(await said(measured({}), "p95", { namedBy: "model" })).toMatch(/^inconclusive/);
+});
+
+test.each([
+  [{ min: "1" }, undefined, REFUTED],
+  [{ max_drop_percent: 10 }, 5n, REFUTED],
+  [{ max_drop_percent: 10 }, undefined, /^inconclusive/],
+  [{}, 5n, /^inconclusive/],
+])(
+  "a metric with the thresholds %j, after a reading of %s, refutes only if it could have failed",
+  async (bounds, before, verdict) => {
+    const check = checkMetric({ name: "tvl", decimals: 0, ...bounds }, 5n, before);
+    expect(await said({ verdict: "passed", checks: [check] }, "tvl", { namedBy: "model" })).toMatch(verdict);
+  },
+);
+
+test.each([
+  ["tests.test_cart › test_half[3-1.5]", "tests.test_cart › test_half"],
+  ["cart.test.js › cart > adds up", "cart.test.js > cart > adds up"],
+  ["shop.CartTest › adds(int)[2]", "CartTest#adds"],
+  ["example.invalid/shop › TestAdds/café", "TestAdds/café"],
+  ["cart.spec.ts › pays [chromium]", "pays"],
+])("%s is found as %s", (name, wanted) => {
+  expect(testsCalled([{ name }], wanted)).toEqual([[{ name }]]);
 });
 
 describe("a test that fails now", () => {
