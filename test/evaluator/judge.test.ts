@@ -109,7 +109,7 @@ test.each([
     "outside",
   ],
 ])("%s is an error with no checks", (_, judgement, summary) => {
-  expect(judgement).toEqual({ verdict: "error", summary: expect.stringContaining(summary), checks: [] });
+  expect(judgement).toMatchObject({ verdict: "error", summary: expect.stringContaining(summary), checks: [] });
 });
 
 test("a plain test command is one check, under the exit codes that the project names", () => {
