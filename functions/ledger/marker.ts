@@ -22,6 +22,8 @@ export const markerSchema = z.object({
   rule: z.number().optional(),
   /** A result that says only that the run broke. */
   provisional: z.boolean().optional(),
+  /** On a prediction that would help an attacker, so that its title stays out of messages and logs. */
+  sensitive: z.boolean().optional(),
   /** The watch that this prediction replaces. */
   supersedes: z.number().optional(),
   /** The closed prediction whose cited code has changed since. */

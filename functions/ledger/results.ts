@@ -106,7 +106,8 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
   if (tested && post) {
     const { number, title, url, confidential } = tested.prediction.issue;
     const verdict = verdictSchema.safeParse((await answer(ledger, number, post)).verdict).data;
-    if (verdict) await result.onSettled?.({ number, title, url, verdict, ...(confidential && { sensitive: true }) });
+    const sensitive = confidential || tested.prediction.marker?.sensitive;
+    if (verdict) await result.onSettled?.({ number, title, url, verdict, ...(sensitive && { sensitive }) });
   }
   await answer(ledger, action, postFor(entry) ?? { text: WITHHELD, marker: bare, basis: [] });
   await ledger.close(action);

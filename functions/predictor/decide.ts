@@ -9,7 +9,7 @@ import type { Proposal } from "./propose.ts";
 import { recordUnchecked } from "./record.ts";
 import { recordTape, type Tape } from "./replay/tape.ts";
 import { type Opinion, secondOpinion } from "./second-opinion.ts";
-import { rememberWithheld, type WithheldFinding } from "./withheld.ts";
+import { isWaiting, rememberWithheld, type WithheldFinding } from "./withheld.ts";
 
 interface Hearing {
   commit: string;
@@ -31,10 +31,20 @@ export interface Decided {
   withheld: WithheldFinding[];
 }
 
-function keep(context: StepContext, decision: Decision): Promise<WithheldFinding[]> {
+/** A finding that is to be filed waits until it has been, in case the run never gets that far. */
+export async function keepWithheld(
+  context: StepContext,
+  decision: Decision,
+  { isFiled }: { isFiled: boolean },
+): Promise<WithheldFinding[]> {
   const { store, project, runId, startedAt, dryRun } = context;
-  const withheld = decision.withheld.map((it) => (dryRun && it.as === "filed" ? { ...it, as: "noted" as const } : it));
-  return rememberWithheld({ store, project: project.name }, withheld, { runId, foundAt: startedAt });
+  const unfiled = dryRun ? ("noted" as const) : ("waiting" as const);
+  const additions = decision.withheld.map((it) => (it.as === "filed" && !isFiled ? { ...it, as: unfiled } : it));
+  const all = await rememberWithheld({ store, project: project.name }, additions, { runId, foundAt: startedAt });
+  const waiting = all.filter(isWaiting);
+  const added = waiting.filter((finding) => finding.runId === runId).length;
+  await context.report({ withheld: waiting.length > 0 ? { added, waiting: waiting.length } : undefined });
+  return all;
 }
 
 async function opinionOf(context: StepContext, hearing: Hearing, model: Model): Promise<Opinion> {
@@ -42,7 +52,8 @@ async function opinionOf(context: StepContext, hearing: Hearing, model: Model): 
     return await secondOpinion(context, { ...hearing, model, spent: hearing.proposal.usage });
   } catch (error) {
     if (context.signal.aborted || !(error instanceof GoblinError)) throw error;
-    await keep(context, gate(hearing.checked, hearing.history, { ...hearing.rules, verdicts: [] }));
+    const unjudged = gate(hearing.checked, hearing.history, { ...hearing.rules, verdicts: [] });
+    await keepWithheld(context, unjudged, { isFiled: false });
     const reason = `The second opinion failed, so nothing was filed. ${error.message}`;
     const evidence = await recordUnchecked(context, { ...hearing, reason });
     const Fault = error instanceof RetryableError ? RetryableError : PermanentError;
@@ -57,6 +68,6 @@ export async function decide(context: StepContext, hearing: Hearing): Promise<De
   const decision = gate(checked, history, { ...rules, verdicts: opinion?.verdicts });
   const usage = opinion ? addUsage(proposal.usage, opinion.usage) : proposal.usage;
   await context.report({ analyst: proposal.analyst, usage });
-  const withheld = await keep(context, decision);
+  const withheld = await keepWithheld(context, decision, { isFiled: false });
   return { decision, opinion, usage, withheld, tape: recordTape({ checked, history, rules, decision }) };
 }

@@ -1,4 +1,5 @@
 import { clip } from "../base/text.ts";
+import { mayDisclose } from "../ledger/disclosure.ts";
 import { type History, isOwnWatch } from "../ledger/history.ts";
 import type { Filing, Ledger } from "../ledger/ledger.ts";
 import { withMarker } from "../ledger/marker.ts";
@@ -10,8 +11,13 @@ import { actionIssue, type Imprint, predictionIssue } from "./render.ts";
 /** Of a finding, as the result repeats it. */
 const LONGEST_GIST = 1500;
 
-function draftOf(type: Draft["type"], { title, label, text, marker, confidential }: Filing): Draft {
-  return { type, title, labels: [label], body: withMarker(text, marker), ...(confidential && { sensitive: true }) };
+function secrecyOf({ confidential, basis = [] }: Filing): Pick<Filed, "sensitive"> {
+  return confidential || !mayDisclose(basis, "team") ? { sensitive: true } : {};
+}
+
+function draftOf(type: Draft["type"], filing: Filing): Draft {
+  const { title, label, text, marker } = filing;
+  return { type, title, labels: [label], body: withMarker(text, marker), ...secrecyOf(filing) };
 }
 
 /** The issues exactly as `fileFindings` would post them. */
@@ -56,7 +62,7 @@ export async function fileFindings(
       number,
       title,
       url,
-      ...(filing.confidential && { sensitive: true }),
+      ...secrecyOf(filing),
       ...(finding && { finding }),
     });
     await onFiled(filed);

@@ -46,6 +46,14 @@ export type Proposal = z.infer<typeof proposalSchema>;
 
 type Survey = Awaited<ReturnType<typeof survey>>;
 
+/** A rule's key names a kind of fault. A decision on one case must not stand for its other cases, nor the public ones. */
+function privateKey({ key, citations }: Finding): string {
+  const cases = citations.map(({ source, ref, quote }) =>
+    source === "evidence" ? ref.split("/")[1] : `${ref} ${quote}`,
+  );
+  return `${key}-${shortHash([...new Set(cases)].sort().join("\n"), 6)}`;
+}
+
 /**
  * The survey, parted into what public sources show and the rest. A lead can mix words from several documents, so the
  * rules are run again without the internal ones.
@@ -62,8 +70,7 @@ async function partedSurvey(context: StepContext, sources: Sources): Promise<{ o
     open: { ...open, leads: open.leads.filter(({ key }) => all.leads.some((lead) => lead.key === key)) },
     internal: {
       documents: all.documents.filter(({ ref }) => ref.startsWith(OPS_PREFIX) && !sources.isOpsPublic),
-      // A rule's key names a kind of fault, whose public cases must not count as withheld.
-      leads: all.leads.filter((lead) => !isOpen(lead)).map((lead) => ({ ...lead, key: `${lead.key}-private` })),
+      leads: all.leads.filter((lead) => !isOpen(lead)).map((lead) => ({ ...lead, key: privateKey(lead) })),
     },
   };
 }
@@ -161,7 +168,10 @@ async function proposeByModel(
   const first = (await handedIn.load())?.findings;
   return {
     plan: context.redactor.redactJson({ ...answer, findings: [...(first ?? []), ...answer.findings] }),
-    ...(isLocked && { publicFindings: (first ?? answer.findings).length, isSummaryPublic: !first }),
+    ...(isLocked && {
+      publicFindings: (first ?? answer.findings).length,
+      isSummaryPublic: !first && knownPlaces(proposer.withheld).length === 0,
+    }),
     analyst: model.id,
     prompt: shortHash(system),
     usage,

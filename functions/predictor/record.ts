@@ -8,7 +8,7 @@ import type { Decided } from "./decide.ts";
 import { followUpSentence } from "./follow-up.ts";
 import { UNCHECKED } from "./gate/opinion.ts";
 import type { Proposal } from "./propose.ts";
-import { isWaiting, waitingSentence } from "./withheld.ts";
+import { waitingSentence } from "./withheld.ts";
 
 const LONGEST_TITLE = 300;
 const LONGEST_REASON = 600;
@@ -100,9 +100,7 @@ export async function recordPredictions(context: StepContext, outcome: Outcome):
     reason: clip(reason, LONGEST_REASON),
     ...(sensitive && { sensitive }),
   }));
-  const waiting = outcome.withheld.filter(isWaiting).length;
-  const withheld = waiting > 0 ? { added: newlyWithheld(decision).length, waiting } : undefined;
-  await context.report({ reason, filed, drafts, rejected, withheld, evidence: [evidence] });
+  await context.report({ reason, filed, drafts, rejected, evidence: [evidence] });
 }
 
 /** Keeps a plan that was paid for and could not be checked. Returns the name of the evidence. */

@@ -84,7 +84,12 @@ export function predictionIssue(accepted: Accepted, imprint: Imprint): Filing {
     label: LABELS.unreviewed,
     confidential: accepted.confidential,
     basis: accepted.basis,
-    marker: { ...markerOf("prediction", accepted, imprint), supersedes, revisits },
+    marker: {
+      ...markerOf("prediction", accepted, imprint),
+      supersedes,
+      revisits,
+      ...(accepted.basis.includes("sensitive") && { sensitive: true }),
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
+import { logAudience, mayDisclose } from "../ledger/disclosure.ts";
 import type { CommitLog } from "../repo/repo.ts";
 import { keys } from "../run/keys.ts";
 import type { StepContext } from "../run/step.ts";
@@ -51,7 +52,8 @@ export async function survey(
   const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
   for (const repo of ops ? [main, ops] : [main]) {
     for (const { path, reason } of await unreadDocuments(repo, formula.contextFiles)) {
-      const place = repo === main ? path : `${path} in the ops repository`;
+      const inOps = mayDisclose(["internal"], logAudience(history.isPublic)) ? path : "A planning document";
+      const place = repo === main ? path : `${inOps} in the ops repository`;
       log.warn(`${place} was not read: it is ${reason}. Commit it as a plain UTF-8 file.`);
     }
   }

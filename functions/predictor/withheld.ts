@@ -8,6 +8,7 @@ import { keys } from "../run/keys.ts";
 import { readJson, updateJson } from "../store/json.ts";
 import type { Store } from "../store/store.ts";
 import { MAX_CITATIONS, type Sound, tidy } from "./gate/check.ts";
+import { placedVerdictSchema } from "./gate/opinion.ts";
 import { placeOf, remember } from "./gate/proof.ts";
 import { Quotable } from "./gate/quotable.ts";
 import { citationSchema, planSchema } from "./plan.ts";
@@ -121,24 +122,40 @@ const recordedSchema = z.object({
   startedAt: z.string(),
   data: z.object({
     plan: planSchema,
-    withheld: z.array(z.string()).min(1),
-    replay: z.object({
-      findings: z.array(
-        z.object({ proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional() }),
-      ),
-      excerpts: z.array(z.string()),
-    }),
+    withheld: z.array(z.string()).default([]),
+    // A run whose second opinion failed has none.
+    replay: z
+      .object({
+        isPublic: z.boolean(),
+        findings: z.array(
+          z.object({
+            proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional(),
+            isInternal: z.boolean().optional(),
+          }),
+        ),
+        excerpts: z.array(z.string()),
+      })
+      .optional(),
+    secondOpinion: z.object({ verdicts: z.array(placedVerdictSchema) }).optional(),
   }),
 });
 
-function withheldIn({ data: { plan, withheld, replay } }: z.infer<typeof recordedSchema>): Sound[] {
-  const texts = replay.excerpts.map((excerpt) => new Quotable(excerpt));
+function withheldIn({ data }: z.infer<typeof recordedSchema>): Omit<Withholding, "repeats">[] {
+  const { plan, withheld, replay, secondOpinion } = data;
+  if (replay?.isPublic === false) return [];
+  const texts = replay?.excerpts.map((excerpt) => new Quotable(excerpt)) ?? [];
   return plan.findings.map(tidy).flatMap((finding, place) => {
-    const proofs = replay.findings[place]?.proofs?.map(({ excerpt = -1, ...citation }) => {
+    const { proofs: recorded = [], isInternal } = replay?.findings[place] ?? {};
+    const isFlagged = finding.sensitive || secondOpinion?.verdicts.some((it) => it.place === place && it.sensitive);
+    const waits = withheld.includes(finding.title);
+    if (!waits && !isFlagged) return [];
+    const proofs = recorded.map(({ excerpt = -1, ...citation }) => {
       const [text, span] = [texts[excerpt], texts[excerpt]?.find(citation.quote)];
       return { ...citation, ...(text && span && { found: { text, span } }) };
     });
-    return proofs && withheld.includes(finding.title) ? [{ finding, proofs }] : [];
+    const basis: Basis[] = isInternal ? ["internal"] : [];
+    if (isFlagged || !isInternal) basis.push("sensitive");
+    return [{ item: { finding, proofs }, basis, as: waits ? "waiting" : "noted" }];
   });
 }
 
@@ -154,13 +171,14 @@ async function rebuild(store: Store, project: string): Promise<WithheldFinding[]
   });
   let findings: WithheldFinding[] = [];
   for (const run of runs.flat().sort((a, b) => a.startedAt.localeCompare(b.startedAt))) {
-    for (const item of withheldIn(run)) {
+    for (const { item, basis, as } of withheldIn(run)) {
       const hash = item.proofs.map(remember)[0]?.hash;
       const ref = item.proofs[0]?.ref;
       const same = findings.find(
-        ({ key, citations: [defect] }) => key === item.finding.key || (defect?.ref === ref && defect?.hash === hash),
+        ({ key, citations: [defect] }) =>
+          key === item.finding.key || (defect && defect.ref === ref && defect.hash === hash),
       );
-      const addition: Withholding = { item, basis: ["sensitive"], as: same ? "known" : "waiting", repeats: same?.key };
+      const addition: Withholding = { item, basis, as, repeats: same?.key };
       findings = withWithheld(findings, [addition], { runId: run.runId, foundAt: run.startedAt });
     }
   }

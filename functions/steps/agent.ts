@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { askInStep } from "../agent/in-step.ts";
 import { clip, oneLine } from "../base/text.ts";
+import { logAudience, mayDisclose } from "../ledger/disclosure.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { reasonFor } from "../ledger/publish.ts";
 import { briefing } from "../predictor/briefing.ts";
@@ -43,13 +44,19 @@ export async function run(
     const { main, ops } = sources;
     const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
     const earlier = Object.entries(reports).map(([id, text]) => `## Report of step ${id}\n${text}`);
+    const isPublic = internalSources(sources).length === 0;
+    // The markets are strangers to the operator, and a query can hold whatever the model has read.
     const { web, markets, vulnerabilities } = await ports.research();
     const reply = await askInStep(context, {
       model,
       system: SYSTEM,
       task: [situation(context, main.commit), step.title, step.description].filter(Boolean).join("\n\n"),
       briefing: [await briefing(sources, { documents, leads: [] }), ...earlier].join("\n\n"),
-      tools: [...projectTools(sources, vulnerabilities), ...onlyFoundPages([...web, ...markets])],
+      tools: [
+        ...projectTools(sources, vulnerabilities),
+        ...onlyFoundPages(isPublic && history.isPublic ? [...web, ...markets] : web),
+      ],
+      logsInputs: mayDisclose(["internal"], logAudience(history.isPublic)),
       limits: { turns: settings.max_turns, toolCalls: settings.max_tool_calls },
     });
     if (reply.status !== "answered") return reply;
@@ -57,7 +64,6 @@ export async function run(
     const { usage, forcedBy, urls, trail } = reply;
     const report = context.redactor.redact(reply.text);
     const summary = clip(oneLine(report.trim().split("\n\n", 1)[0] ?? ""), LONGEST_SUMMARY);
-    const isPublic = internalSources(sources).length === 0;
     const evidence = await writeEvidence(context, {
       category: settings.category ?? formula.name.replace(/^run-(?=.)/, ""),
       commit: main.commit,

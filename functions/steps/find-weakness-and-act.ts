@@ -2,7 +2,7 @@ import { dispatchFiled } from "../dispatch/dispatch.ts";
 import { withoutConfidential } from "../ledger/history.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { begin } from "../predictor/begin.ts";
-import { decide } from "../predictor/decide.ts";
+import { decide, keepWithheld } from "../predictor/decide.ts";
 import { draftFindings, fileFindings } from "../predictor/filing.ts";
 import { checkFindings } from "../predictor/gate/check.ts";
 import { UNCHECKED } from "../predictor/gate/opinion.ts";
@@ -71,8 +71,10 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
       : await fileFindings(accepted, { ledger, imprint, onFiled: (filed) => context.report({ filed }) });
     await dispatchFiled(filed, { context, ledger, formulas, launcher: ports.launcher });
     const { followedUp, fingerprint } = begun;
+    const hasConcealed = !dryRun && decided.decision.withheld.some(({ as }) => as === "filed");
     await recordPredictions(context, {
       ...decided,
+      withheld: hasConcealed ? await keepWithheld(context, decided.decision, { isFiled: true }) : decided.withheld,
       commit,
       proposal,
       followedUp,

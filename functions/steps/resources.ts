@@ -12,7 +12,13 @@ export async function run(context: StepContext, ports: Pick<Ports, "meters">): P
   const found = await snapshot(await ports.meters(settings.woodpecker_url), settings);
   context.signal.throwIfAborted();
   const evidence = await writeEvidence(context, { category: "resources", commit: null, ...found });
-  const reason = await reasonFor(context, { summary: found.summary });
+  const over = found.checks.filter(({ passed }) => !passed).map(({ name }) => name);
+  const plain = {
+    passed: "Every reading is within its threshold.",
+    failed: `Past a threshold: ${over.join(", ")}.`,
+    error: "A figure could not be read.",
+  }[found.verdict];
+  const reason = await reasonFor(context, { summary: found.summary, basis: ["internal"], plain, evidence });
   await context.report({ reason, evidence: [evidence] });
   if (found.verdict === "error") throw new PermanentError(reason);
   return { status: "done", gate: found.verdict };

@@ -191,6 +191,13 @@ describe.each(Object.keys(FORGES))("on %s", (forge) => {
   });
 });
 
+test("on GitLab, a finding that repeats a stranger's confidential report is confidential too", async () => {
+  const { run, issues, site } = await scene("gitlab");
+  site.main.createIssue({ title: finding(0).title, confidential: true, as: gitlab.stranger });
+  await run([plan(finding(0))]);
+  expect((await issues()).map(({ confidential }) => confidential)).toEqual([true, true]);
+});
+
 describe.each(["gitea", "github", "gitlab"])("on a public repository on %s", (forge) => {
   const publicTitles = async (issues) => (await issues()).flatMap((issue) => (issue.confidential ? [] : issue.title));
 

@@ -80,7 +80,7 @@ test.each([
 ])("it is remembered when Monday's run %s", async (_what, opinion, options, keys) => {
   const { play, waiting } = scene();
   if (Array.isArray(opinion)) model.judgeBy(opinion);
-  await play([plan(HOLE)], options);
+  expect((await play([plan(HOLE)], options)).withheld?.added).toBe(_what === "had it refuted" ? undefined : 1);
   model.judgeBy();
   expect([(await play([plan(finding(0))])).filed, await waiting()]).toEqual([[], keys]);
 });
@@ -108,6 +108,46 @@ test("a finding that passes on where a withheld one is, is withheld too", async 
   const gossip = finding(1, { observation: "There is also something hidden at src/refund.js:2." });
   const { filed } = await play([plan(gossip, finding(2, { observation: "As in src/refund.js:20." }))]);
   expect(filed.map(({ title }) => title)).toEqual([finding(2).title]);
+});
+
+test("so is one that names the place of a sensitive finding of the same plan", async () => {
+  const gossip = finding(1, { observation: "Worse is at src/refund.js:2." });
+  expect((await scene().play([plan(gossip, HOLE)])).filed).toEqual([]);
+});
+
+test("a sensitive finding with a false citation is remembered by its key", async () => {
+  const { play } = scene();
+  await play([plan({ ...HOLE, citations: [cite("src/refund.js", "not there")] })]);
+  expect((await play([plan(finding(0))])).filed).toEqual([]);
+});
+
+test("a model that knows of a withheld finding has its summary kept out of the reason", async () => {
+  const { play } = scene();
+  expect((await play([plan()])).reason).toContain("Read the payment code");
+  await play([plan(HOLE)]);
+  expect((await play([plan()])).reason).not.toContain("Read the payment code");
+});
+
+test("a private repository's sensitive finding is filed, and its title stays out of the chat", async () => {
+  matrix.state["m.room.join_rules"] = { join_rule: "invite" };
+  const { filed } = await scene({ env: matrix.env, isPrivate: true }).play([plan(HOLE)]);
+  expect(filed).toMatchObject([{ title: HOLE.title, sensitive: true }]);
+  expect(matrix.take().map(({ body }) => body.includes(HOLE.title))).toEqual([false]);
+});
+
+test("a decision on one case of a rule does not stand for the next", async () => {
+  const report = (category: string) => ({
+    [`evidence/${category}/${new Date().toISOString().slice(0, 10)}.json`]: '{"verdict": "failed"}',
+  });
+  const ops = github.createRepo({ files: report("holdout"), private: true });
+  const { play, say, waiting } = scene({ settings: `ops_repo = "${ops.repo}"` });
+  await play([], { model: false });
+  const [first] = await waiting();
+  expect(await say(`decide ${first} dismiss`)).toMatchObject({ code: 0 });
+  ops.stored.branches.clear();
+  ops.commit(report("backups"));
+  await play([], { model: false });
+  expect(await waiting()).toEqual([expect.not.stringMatching(first)]);
 });
 
 test("it is filed once the repository is private", async () => {

@@ -71,7 +71,7 @@ function portsOf(world: World, process: Process, launches: Launches, { project, 
       return { ...client, start: (job, { trees }) => forge.archive(trees.project).then(() => client.start(job)) };
     },
     model: async () => ({ ...MODEL, ...process.client("model", { send }) }),
-    research: async () => ({ tools: [], vulnerabilities: undefined }),
+    research: async () => ({ web: [], markets: [], vulnerabilities: undefined }),
     logs: async () => undefined,
     launcher: async () => ({ ...process.client("launcher", launches), handleOf: (launch) => launch.runId }),
     fleet: async () => deployment.config.projects.map((project) => ({ project, ports: connect(project.name) })),

@@ -1,4 +1,4 @@
-import { describeFault, describePiece } from "../../functions/evaluator/deliver-text.ts";
+import { describeRun } from "../../functions/evaluator/deliver-text.ts";
 import { actionIssue, predictionIssue } from "../../functions/predictor/render.ts";
 import { finding } from "../support/plans.ts";
 
@@ -6,17 +6,21 @@ import { finding } from "../support/plans.ts";
 export function postsOf(a: string, b: string) {
   const accepted = {
     finding: finding(0, { title: a, observation: `${a}\nSeen.`, theory: b, suggestedAction: a }),
-    proofs: [{ source: "search", ref: a, quote: b }],
+    basis: [],
+    proofs: [
+      { source: "search", ref: a, quote: b },
+      { source: "log", ref: a, quote: `x${a}\n${b}x` },
+    ],
     experiment: { formula: "run-check", focus: a, expect: b, vars: { focus: a } },
   };
   const links = { fileUrl: () => undefined, commitUrl: () => undefined };
-  const imprint = { runId: "r", commit: "c", analyst: "m", prompt: "p", costUsd: 0, isPublic: true, links };
+  const imprint = { runId: "r", commit: "c", analyst: "m", prompt: "p", costUsd: 0, links };
   const checks = [{ name: a, passed: false, detail: `x${b}` }];
   const evidence = { formula: "run-check", verdict: "failed", commit: null, summary: b, checks, data: null };
   return {
     prediction: predictionIssue(accepted, imprint),
     action: actionIssue(accepted, { imprint, prediction: 1 }),
-    result: { text: describePiece({ name: "evidence/a.json", evidence }, true) },
-    fault: { text: describeFault("run-check", a) },
+    result: describeRun({ pieces: [{ name: "evidence/a.json", evidence }], formula: "run-check" }, "members"),
+    fault: describeRun({ pieces: [], formula: "run-check", fault: a }, "members"),
   };
 }

@@ -11,7 +11,7 @@ import { localSource } from "../../functions/repo/local.ts";
 import { RESEARCH_KEYS } from "../../functions/research/keys.ts";
 import { osvDatabase } from "../../functions/research/osv.ts";
 import { loadDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { researchTools } from "../../functions/wiring/research.ts";
+import { researchToolsets } from "../../functions/wiring/research.ts";
 import { fakeClock } from "../support/clock.ts";
 import { commitFiles } from "../support/files.ts";
 import { historyOf, type IssueSeed } from "../support/history.ts";
@@ -95,8 +95,9 @@ export async function openCrowded() {
     server.play(script);
     const model = createModel({ name: "sonnet", apiKey: server.apiKey, baseUrl: server.url, prices: {} });
     const keys = Object.fromEntries(RESEARCH_KEYS.map((name) => [name, "test-key"]));
-    const tools = researchTools({ model, keys, clock, proxyUrl: NOWHERE });
-    const research = { tools, vulnerabilities: osvDatabase({ url: NOWHERE, clock, log: silentLog }) };
+    const tools = researchToolsets({ model, keys, clock, proxyUrl: NOWHERE });
+    const research = { ...tools, vulnerabilities: osvDatabase({ url: NOWHERE, clock, log: silentLog }) };
+    const saved = new Map();
     const context = {
       store,
       clock,
@@ -108,16 +109,17 @@ export async function openCrowded() {
       step: formula.steps.find(({ uses }) => uses === "find-weakness-and-act"),
       signal: new AbortController().signal,
       deadline: new Date("2100-01-01"),
-      checkpoint: () => ({ load: async () => undefined, save: async () => {} }),
+      checkpoint: (name) => ({ load: async () => saved.get(name), save: async (value) => void saved.set(name, value) }),
       report: async () => {},
     };
     const allowance = { maxIssues: 5, maxTurns: 30, maxToolCalls: 60, exploitProbability: 0.7, reserveUsd: 0 };
     const experiments = formulas.filter(({ dispatchable }) => dispatchable);
-    await propose(context, sourcesWith(crowdedHistory(predictions)), {
+    await propose(context, sourcesWith({ ...crowdedHistory(predictions), isPublic: true }), {
       ...allowance,
       model,
       research,
       formulas: experiments,
+      withheld: [],
     });
     return [...server.requests];
   }

@@ -149,7 +149,10 @@ export function gate(checked: readonly Checked[], history: History, rules: GateR
     const isFree = !decision.accepted.some(({ supersedes }) => supersedes === finding.supersedes);
     const supersedes = watch && isFree && isOwnWatch(watch) ? watch.issue.number : undefined;
     const lineage = lineageOf(supersedes, history);
-    const earlier = (repeats[sound.indexOf(item)] ?? []).filter(({ entry }) => !lineage.has(entry.issue.number));
+    // A stranger's issue is left to the second opinion, or anyone could silence a finding by quoting its passage.
+    const earlier = (repeats[sound.indexOf(item)] ?? []).filter(
+      ({ entry, status }) => (entry.trusted || status) && !lineage.has(entry.issue.number),
+    );
     const blocker = earlier.find((repeat) => !hasNewEvidence(item, repeat));
     const decisive = [blocker, earlier[0]].flatMap((repeat) => repeat?.entry.issue.number ?? []);
     for (const number of [...lineage, ...decisive]) decision.consulted.add(number);
@@ -193,11 +196,11 @@ export function gate(checked: readonly Checked[], history: History, rules: GateR
       decision.rejected.push({ title: item.finding.title, reason: fate, ...(sensitive && { sensitive }) });
     } else decision.accepted.push(fate);
 
-    if ("fault" in item || (placeFor(basis, tracker) === "issue" && !known)) continue;
+    if (placeFor(basis, tracker) === "issue" && !known) continue;
     const as = typeof fate !== "string" ? "filed" : fate.startsWith(WITHHELD) ? "waiting" : known ? "known" : "noted";
     // An internal finding that was a repeat, or was refuted, must not stand in the way of a public one.
     if (as !== "noted" || basis.includes("sensitive"))
-      decision.withheld.push({ item, place, basis, as, repeats: known?.key });
+      decision.withheld.push({ item: { proofs: [], ...item }, place, basis, as, repeats: known?.key });
   }
   return decision;
 }

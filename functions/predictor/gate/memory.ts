@@ -74,16 +74,13 @@ export class Memory {
     }
   }
 
-  /**
-   * For each finding, the issues that it repeats, newest first. A stranger's is left to the second opinion, or anyone
-   * could silence a finding by quoting its passage.
-   */
+  /** For each finding, the issues that it repeats, newest first. */
   repeatsOf(findings: readonly Sound[]): Repeat[][] {
     const byFile = this.#mentionsOf(findings);
     return findings.map((sound) => {
       const { wording } = this.#reading(sound);
       const repeats = this.#candidates(sound, byFile).flatMap((known) => {
-        const by = (known.entry.trusted || known.status) && sameCause({ sound, wording }, this.#reading(known));
+        const by = sameCause({ sound, wording }, this.#reading(known));
         return by ? [{ ...known, by }] : [];
       });
       return repeats.sort((a, b) => b.entry.issue.number - a.entry.issue.number);

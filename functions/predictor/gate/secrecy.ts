@@ -3,6 +3,7 @@ import type { WithheldFinding } from "../withheld.ts";
 import type { Checked } from "./check.ts";
 import type { Memory, Repeat } from "./memory.ts";
 import type { PlacedVerdict } from "./opinion.ts";
+import { isInOps, placeOf } from "./proof.ts";
 
 export interface Secrecy {
   basis: Basis[];
@@ -20,8 +21,12 @@ interface Knowledge {
 
 /** Where the sensitive findings are, which is all that a model is told of them before it opens private sources. */
 export function knownPlaces(withheld: readonly WithheldFinding[]): string[] {
-  const told = withheld.filter(({ basis, status }) => status !== "noted" && !basis.includes("internal"));
-  return [...new Set(told.flatMap(({ places }) => places[0] ?? []))];
+  // One that was actioned is left out, so that the model may find that it has come back.
+  const told = withheld.filter(
+    ({ basis, status }) => !["noted", "actioned"].includes(status) && !basis.includes("internal"),
+  );
+  const inRepository = told.filter(({ citations: [defect] }) => defect?.source === "file" && !isInOps(defect));
+  return [...new Set(inRepository.flatMap(({ places }) => places[0] ?? []))];
 }
 
 /**
@@ -34,18 +39,21 @@ export function secrecyOf(
 ): (item: Checked) => Secrecy {
   const sound = checked.filter((item) => "proofs" in item);
   const earlier = withheld.map((known) => ({ ...known, body: `${known.observation}\n${known.theory}`, known }));
+  const isFlagged = (item: Checked): boolean =>
+    item.finding.sensitive || verdicts.some(({ place, sensitive }) => sensitive && checked[place] === item);
+  const today = sound.filter(isFlagged).flatMap(({ proofs }) => proofs.slice(0, 1).map(placeOf));
   // A bare path says nothing, and is in many an honest finding.
-  const places = knownPlaces(withheld).filter((place) => /:\d/.test(place));
+  const places = [...knownPlaces(withheld), ...today].filter((place) => /:\d/.test(place));
 
-  function own(item: Checked, place: number): Secrecy {
+  function own(item: Checked): Secrecy {
     const { finding, isInternal } = item;
     const isSound = "proofs" in item;
     const same = earlier.filter((it) => (isSound ? memory.isSameCause(item, it) : it.key === finding.key));
     const words = JSON.stringify(finding);
     const isSensitive =
-      finding.sensitive ||
-      verdicts.some((verdict) => verdict.place === place && verdict.sensitive) ||
-      (isSound && repeats[sound.indexOf(item)]?.some(({ entry }) => entry.issue.confidential)) ||
+      isFlagged(item) ||
+      (isSound &&
+        repeats[sound.indexOf(item)]?.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive)) ||
       places.some((known) =>
         words
           .split(known)
@@ -58,7 +66,7 @@ export function secrecyOf(
     return { basis: [...new Set([...basis, ...same.flatMap((it) => it.basis)])], known: known?.known };
   }
 
-  const all = new Map(checked.map((item, place) => [item, own(item, place)]));
+  const all = new Map(checked.map((item) => [item, own(item)]));
   const sensitive = checked.filter((item) => all.get(item)?.basis.includes("sensitive"));
   for (const [item, secrecy] of all) {
     const sharesCause = sensitive.some((other) =>
