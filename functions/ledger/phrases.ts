@@ -1,10 +1,11 @@
 import { oneLine, withUnixLineEnds } from "../base/text.ts";
 
-// A few plain phrases, each of which counts only as a whole clause. A dismissal that is missed costs one lesson, while
+// A few phrases, each of which counts only where it opens a line. A dismissal that is missed costs one lesson, while
 // one that is imagined silences a kind of finding, so whatever is in doubt says nothing.
 
 /** `undone` takes back what was said before. */
 export type Said = "actioned" | "dismissed" | "watching" | "superseded" | "duplicate" | "undone";
+type Phrases = readonly (readonly [Said, RegExp])[];
 
 const NOT_OWN_WORDS = [
   /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|$(?![\s\S]))/gm,
@@ -14,154 +15,121 @@ const NOT_OWN_WORDS = [
   /^(?: {0,3}>| {4}|\t).*/gm,
   /~~[^~\n]*~~/g,
 ];
+const DECORATION = /[*`\p{Extended_Pictographic}]|\uFE0F|\b_+|_+\b|:[a-z_+\d-]{2,40}:|^#{1,6} |^- (?!.*\n- )/gu;
 
-const OPENER = "(?:(?:but|and|so|yes|no|sorry) )?";
-const SUBJECT = "(?:(?:this|that|it)(?: one)?(?:'s| is| was| has been) |(?:clos|mark)(?:ed|ing)(?: this| it)? as )?";
-const DOER = "(?:(?:i|we)(?:'ve| have|'m| am|'re| are)? )?";
-const OBJECT = "(?: this one| this| it| that)?";
-/** "Addressed by the gateway" names no change. */
-const CHANGE = "(?:(?:commit |pr )?\\S*\\d\\S*|main|master)";
-const WHY = "(?: (?:because|since) .+)?";
+const COURTESY =
+  /^(?:@\S+ |(?:thanks(?: for the \w+)?|thank you|(?:good|nice) catch|ok|yes|no|sorry|actually|closing)[,.:!] (?:but )?){0,3}/;
+const SUBJECT = /^(?:(?:this|that|it)(?:'s| is| was| has been) |(?:i|we)(?:'ve| have)? |clos(?:ed|ing)(?: this)? as )/;
 
+/** The phrase has to be all of its clause: "Won't fix itself" is not "Won't fix". */
 function clause(phrase: string): RegExp {
-  return new RegExp(`^${OPENER}${SUBJECT}${DOER}(?:${phrase})$`);
+  return new RegExp(`^(?:${phrase})(?: this one| this| it)?(?=$|[,;:!：]|\\.(?: |$)| ?[—–(]| -| because | since )`);
 }
 
-/** The words that the manual teaches. Whatever follows them is the reason. */
-const NAMED: readonly (readonly [Said, RegExp])[] = [
-  ["dismissed", clause(`dismiss(?:ed|ing)${OBJECT}(?: (?:for )?now| (?:as|because|since|due to|per) .+)?`)],
-  ["actioned", clause(`actioned${OBJECT}(?: (?:as|in|by|via|with) .+| #\\d+)?`)],
-  ["watching", clause(`watching${OBJECT}(?: closely)?(?: for now| (?:because|until|while|in case|to see) .+)?`)],
+/** The words that the manual teaches. */
+const NAMED: Phrases = [
+  ["dismissed", clause("dismiss(?:ed|ing)")],
+  ["actioned", clause("actioned")],
+  ["watching", clause("watching")],
+  [
+    "watching",
+    /^watching(?: this one| this| it)? (?:for(?! years| months| ages)|until|till|while|in case|to see|pending|closely)\b/,
+  ],
   ["superseded", clause("superseded(?: by .+)?")],
 ];
 
-const PLAIN: readonly (readonly [Said, RegExp])[] = [
-  [
-    "undone",
-    clause(
-      `reopen(?:ed|ing)${OBJECT}${WHY}|(?:(?:this|it) isn't|(?:still )?not) (?:\\w+ )?(?:fixed|by design|a false positive)(?: .+)?|` +
-        "(?:(?:this|it) )?still (?:broken|fails|happens)(?: .+)?|i was wrong|a real (?:bug|problem)(?: after all)?",
-    ),
-  ],
-  ["duplicate", clause("(?:a )?(?:duplicate|dupe?)(?: of .+)?|(?:duplicates|same as|(?:already )?tracked in) #\\d+")],
-  [
-    "actioned",
-    clause(
-      `(?:now |just |already )?(?:fixed${OBJECT}(?: now| (?:in|on|by|with|via) (?!purpose|design).+)?|` +
-        `(?:resolved|addressed|(?<!am |'m )done)${OBJECT}(?: now| (?:in|on|by) ${CHANGE})?)`,
-    ),
-  ],
-  [
-    "dismissed",
-    clause(
-      `(?:dismiss|not a bug|(?:won'?t|will not)[ -]?fix${OBJECT}|by[ -]design|(?:a )?false[ -]positive|` +
-        `(?:works|working) as (?:intended|designed)|intentional|intended|not planned)${WHY}`,
-    ),
-  ],
-  ["watching", clause("keeping an eye on (?:this one|this|it)(?: for now)?")],
+/** They need no punctuation where they open a comment. "Dismissed the dialog" and "Dismissed alerts" are no verdicts. */
+const NAMED_FIRST: Phrases = [
+  ["dismissed", /^dismissed (?!the |my |#|[a-z]{3,}[^isu' ]s\b)|^dismissing(?: this| it)? (?:as|for now)\b/],
+  ["actioned", /^actioned (?![a-z]{3,}[^isu' ]s\b)/],
 ];
 
-const COURTESY =
-  /^(?:(?:thanks|thank you)(?: .+)?|hi|ok(?:ay)?|yes|yep|no|nope|sorry|agreed|closing|update|verdict|triage|@\S+)$/;
-const HEDGE = /\b(?:if|unless|or|maybe|perhaps|probably|mostly|partly|not sure|i think|i guess)\b/;
-const TURN = /\?|\b(?:but|however|(?:al)?though|yet|except|actually|wait|still|not sure)\b/;
-/** "Not a bug, a disaster", "False positive: no" and "Won't fix, we need a rewrite" do not call the finding noise. */
-const SECOND_THOUGHT =
-  /^(?:[,:.;] (?:it's |more )?an? (?!feature)|[,:] (?:no|0)\b\W*$)|\b(?:real|worse|nope|turn(?:s|ed) out|the (?:first|second|other)|(?:i|we)(?:'ll| will| should| need))\b/;
-const SLIP = /\b(?:oops|accident\w*|my mistake|by mistake|in error)\b/;
+const PLAIN: Phrases = [
+  ["undone", /^(?:reopen(?:ed|ing)|(?:this |it )?(?:still )?(?:not|isn't) (?:fixed|by design|a false positive))\b/],
+  ["undone", /^(?:still (?:broken|fails|happens)|was wrong|a real (?:bug|problem))\b/],
+  ["duplicate", clause("(?:a )?(?:duplicate|dupe?)(?: of \\S+)?")],
+  ["actioned", /^(?:now |already )?fixed(?: this| it)? (?:in|on|by|with) (?!part)/],
+  [
+    "actioned",
+    clause("(?:now |already )?(?:fixed|resolved|done)(?: (?:in|on|by) (?:commit |pr )?(?:\\S*\\d\\w*|main|master))?"),
+  ],
+  ["dismissed", clause("not a bug|won'?t[ -]?fix|by design|(?:a )?false positive|(?:works|working) as intended")],
+];
+
+/** Anywhere after a plain fix or dismissal, these make it a mixed answer. */
+const DOUBT =
+  /\?|\b(?:but|however|(?:al)?though|yet|except|if|unless|or|maybe|perhaps|probably|actually|wait|still|real|worse|wrong|sure|think|guess|should|need|will|\w+'ll|moved|the other|is a bug)\b/;
+/** "Not a bug, a disaster" and "False positive: no". */
+const CORRECTION = /^[,.:;] (?:(?:it's |it is )?an? (?!feature)|(?:no|nope|0)\W*$)/;
+const SLIP =
+  /\b(?:oops|accident\w*|(?:my|by) mistake|in error|too (?:early|soon|quickly|hastily)|prematurely|wrongly)\b/;
+
 const OF_FIXING = /\b(?:fixed|resolved|addressed|actioned|(?:good|nice) catch|(?:will|'ll) fix)\b/;
-const OF_REPEATING = /\b(?:duplicates?|dupe?|superseded|(?:tracked|tracking|covered)\b.{0,20}#\d+)\b/;
+const OF_REPEATING = /\b(?:duplicates?|dupe?|superseded|(?:same as|tracked|tracking|covered)\b.{0,20}#\d+)\b/;
 const OF_REJECTING =
   /\b(?:dismiss\w*|won'?t[ -]?fix|not a (?:bug|problem)|by design|false positive|as intended|intentional\w*|on purpose)\b/;
 const OF_DENYING =
   /n't\b|\b(?:no|not|never|nothing|cannot|noise|nonsense|wrong|invalid|irrelevant|refuted|stale|spam|sill(?:y|iest))\b/;
 
-/** In lower case, without what the writer quoted or struck out, and without emphasis. */
-function ownWords(body: string): string {
+/** In lower case, without what the writer quoted or struck out, and without emphasis or emoji. */
+function ownLines(body: string): string[] {
   const own = NOT_OWN_WORDS.reduce((text, pattern) => text.replace(pattern, ""), withUnixLineEnds(body).trim());
-  // The items of a list are often choices, so they keep a dash, which no phrase starts with. A line that starts in
-  // lower case, or follows a colon, goes on with the sentence above.
-  return own
-    .replace(/^ {0,3}(?:\d{1,3}\.|[*+]) /gm, "- ")
-    .replace(/^- (?![\s\S]*\n- )/, "")
-    .replace(/(?<=[\p{L},]) {0,9}\n(?=\p{Ll})(?!\p{L}+(?::| [—–-] ))/gu, " ")
-    .replace(/:\s*\n\s*/g, ": ")
-    .replace(/[*_`](?! )|(?<=\S)[*_`]/g, "")
-    .replace(/[‘’]/g, "'")
-    .toLowerCase();
+  // The items of a list are often choices, so they keep a dash, which no phrase starts with.
+  const plain = own
+    .trim()
+    .replace(/^ {0,3}[*+] /gm, "- ")
+    .replace(DECORATION, "");
+  return plain.replace(/[‘’]/g, "'").toLowerCase().split("\n").map(oneLine).filter(Boolean);
 }
 
-function clausesOf(sentence: string): string[] {
-  return oneLine(sentence.replace(/:[a-z_+\d-]{2,40}:|\p{Extended_Pictographic}|\uFE0F/gu, ","))
-    .replace(/^(?:#{1,6}|@\S+) |[.!]$/g, "")
-    .split(/[,;()[\]—–!：，。]|:(?!\/)| --? /)
-    .map((part) => part.trim())
-    .filter(Boolean);
+function lookUp(phrases: Phrases, words: string): { said: Said; rest: string } | undefined {
+  const [said, pattern] = phrases.find(([, each]) => each.test(words)) ?? [];
+  return said && pattern && { said, rest: words.replace(pattern, "") };
 }
 
-function lookUp(phrases: typeof PLAIN, words: string | undefined): Said | undefined {
-  return phrases.find(([, pattern]) => pattern.test(words ?? ""))?.[0];
-}
-
-/** A question decides nothing, and courtesies are passed over. */
-function statementOf(sentence: string): string[] {
-  if (/\?[^\p{L}\p{N}]{0,9}$/u.test(sentence)) return [];
-  return clausesOf(sentence).filter((words) => !COURTESY.test(words));
-}
-
-function namedIn(sentence: string): Said | undefined {
-  const [first, ...rest] = statementOf(sentence);
-  const said = lookUp(NAMED, first);
-  if (said !== "dismissed") return said;
-  if (SLIP.test(rest[0] ?? "")) return undefined;
+function namedIn(line: string, opensComment: boolean): Said | undefined {
+  const found = lookUp(NAMED, line.replace(COURTESY, "")) ?? (opensComment ? lookUp(NAMED_FIRST, line) : undefined);
+  if (!found || /^[^.!]*\?/.test(found.rest)) return undefined;
+  if (found.said !== "dismissed") return found.said;
+  if (SLIP.test(found.rest)) return undefined;
   // People dismiss in order to close, and "Dismissed: fixed in #9" is no complaint.
-  const reasons = [first?.split(/ (?:as|because|since) /)[1] ?? "", ...rest]
-    .filter((words) => /fixed|dup|#\d/.test(words))
-    .map((words) => lookUp(PLAIN, words));
-  return reasons.find((it) => it === "duplicate" || it === "actioned") ?? said;
+  const reason = found.rest.replace(/^\W*(?:as |because |since )?/, "").replace(SUBJECT, "");
+  if (/^(?:already |now )?fixed\b(?!-)/.test(reason)) return "actioned";
+  return lookUp(PLAIN, reason)?.said === "duplicate" ? "duplicate" : "dismissed";
 }
 
-/** A plain dismissal has to open its sentence: further on, it may be someone else's view, or be denied. */
-function plainIn(sentence: string): Said | undefined {
-  const [first, ...later] = statementOf(sentence).map((words) => lookUp(PLAIN, words));
-  return first ?? later.find((it) => it !== undefined && it !== "dismissed");
+function plainIn(line: string, { whole, below }: { whole: string; below: string }): Said | undefined {
+  const found = lookUp(PLAIN, line.replace(COURTESY, "").replace(SUBJECT, ""));
+  if (found?.said !== "actioned" && found?.said !== "dismissed") return found?.said;
+  const opposite = found.said === "actioned" ? OF_REJECTING : OF_FIXING;
+  const isMixed = opposite.test(whole) || CORRECTION.test(found.rest) || DOUBT.test(`${found.rest} ${below}`);
+  return isMixed ? undefined : found.said;
 }
 
-/** Whether the rest of the comment leaves a plain fix or dismissal in doubt. */
-function isQualified(said: Said, sentence: string, whole: string): boolean {
-  if (said !== "actioned" && said !== "dismissed") return false;
-  const [first = ""] = statementOf(sentence);
-  const start = whole.lastIndexOf(sentence);
-  const after = whole.slice(start + Math.max(0, sentence.indexOf(first)) + first.length);
-  if (HEDGE.test(sentence) || TURN.test(after)) return true;
-  if (said === "actioned") return OF_REJECTING.test(whole);
-  // In the middle of a paragraph it is more often part of a story.
-  const lineBefore = whole.slice(0, start).split("\n").at(-1) ?? "";
-  const isMidway = statementOf(lineBefore).length > 0 && /^ \S/.test(whole.slice(start + sentence.length));
-  return isMidway || OF_FIXING.test(whole) || SECOND_THOUGHT.test(after);
-}
-
-/** What a comment decides. Of several sentences that decide something, the last stands. */
+/** What a comment decides. In an issue file, later words are written below, so the last line that decides stands. */
 export function saidIn(body: string): Said | undefined {
-  const whole = ownWords(body);
-  // Neither "e.g." nor dots that trail off end a sentence.
-  const sentences = whole.split(/\n+|(?<=[^.]\.|[!?])(?<!\be\.g\.|\bi\.e\.) /).map((sentence) => sentence.trim());
-  const place = sentences.findLastIndex((sentence) => namedIn(sentence) ?? plainIn(sentence));
-  const sentence = sentences[place] ?? "";
-  const said = plainIn(sentence);
-  const plain = said && !isQualified(said, sentence, whole) ? said : undefined;
-  const named = sentences
-    .slice(0, place + 1)
-    .map(namedIn)
-    .findLast(Boolean);
-  // A phrase that is in doubt leaves a named dismissal standing only if that is what it would have said too.
-  const fallback = named === "dismissed" && said !== "dismissed" ? undefined : named;
-  return namedIn(sentence) ?? plain ?? fallback;
+  const lines = ownLines(body);
+  const whole = lines.join("\n");
+  let said: Said | undefined;
+  let isNewSentence = true;
+  let end = 0;
+  for (const [place, line] of lines.entries()) {
+    end += line.length + 1;
+    // A line may only go on with the sentence above it, which "Dismissed:" never does.
+    const mayDecide: boolean = isNewSentence || /^\w+(?::| [—–-] )/.test(line);
+    const below = whole.slice(end);
+    const found: Said | undefined = mayDecide
+      ? (namedIn(line, place === 0 || said !== undefined) ?? plainIn(line, { whole, below }))
+      : undefined;
+    said = found ?? said;
+    isNewSentence = found !== undefined || /[.!?]$/.test(line);
+  }
+  return said;
 }
 
 /** Whether a comment that decides nothing is at odds with taking the closing for this. */
 export function castsDoubt(body: string, on: "actioned" | "dismissed"): boolean {
-  const words = ownWords(body);
+  const words = ownLines(body).join(" ");
   const against = on === "actioned" ? [OF_REJECTING, OF_DENYING] : [OF_FIXING];
   return [OF_REPEATING, ...against].some((pattern) => pattern.test(words));
 }
