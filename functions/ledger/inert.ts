@@ -68,13 +68,11 @@ export function code(text: string): string {
   return ticks.length > 1 ? `${ticks} ${content} ${ticks}` : `${ticks}${content}${ticks}`;
 }
 
-/**
- * `text` as a fenced block in a list's item, less the indentation that all its lines share. No line starts at the
- * margin, where a forge would look for a quick action or a marker.
- */
+/** `text` as a fenced block in a list's item, less the indentation that all its lines share. */
 export function codeBlock(text: string): string {
   const content = visible(text).replaceAll("<!--", `<${GAP}!--`).trimEnd();
-  const lines = content.split("\n");
+  // GitLab may not see that a fence inside a list is one, and would obey a quick action there.
+  const lines = content.split("\n").map((line) => line.replace(/^\s*(?=\/(?![/*]))/, `$&${GAP}`));
   const shared = Math.min(...lines.filter((line) => line.trim() !== "").map((line) => line.search(/\S/)));
   const fence = "`".repeat(Math.max(3, longestRun(content) + 1));
   return [fence, ...lines.map((line) => line.slice(shared)), fence].map((line) => `  ${line}`.trimEnd()).join("\n");

@@ -111,7 +111,7 @@ describe("what is posted", () => {
     const [list] = marked.lexer(draft.body).filter(({ type }) => type === "list");
     expect(list.items[0].tokens.at(-1)).toMatchObject({
       type: "code",
-      text: lines.join("\n").replace("<!", "<\u200b!"),
+      text: lines.join("\n").replace("<!", "<\u200b!").replace("/close", "\u200b/close"),
     });
     expect(draft.body).not.toMatch(/^\/close/m);
   });
