@@ -163,9 +163,9 @@ test("labels on the organisation, even twice, are used and not made again", asyn
   expect(await api("GET", "/labels")).toEqual([]);
 });
 
-test("a sensitive finding stays off a public repository, and an ops repository is context", async () => {
+test("a sensitive finding stays off a public repository, and a public ops repository is context", async () => {
   const { env, forge, repo } = await gitea.createRepo({ files: FAULTY_FILES });
-  const ops = await gitea.createRepo({ private: true, files: { "RESOURCES.md": "One small server.\n" } });
+  const ops = await gitea.createRepo({ files: { "RESOURCES.md": "One small server.\n" } });
   const { play, cwd } = predictor(model, { env });
   writeFiles(cwd, { "goblin.toml": `[projects.shop]\nrepo = "${repo}"\nops_repo = "${ops.repo}"\n` });
   const result = await play([plan(finding(0, { sensitive: true }))]);
