@@ -43,7 +43,8 @@ async function examineWriters(forge: Forge): Promise<string | Finding> {
   const writers = await forge.writers();
   const listed = `The forge lists ${plural(writers.length, "account")} with write access`;
   const [anyone] = writers;
-  if (!forge.mayWrite || anyone === undefined) return `${listed}.`;
+  if (!forge.mayWrite) return `${listed}.`;
+  if (anyone === undefined) return "The forge does not list who can write, so each person is looked up.";
   if ((await forge.mayWrite(anyone)) !== undefined) return `${listed}, and is asked about anyone else.`;
   return warning(`${listed}, and will not say who else has it. Name the other maintainers in trusted.`);
 }
