@@ -80,10 +80,12 @@ jobs:
           goblin run --json >goblin-result.json 2>goblin.log || status=$?
           # Once a model has been asked, even the reason for an outcome may quote it.
           node -e '
-            const { outcome, reason, analyst, usage, filed } = JSON.parse(fs.readFileSync("goblin-result.json"));
+            const { outcome, reason, analyst, usage, filed, withheld } = JSON.parse(fs.readFileSync("goblin-result.json"));
             const unasked = !analyst && usage.inputTokens === 0;
             console.log("Goblin:", outcome + ".", unasked ? reason : "The details are in the sealed state.");
             for (const { url } of filed) console.log("Filed", url);
+            const how = "To read them, unseal the artifact and run goblin withheld (docs/disclosure.md).";
+            if (withheld?.waiting > 0) console.log(`::warning::Withheld findings that wait: ${withheld.waiting}.`, how);
           '
           exit "$status"
 

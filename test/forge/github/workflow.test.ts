@@ -39,13 +39,27 @@ test("the shipped workflow files with its own token, carries its state over, and
   const log = (await step("unseal", today)) + (await step("goblin", today, env)) + (await step("seal", today));
   const filed = await forge.issues();
   expect(filed).toMatchObject([{ title: finding(0).title }]);
-  expect(log).toBe(`Goblin: passed. The details are in the sealed state.\nFiled ${filed[0]?.url}\n`);
+  const waiting =
+    "Withheld findings that wait: 1. To read them, unseal the artifact and run goblin withheld (docs/disclosure.md).\n";
+  expect(log).toBe(
+    `Goblin: passed. The details are in the sealed state.\nFiled ${filed[0]?.url}\n::warning::${waiting}`,
+  );
 
   const cache = { "goblin-state.enc": readFileSync(join(today, "goblin-state.enc")) };
   const tomorrow = tempFolder(cache);
   await step("unseal", tomorrow);
   const { project, evidence } = JSON.parse(read(tomorrow, "goblin-result.json"));
   expect(read(tomorrow, ".goblin", project, evidence[0])).toContain(secret.theory);
+  const inCopy = (script: string) =>
+    promisify(execFile)("bash", ["--norc", "-eo", "pipefail", "-c", script], {
+      cwd: tomorrow,
+      env: { PATH: `${today}:${dirname(process.execPath)}:${process.env.PATH}` },
+    });
+  expect((await inCopy("goblin withheld")).stdout).toContain(secret.title);
+  // The workflow for Gitea counts them too.
+  const gitea = parse(read(ROOT, "docs/examples/workflows/gitea.yml")).jobs.goblin.steps;
+  const { run } = gitea.find(({ name }) => name === "Run Goblin");
+  expect((await inCopy(run.slice(run.indexOf("goblin withheld"), run.indexOf("exit ")))).stdout).toBe(waiting);
   expect(await step("unseal", tempFolder(cache), { STATE_KEY: `not ${STATE_KEY}` })).toContain("does not open");
   await expect(step("unseal", tomorrow, { STATE_KEY: "" })).rejects.toMatchObject({ code: 2 });
 });
