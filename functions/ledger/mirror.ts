@@ -24,6 +24,8 @@ export const mirrorSchema = z.object({
   isPublic: z.boolean(),
   isOpenToAll: z.boolean().optional(),
   writers: z.array(z.string()),
+  /** The project's own list when the forge was read, for a reader who has no goblin.toml. */
+  trusted: z.array(z.string()).optional(),
   /** What the forge said of people who are not among `writers`. Only where that list may leave some out. */
   unlisted: z.array(standingSchema).optional(),
   /** The accounts that Goblin has posted as. */
@@ -131,6 +133,7 @@ export async function refreshMirror(source: MirrorSource, stored: Mirror | undef
   const [content, writers] = await Promise.all([refreshContent(source, old, labels), tracker.writers()]);
   const people = { writers, bots: old?.bots ?? [], seen: old?.seen };
   let mirror: Mirror = { schemaVersion: 1, source: source.name, isPublic, isOpenToAll, ...people, labels, ...content };
+  if (source.trusted.length > 0) mirror.trusted = [...source.trusted];
   if (!tracker.handling) return mirror;
 
   const writes = trustedLogins({ ...people, unlisted: old?.unlisted }, source.trusted);

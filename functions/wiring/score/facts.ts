@@ -41,9 +41,11 @@ async function historyOf(
   // A project may have been pointed at another repository since.
   const source = project.forge ? `${project.forge.url}/${project.forge.repo}` : "folder";
   // An operator of a deployment may know no more of a project than its name.
-  const isKnown = stored !== undefined && (stored.source === source || (!host.local && !project.forge));
+  const isOnlyNamed = !host.local && !project.forge;
+  const isKnown = stored !== undefined && (stored.source === source || isOnlyNamed);
+  const trusted = (isOnlyNamed && stored?.trusted) || project.trusted;
   const stale = (faults: string[]) => ({
-    history: isKnown ? readHistory(stored, project.trusted) : undefined,
+    history: isKnown ? readHistory(stored, trusted) : undefined,
     isStale: true,
     faults,
   });
