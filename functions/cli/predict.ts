@@ -23,7 +23,7 @@ export function addPredictCommand(program: Command, terminal: Terminal): void {
     .option("--option <pick>", "a possible pick; repeat it for each", (pick, picks: string[] = []) => [...picks, pick])
     .option("--max-turns <n>", "requests to the model (default: 8)")
     .option("--max-tool-calls <n>", "research calls (default: 6)")
-    .option("--max-spend <usd>", "the most to spend (default: no cap)")
+    .option("--max-spend <usd>", "the most to spend (default: 2, if the model has a price)")
     .option("--json", "print the envelope as one line (the default)")
     .option("--no-json", "show progress and the forecast for a person")
     .option("--config <file>", "where [prices] are (default: goblin.toml)")

@@ -10,6 +10,7 @@ import { type Log, silentLog } from "../base/log.ts";
 import { Redactor } from "../base/redact.ts";
 import { firstFault } from "../base/schema.ts";
 import type { Config } from "../config/config.ts";
+import { DEFAULT_RUN_USD } from "../config/file-schema.ts";
 import { type Envelope, envelopeOf, NOTHING_YET } from "../forecast/envelope.ts";
 import { forecast } from "../forecast/forecast.ts";
 import { type Question, questionSchema } from "../forecast/question.ts";
@@ -61,12 +62,14 @@ export async function runPrediction(
     const prices = setting.prices ?? (await readPrices(setting));
     const model = createModel({ name: asked.model, apiKey, baseUrl: env.ANTHROPIC_BASE_URL, prices });
     const clock = systemClock;
+    // With no price there are no dollars to count, and the turns and tool calls are the only limits.
+    const usd = asked.maxSpend ?? (model.price ? DEFAULT_RUN_USD : undefined);
     const envelope = await forecast({
       question: asked.question,
       options: asked.options,
       model,
       tools: researchTools({ model, keys: env, clock, proxyUrl: env.GOBLIN_RESEARCH_URL }),
-      limits: { turns: asked.maxTurns, toolCalls: asked.maxToolCalls, usd: asked.maxSpend },
+      limits: { turns: asked.maxTurns, toolCalls: asked.maxToolCalls, usd },
       redactor,
       clock,
       log,

@@ -38,6 +38,15 @@ describe("an answer", () => {
     expect([envelope.trace.length, research.requests.length, messages.requests.length]).toEqual([6, 6, 3]);
   });
 
+  it("is asked for before $2 is spent, unless the caller allows more", async () => {
+    const usage = { input_tokens: 100_000, output_tokens: 1000 };
+    const script = ({ mustAnswer }) => ({ ...(mustAnswer ? json(ANSWER) : toolCall(...MARKETS)), usage });
+    const capped = await ask(script, { model: "opus" });
+    expect(capped.answer).toEqual(ANSWER);
+    expect(capped.usage.costUsd).toBeLessThanOrEqual(2);
+    expect((await ask(script, { model: "opus", maxSpend: 10 })).usage.costUsd).toBeGreaterThan(2);
+  });
+
   it.each([
     ["a code fence", `\`\`\`json\n${JSON.stringify(ANSWER, null, 2)}\n\`\`\``],
     ["prose before it", `I weighed {both} sides, "carefully".\n${JSON.stringify(ANSWER)}`],
