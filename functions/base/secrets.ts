@@ -4,9 +4,9 @@ import { type Span, spansByRule } from "./secret-rules.ts";
 
 /** Words that mean a secret wherever they are: in a variable's name, a field of JSON or a line of text. */
 const SECRET_WORD =
-  "token(?!i[sz])|secret|passw(?:or)?d|[_-]pwd|phrase|mnemonic|credential|keystore|(?:api|access|private|secret|signing|encryption|master)[_-]?key";
+  "token(?!i[sz])|secret|passw(?:or)?d|(?:ssh|db)pass|[_-]pwd|phrase|mnemonic|credential|keystore|(?:api|access|auth|priv(?:ate)?|secret|signing|encryption|master)[_-]?key";
 /** In code and data these mostly mean something else, so they count only in the name of a variable or a setting. */
-const SHORT_WORD = "(?:^|[_-])(?:key|pat|pass|auth)(?=[_-]|$)";
+const SHORT_WORD = "(?:^|[_-])(?:key|pat|pass|auth)(?=[_-]|$)|(?:[_-]pw|(?:^|[_-])(?:authorization|cookie))$";
 const MENTIONS_SECRET = new RegExp(`${SECRET_WORD}|${SHORT_WORD}`, "i");
 const SECRET_FIELD = new RegExp(`(?:${SECRET_WORD})$`, "i");
 /** `TOKEN_URL` and `PASSWORD_MIN_LENGTH` are about a secret, and hold none. */
@@ -20,6 +20,7 @@ const SHAPES: readonly RegExp[] = [
   /\b(?:sk-(?:ant|proj|or-v1)-|glpat-|github_pat_|syt_|xox[abeprs]-|xapp-)[\w-]{12}[\w-]*/g,
   /\b(?:gh[pousr]_|sk-|[sr]k_(?:live|test)_)[A-Za-z0-9]{20}[A-Za-z0-9]*/g,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
+  /(?<=\bdiscord(?:app)?\.com\/api\/webhooks\/\d{1,25}\/)[\w-]{20}[\w-]*/g,
   /\bAIza[\w-]{35}/g,
   /(?<![\w-])eyJ[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]{8}[\w-]*/g,
 ];

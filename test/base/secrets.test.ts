@@ -21,6 +21,13 @@ describe("a variable", () => {
     "PGPASSWORD",
     "SEED_PHRASE",
     "NPM_AUTH",
+    "SSHPASS",
+    "DBPASS",
+    "DB_PW",
+    "PRIVKEY",
+    "TS_AUTHKEY",
+    "AUTHORIZATION",
+    "SESSION_COOKIE",
     "SECRET_KEY_BASE",
     "GITHUB_TOKEN_PROD",
     "DEPLOYER_PRIVATEKEY",
@@ -102,6 +109,12 @@ describe("a token", () => {
       expect(isWrittenSecret("token", `${unit.repeat(1_000_000 / unit.length)} KEY=${hex(32)}`)).toBe(true);
     },
   );
+});
+
+test("the address of a Discord webhook is kept from scripts and redacted, whatever its name", () => {
+  const hook = "https://discord.com/api/webhooks/1234567890/";
+  expect(given({ ALERTS: hook + random(68) })).toEqual({});
+  expect(new Redactor().redact(`POST ${hook}${random(68)} failed`)).toBe(`POST ${hook}[redacted] failed`);
 });
 
 describe("a setting", () => {
