@@ -49,7 +49,7 @@ function addAcceptCommand(program: Command, terminal: Terminal): void {
 }
 
 /** They use no secret that goblin.toml names, and run none of its commands. */
-const ONLY_LOOK = "accept validate init status runs show evidence pause resume".split(" ");
+const ONLY_LOOK = "accept validate init status runs show evidence withheld decide pause resume".split(" ");
 const ONLY_SPEND = ["predict", "eval"];
 
 /** Asking is a courtesy to a person at a terminal. What refuses a file is the code that loads it. */

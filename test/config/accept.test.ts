@@ -134,6 +134,15 @@ describe("a goblin.toml that came with a clone", () => {
     expect([hasRun(), await isStopped()]).toEqual([runs, !runs]);
   });
 
+  test("on a terminal, is not asked about by a command that only looks", async () => {
+    const { cwd, env } = cloneOf({ "goblin.toml": CHECK });
+    let said = "";
+    const output = { isTTY: true, write: (text) => (said += text) };
+    const stdin = Object.assign(Readable.from(["\n"]), { isTTY: true });
+    await runProgram(["withheld"], { cwd, env, stdin, stdout: output, stderr: output });
+    expect(said).toBe("No withheld finding waits for a decision.\n");
+  });
+
   test("with no home folder, says how else to use it", async () => {
     const { goblin } = cloneOf({ "goblin.toml": CHECK });
     expect(await goblin("accept", { HOME: "" })).toMatchObject({
