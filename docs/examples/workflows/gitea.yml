@@ -73,6 +73,11 @@ jobs:
           status=0
           goblin start --due >goblin.log 2>&1 || status=$?
           goblin runs --limit 10
+          goblin withheld --json | node -e '
+            const waiting = JSON.parse(fs.readFileSync(0)).withheld?.length;
+            const how = "To read them, unseal the artifact and run goblin withheld (docs/disclosure.md).";
+            if (waiting > 0) console.log(`Withheld findings that wait: ${waiting}.`, how);
+          '
           exit "$status"
 
       - name: Seal the state
