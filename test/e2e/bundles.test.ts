@@ -12,7 +12,7 @@ import { startMatrix } from "../notify/matrix-server.ts";
 import { startVault, vaultFiles } from "../support/chain.ts";
 import { goblin } from "../support/command.ts";
 import { deploy } from "../support/deployed.ts";
-import { tempFolder } from "../support/files.ts";
+import { commitFiles, tempFolder } from "../support/files.ts";
 import { startGithub } from "../support/github.ts";
 import { startGitlab } from "../support/gitlab.ts";
 import { json, startMessages, text, toolCall } from "../support/messages.ts";
@@ -136,6 +136,15 @@ describe("the installed command alone", () => {
     const args = ["predict", "-m", "sonnet", "-q", QUESTION, "--no-json", "--config", "goblin.toml"];
     const { code, stdout } = await goblin(args, { cwd: tempFolder(files), env });
     expect([code, stdout]).toEqual([0, expect.stringContaining(ANSWER.rationale)]);
+  });
+
+  test("uses a committed goblin.toml once it is accepted", async () => {
+    const cwd = tempFolder();
+    commitFiles(cwd, files);
+    const user = { cwd, env: { ...env, HOME: tempFolder() } };
+    expect((await goblin(["score", "--offline"], user)).stderr).toContain("goblin accept");
+    expect((await goblin(["accept"], user)).stdout).toContain("LAB_TOKEN");
+    expect((await goblin(["score", "--offline"], user)).stderr).not.toContain("goblin accept");
   });
 
   test("measures the rules on the cases that are packed with it", async () => {
