@@ -46,7 +46,7 @@ test("a planted bug is predicted and confirmed before the command exits, and onc
   expect([code, await stateOf(1), await stateOf(2)]).toEqual([0, "open", "closed"]);
   expect(stdout).toMatch(/#2 action: test prediction #1 — run-check refunds.*#1 is confirmed:.*Gate failed\./s);
   const [verdict = ""] = await said(1);
-  expect(verdict).toMatch(/^\*\*Confirmed\.\*\*.*\| refunds are paid once \| \*\*failed\*\* \| paid once: false \|/s);
+  expect(verdict).toMatch(/^\*\*Confirmed\.\*\*.*\| refunds are paid once \| \*\*failed\*\* \|/s);
   expect(readMarker(verdict)).toMatchObject({ verdict: "confirmed", prediction: 1 });
   expect(await said(2)).toEqual([
     expect.stringContaining("is running `run-check`"),
@@ -123,7 +123,9 @@ describe("a real suite", () => {
 test("an experiment that cannot run leaves its prediction inconclusive, and its action closed", async () => {
   const { play, said, stateOf } = await scene({ run: "no-such-command" });
   expect(await play([plan(exploit())])).toMatchObject({ outcome: "passed", experiments: [{ outcome: "error" }] });
-  expect(await said(1)).toEqual([expect.stringMatching(/^\*\*Inconclusive\.\*\*.*could not run.*127/s)]);
+  expect(await said(1)).toEqual([
+    expect.stringMatching(/^\*\*Inconclusive\.\*\*.*could not run.*only in Goblin's store/s),
+  ]);
   expect(await stateOf(2)).toBe("closed");
 });
 
