@@ -69,7 +69,8 @@ function readReports({ files, settings, category }: Trial): Report[] {
 
 /** Within the limits, and with the failed ones first. */
 function tidy(checks: Check[], redact: Trial["redact"]): Check[] {
-  const clean = (text: string): string => redact(stripVTControlCharacters(text));
+  // XML cannot hold an escape character, so pytest spells it out.
+  const clean = (text: string): string => redact(stripVTControlCharacters(text.replaceAll("#x1B[", "\x1b[")));
   const short = (name: string): string => clip(oneLine(clean(name)), MAX_NAME_LENGTH);
   return checks
     .toSorted((a, b) => Number(a.passed) - Number(b.passed))

@@ -17,6 +17,8 @@ type Shown = Pick<Evidence, "verdict" | "checks" | "attempt">;
 interface Judged {
   verdict: Verdict;
   why: string;
+  /** The checks whose failure confirms it. */
+  failed?: string[];
 }
 
 /** Goblin's envelope, or another tool's file with a list of checks. */
@@ -61,7 +63,7 @@ const DOUBTS: Readonly<Record<Doubt, [string, string]>> = {
   flaky: ["is flaky: it both failed and passed", "make it give one result every time, and reopen the action"],
   once: [
     "failed once, and no second run reached it",
-    "see that the command exits with a failure and can run twice within `timeout_minutes`, and reopen the action",
+    "look in the run's log for why (the command has to exit with a failure, and run twice within `timeout_minutes`), and reopen the action",
   ],
 };
 
@@ -136,7 +138,12 @@ export async function judgePrediction(
     // The model can read earlier results, so it foretells nothing by naming a test that it saw fail.
     const old = namedBy === "model" ? await failingAlready(failed, evidence, earlier) : undefined;
     const fresh = failed.find(({ name }) => !old?.has(name));
-    if (fresh) return { verdict: "confirmed", why: `${named(fresh.name)} failed, as predicted.` };
+    if (fresh)
+      return {
+        verdict: "confirmed",
+        why: `${named(fresh.name)} failed, as predicted.`,
+        failed: failed.map(({ name }) => name),
+      };
     const what = `${named(expect)} failed, but it was failing already`;
     return inconclusive(what, `check that it fails because of this theory, name it ${NAME_IT}`);
   }

@@ -20,6 +20,8 @@ export const markerSchema = z.object({
   verdict: z.string().optional(),
   /** The version of the rule that gave the verdict. The first rule left none. */
   rule: z.number().optional(),
+  /** On a result, a hash of the name of each check that confirmed the prediction. */
+  failed: z.array(z.string()).optional(),
   /** A result that says only that the run broke. */
   provisional: z.boolean().optional(),
   /** On a prediction that would help an attacker, so that its title stays out of messages and logs. */

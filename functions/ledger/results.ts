@@ -1,3 +1,4 @@
+import { shortHash } from "../base/hash.ts";
 import { clip } from "../base/text.ts";
 import type { Settled } from "../run/result.ts";
 import { basisOfAction, type Tested, testedBy } from "./action.ts";
@@ -9,6 +10,7 @@ import { type Marker, samePost } from "./marker.ts";
 import { RESULT_COMMENT, STARTED_COMMENT, VERDICT_RULE, type Verdict, verdictSchema } from "./verdict.ts";
 
 const LONGEST_FAULT = 600;
+const MOST_FAILED = 200;
 
 /** What one audience is told of a run. */
 export interface Account {
@@ -40,7 +42,7 @@ export interface ActionResult {
   /** It says only that the run broke, so a run that is resumed may still report. */
   provisional: boolean;
   /** For the prediction that the action tests. */
-  judge(tested: Tested): Promise<{ verdict: Verdict; why: string }>;
+  judge(tested: Tested): Promise<{ verdict: Verdict; why: string; failed?: string[] }>;
 }
 
 const HEADLINES: Readonly<Record<Verdict, string>> = {
@@ -97,7 +99,15 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
     const about = { commit, prediction: tested?.prediction.issue.number };
     return {
       text: `${told ? `${HEADLINES[told.verdict]} ${told.why}\n\n` : ""}${text}${ending}`,
-      marker: { ...bare, ...about, ...(told && { verdict: told.verdict, rule: VERDICT_RULE }) },
+      marker: {
+        ...bare,
+        ...about,
+        ...(told && {
+          verdict: told.verdict,
+          rule: VERDICT_RULE,
+          failed: told.failed?.slice(0, MOST_FAILED).map((name) => shortHash(name)),
+        }),
+      },
       basis: [...secrecy, ...basis],
     };
   }

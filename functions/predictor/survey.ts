@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { shortHash } from "../base/hash.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
 import { logAudience, mayDisclose } from "../ledger/disclosure.ts";
@@ -63,6 +64,8 @@ export async function survey(
   const known: Lookups =
     cached?.commit === main.commit ? cached : { schemaVersion: 1, commit: main.commit, lists: {}, commits: {} };
 
+  const open = history.predictions.filter(({ issue }) => issue.state === "open");
+  const failing = new Set(open.flatMap(({ comments }) => comments.flatMap(({ marker }) => marker?.failed ?? [])));
   const leads = await findLeads({
     repo: main,
     log: main.log && cappedLog(main.log, known),
@@ -71,6 +74,7 @@ export async function survey(
     watches: watchesOf(history),
     evidence,
     wasRaised: raisedCases({ history, evidence }),
+    isKnownToFail: (check) => failing.has(shortHash(check)),
     now: clock.now(),
   });
   if (main.log) await store.put(key, JSON.stringify(redactor.redactJson(known)));

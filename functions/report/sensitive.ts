@@ -16,7 +16,9 @@ export const sensitiveKeysSchema = z
   .transform(({ data }) => data.plan.findings.filter(({ sensitive }) => sensitive).map(({ key }) => key));
 
 export function isSensitivePrediction({ issue, marker }: Prediction, { sensitiveKeys }: Activity): boolean {
-  return issue.confidential === true || marker?.sensitive === true || (marker !== undefined && sensitiveKeys.has(marker.key));
+  return (
+    issue.confidential === true || marker?.sensitive === true || (marker !== undefined && sensitiveKeys.has(marker.key))
+  );
 }
 
 export function isSensitiveDraft({ sensitive, body }: Draft, { sensitiveKeys }: Activity): boolean {

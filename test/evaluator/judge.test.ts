@@ -167,3 +167,8 @@ test.each([
 ])("%s reads the focus: %s", (source, reads) => {
   expect(new RegExp(READS_FOCUS).test(source)).toBe(reads);
 });
+
+test("colour codes that pytest spells out in its XML are dropped", () => {
+  const report = '<testsuite><testcase name="a"><failure message="#x1B[91m- 2#x1B[39;49;00m"/></testcase></testsuite>';
+  expect(judged(1, { [EVIDENCE_FILE]: report }).checks).toMatchObject([{ detail: "- 2" }]);
+});

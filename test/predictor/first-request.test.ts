@@ -9,7 +9,9 @@ test("the first request stays under 40 KB with every tool, long documents and an
     const [first] = await requestsOf(predictions, [plan()]);
     expect(Buffer.byteLength(first.raw)).toBeLessThan(40_000);
     const tools = first.body.tools?.map(({ name }) => name);
-    expect(tools).toEqual(expect.arrayContaining(["read_commit", "read_log", "exa_search", "x_search", "open_private_sources"]));
+    expect(tools).toEqual(
+      expect.arrayContaining(["read_commit", "read_log", "exa_search", "x_search", "open_private_sources"]),
+    );
     for (const part of [
       "## AGENTS.md",
       "[Cut. The rest: read_file",

@@ -30,6 +30,8 @@ export interface LeadInput {
   evidence: readonly EvidenceItem[];
   /** Whether a closed prediction with this key has dealt with the cited case. */
   wasRaised(key: string, citation: Citation): Promise<boolean>;
+  /** Whether this check's failure has confirmed a prediction that is still open. */
+  isKnownToFail(check: string): boolean;
   now: Date;
 }
 

@@ -1,5 +1,7 @@
+import { z } from "zod";
 import { daysBetween } from "../../base/clock.ts";
 import { groupBy, unique } from "../../base/lists.ts";
+import { tryParseJson } from "../../base/schema.ts";
 import type { EvidenceItem } from "../evidence-item.ts";
 import type { Citation } from "../plan.ts";
 import { openingOf, verdictOf } from "./evidence-verdict.ts";
@@ -16,6 +18,8 @@ const MAX_CATEGORIES = 50;
 const MAX_DESCRIBED = 8;
 const STATES = ["failing", "unreadable", "empty", "stale"] as const;
 
+const checksSchema = z.object({ checks: z.array(z.object({ name: z.string(), passed: z.boolean() })) });
+
 type Dated = EvidenceItem & { date: string };
 interface Fault {
   category: string;
@@ -30,7 +34,7 @@ export const weakEvidence: LeadRule = async (input) => {
   const found = await unfilled(input);
   const allOld = dated.every((item) => daysBetween(item.date, input.now) > STALE_DAYS_ALONE);
   for (const reports of [...groupBy(dated, (item) => item.category).values()].slice(0, MAX_CATEGORIES)) {
-    const fault = await faultOf(reports, { now: input.now, allOld });
+    const fault = await faultOf(reports, { ...input, allOld });
     if (fault) found.push(fault);
   }
   const faults = preferNew(
@@ -69,7 +73,7 @@ export const weakEvidence: LeadRule = async (input) => {
 
 async function faultOf(
   reports: [Dated, ...Dated[]],
-  { now, allOld }: { now: Date; allOld: boolean },
+  { now, isKnownToFail, allOld }: Pick<LeadInput, "now" | "isKnownToFail"> & { allOld: boolean },
 ): Promise<Fault | undefined> {
   const [{ category, ref, date }] = reports;
   const text = await reports[0].read();
@@ -84,7 +88,9 @@ async function faultOf(
   const verdict = verdictOf(text);
   if (verdict.state === "empty") return fault("empty", "is empty", verdict.quote);
   if (verdict.state === "unreadable") return fault("unreadable", "is not valid JSON", verdict.quote);
-  if (verdict.state === "failing") return fault("failing", `says ${code(verdict.quote)}`, verdict.quote);
+  const failed = tryParseJson(text, checksSchema)?.checks.filter(({ passed }) => !passed) ?? [];
+  const isRaised = failed.length > 0 && failed.every(({ name }) => isKnownToFail(name));
+  if (verdict.state === "failing" && !isRaised) return fault("failing", `says ${code(verdict.quote)}`, verdict.quote);
 
   const days = unique(reports.map((report) => report.date)).slice(0, RECENT_REPORTS);
   const gaps = days.slice(1).map((day, index) => daysBetween(day, new Date(days[index] ?? day)));

@@ -24,7 +24,17 @@ export async function inputOf(project: Files | string): Promise<LeadInput> {
   const repo = await openRepo(project);
   const documents = await findDocuments({ main: repo, ops: undefined, extra: [] });
   const evidence = await listEvidence({ store: folderStore(tempFolder()), project: "p", main: repo, ops: undefined });
-  return { repo, log: repo.log, documents, evidence, issues: [], watches: [], wasRaised: async () => false, now: NOW };
+  return {
+    repo,
+    log: repo.log,
+    documents,
+    evidence,
+    issues: [],
+    watches: [],
+    wasRaised: async () => false,
+    isKnownToFail: () => false,
+    now: NOW,
+  };
 }
 
 /** The leads of a project, after checking that each is well formed and that every citation is true. */
