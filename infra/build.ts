@@ -7,7 +7,7 @@ import { Construct } from "constructs";
 import { buildKeys } from "../functions/sandbox/codebuild/protocol.ts";
 import { awsNames } from "../functions/wiring/aws/names.ts";
 import type { Blueprint, MachinePlan } from "./blueprint.ts";
-import { builtPath, RUNNER_BUNDLE } from "./bundles.ts";
+import { builtPath } from "./code.ts";
 import type { Shared } from "./worker.ts";
 
 const BUILDSPEC = {
@@ -59,7 +59,7 @@ export class FormulaBuild extends Construct {
   constructor(scope: Construct, id: string, { shared, formula }: { shared: Shared; formula: string }) {
     super(scope, id);
     const name = awsNames.build(shared.blueprint.name, formula);
-    const runner = new Asset(this, "Runner", { path: builtPath(RUNNER_BUNDLE) });
+    const runner = new Asset(this, "Runner", { path: builtPath("runner") });
     const logGroup = new LogGroup(this, "Logs", {
       logGroupName: `/aws/codebuild/${name}`,
       retention: RetentionDays.THREE_MONTHS,

@@ -6,7 +6,6 @@ import type { Construct } from "constructs";
 import { awsNames } from "../functions/wiring/aws/names.ts";
 import { MATRIX_TOKEN } from "../functions/wiring/notify/settings.ts";
 import { useBuilds } from "./build.ts";
-import { FINISH_BUNDLE, readBundleManifest } from "./bundles.ts";
 import { arnByName, needsOf } from "./grants.ts";
 import { type Shared, Worker } from "./worker.ts";
 
@@ -15,15 +14,14 @@ export function createFinish(scope: Construct, shared: Shared): Worker {
   const { name, deployment, machines, matrix } = shared.blueprint;
   const { topic, lostEvents: deadLetterQueue } = shared.alerts;
   const stack = Stack.of(scope);
-  const { cleanups } = readBundleManifest();
   const kinds = machines.flatMap((machine) => machine.steps.map((step) => step.kind));
-  const needs = needsOf(kinds.filter((kind) => cleanups.includes(kind.name)));
+  const needs = needsOf(kinds.filter((kind) => kind.cleansUp));
 
   const worker = new Worker(scope, "Finish", {
     shared,
     functionName: awsNames.finishFunction(name),
     description: "Goblin: records a run that has ended, releases its leases and tells of it",
-    bundle: FINISH_BUNDLE,
+    entry: "finish",
     // A step has five minutes to clean up.
     size: { memoryMb: 512, timeoutSeconds: 420 },
     needs: { ...needs, secrets: [...needs.secrets, ...(matrix ? [MATRIX_TOKEN] : [])] },

@@ -10,7 +10,7 @@ import { awsNames } from "../functions/wiring/aws/names.ts";
 import { acknowledgeRules } from "./acknowledged.ts";
 import { Alerts } from "./alerts.ts";
 import { readBlueprint } from "./blueprint.ts";
-import { codeWith } from "./code.ts";
+import { functionCode } from "./code.ts";
 import { createFinish } from "./finish.ts";
 import { FormulaMachine } from "./machine.ts";
 import { Monitoring } from "./monitoring.ts";
@@ -56,7 +56,7 @@ export class Goblin extends Construct {
       keys: [...new Set([props.encryptionKey ?? [], this.bucket.encryptionKey ?? []].flat())],
       network: createNetwork(this, props),
       alerts: new Alerts(this, "Alerts", props),
-      code: codeWith(this, blueprint.deployment),
+      code: functionCode(this, blueprint),
     };
     this.topic = shared.alerts.topic;
     this.securityGroup = shared.network?.securityGroups[0];

@@ -7,7 +7,6 @@ import { DEFAULT_TIMEOUT_MINUTES } from "../functions/run/protocol.ts";
 import { awsNames } from "../functions/wiring/aws/names.ts";
 import type { MachinePlan } from "./blueprint.ts";
 import { FormulaBuild, hasBuild } from "./build.ts";
-import { stepBundle } from "./bundles.ts";
 import { compileFormula } from "./definition.ts";
 import { needsOf } from "./grants.ts";
 import { grantNamedSecrets } from "./named-secrets.ts";
@@ -30,7 +29,7 @@ export class FormulaMachine extends Construct {
           shared,
           functionName: nameOf(step),
           description: `Goblin: step ${step.id} of ${formula.name}`,
-          bundle: stepBundle(kind.name),
+          entry: "step",
           size: kind.lambda,
           needs: needsOf([kind]),
           projects,

@@ -2,21 +2,18 @@ import { Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as FunctionTarget } from "aws-cdk-lib/aws-events-targets";
 import type { Construct } from "constructs";
 import { awsNames } from "../functions/wiring/aws/names.ts";
-import { STARTS_FILE } from "../functions/wiring/aws/settings.ts";
-import { UPKEEP_BUNDLE } from "./bundles.ts";
 import { needsOf } from "./grants.ts";
 import { type Shared, Worker } from "./worker.ts";
 
 /** The function that looks for runs that never started, and refreshes the page. It reaches only the store. */
 export function createUpkeep(scope: Construct, shared: Shared): void {
-  const { name, starts } = shared.blueprint;
+  const { name } = shared.blueprint;
   const deadLetterQueue = shared.alerts.lostEvents;
   const worker = new Worker(scope, "Upkeep", {
     shared,
     functionName: awsNames.upkeepFunction(name),
     description: "Goblin: looks for runs that never started, and refreshes the page",
-    bundle: UPKEEP_BUNDLE,
-    files: { [STARTS_FILE]: starts },
+    entry: "upkeep",
     size: { memoryMb: 1024, timeoutSeconds: 900 },
     needs: needsOf([]),
     projects: [],

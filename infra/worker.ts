@@ -1,7 +1,7 @@
 import { Duration, RemovalPolicy, Size, Stack } from "aws-cdk-lib";
 import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
-import { Architecture, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { Architecture, type Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
@@ -14,7 +14,6 @@ import type { FunctionEnvironment } from "../functions/wiring/aws/settings.ts";
 import type { Alerts } from "./alerts.ts";
 import type { Blueprint } from "./blueprint.ts";
 import { useBuilds } from "./build.ts";
-import type { CodeOf } from "./code.ts";
 import { arnByName, type Needs, readAgentLogs, readSecrets } from "./grants.ts";
 import { launchExperiments } from "./launching.ts";
 import { joinNetwork, type Network } from "./network.ts";
@@ -30,15 +29,15 @@ export interface Shared {
   keys: IKey[];
   network: Network | undefined;
   alerts: Alerts;
-  code: CodeOf;
+  code: Code;
 }
 
 export interface WorkerProps {
   shared: Shared;
   functionName: string;
   description: string;
-  bundle: string;
-  files?: Parameters<CodeOf>[1];
+  /** Its file in the bundle. */
+  entry: "step" | "finish" | "upkeep";
   environment?: Partial<FunctionEnvironment>;
   /** For a function that events call. */
   deadLetterQueue?: IQueue;
@@ -97,8 +96,8 @@ export class Worker extends Construct {
       description: props.description,
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,
-      code: shared.code(props.bundle, props.files),
-      handler: "index.handler",
+      code: shared.code,
+      handler: `${props.entry}.handler`,
       memorySize: size.memoryMb,
       timeout: Duration.seconds(size.timeoutSeconds),
       ephemeralStorageSize: needs.disk ? REPOSITORY_DISK : undefined,

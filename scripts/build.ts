@@ -1,43 +1,34 @@
-import { mkdir, rm } from "node:fs/promises";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { lock } from "proper-lockfile";
-import { MINUTE, SECOND } from "../functions/base/clock.ts";
-import { messageOf } from "../functions/base/errors.ts";
-import { bundleHandlers } from "./build/bundles.ts";
-import { poolChunks } from "./build/chunks.ts";
-import { bundleCommand } from "./build/command.ts";
-import { compile } from "./build/compile.ts";
-import { publish } from "./build/publish.ts";
-import { writeSchemas } from "./build/schemas.ts";
-import { bundleUpkeep } from "./build/upkeep.ts";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { bundle } from "./bundle.ts";
+import { writeSchemas } from "./schemas.ts";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
-const dist = join(root, "dist");
-const stage = join(dist, ".stage");
+// Runs after tsc, which writes the library and the constructs.
 
-await mkdir(dist, { recursive: true });
-// A second build waits up to five minutes for its turn. The lock of one that was killed goes stale.
-const release = await lock(dist, {
-  lockfilePath: join(dist, ".lock"),
-  stale: 20 * SECOND,
-  retries: { retries: (5 * MINUTE) / 250, factor: 1, minTimeout: 250 },
-});
-try {
-  await rm(stage, { recursive: true, force: true });
-  await mkdir(stage);
-  const parts = await Promise.allSettled([
-    compile({ root, out: stage }).finally(() => bundleCommand({ root, out: stage })),
-    bundleHandlers({ root, out: join(stage, "lambda") }),
-    bundleUpkeep({ root, out: join(stage, "lambda") }),
-    writeSchemas(join(stage, "schemas")),
-  ]);
-  await poolChunks(join(stage, "lambda"));
-  const faults = parts.flatMap((part) => (part.status === "rejected" ? [messageOf(part.reason)] : []));
-  await publish({ from: stage, to: dist, prune: faults.length === 0 });
-  for (const fault of faults) console.error(fault);
-  if (faults.length > 0) process.exitCode = 1;
-} finally {
-  await rm(stage, { recursive: true, force: true });
-  await release();
-}
+const COMMAND = "dist/functions/cli";
+
+await rm(COMMAND, { recursive: true });
+const [command, functions, runner] = await Promise.all([
+  // Most of a short run would otherwise go on loading the several hundred modules of zod and the model's SDK.
+  bundle({
+    entryPoints: ["functions/cli/main.ts"],
+    outdir: COMMAND,
+    // Large, and loaded by few commands.
+    external: ["@aws-sdk/*", "@gitbeaker/*", "@observablehq/*", "linkedom", "viem"],
+    outExtension: {},
+  }),
+  bundle({
+    entryPoints: {
+      step: "functions/handlers/step-entry.ts",
+      finish: "functions/handlers/finish-entry.ts",
+      upkeep: "functions/handlers/upkeep-entry.ts",
+    },
+    outdir: "dist/lambda/functions",
+  }),
+  bundle({ entryPoints: { index: "functions/runner/build.ts" }, outdir: "dist/lambda/runner" }),
+  writeSchemas("dist/schemas"),
+]);
+
+// For the tests, which see that every lazy import has been loaded from its bundle.
+await mkdir("dist/meta", { recursive: true });
+await writeFile("dist/meta/.npmignore", "*\n");
+await writeFile("dist/meta/bundles.json", JSON.stringify({ command: [command], aws: [functions, runner] }));

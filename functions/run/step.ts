@@ -81,6 +81,8 @@ export interface StepKind<Ports> extends KindSpec {
   ports: readonly (keyof Ports)[];
   /** Secrets that it reads itself, beyond those its ports need. */
   secrets: readonly string[];
+  /** Its code has a `cleanup`, so `finish` needs its ports. */
+  cleansUp?: boolean;
   /** Its `cleanup` is called even when the run broke at an earlier step. */
   hearsOfFaults?: boolean;
   /** A formula of such steps serves every project in one run, unless its input names one. */

@@ -38,6 +38,7 @@ export const registry: readonly Kind[] = [
     settings: scriptSettings,
     ports: ["checkouts", "sandbox"],
     lambda: { memoryMb: 1024, timeoutSeconds: 900 },
+    cleansUp: true,
     load: () => import("./script.ts"),
   }),
   defineKind({
@@ -53,6 +54,7 @@ export const registry: readonly Kind[] = [
     settings: redTeamSettings,
     ports: ["checkouts", "sandbox", "jobModel"],
     lambda: { memoryMb: 1024, timeoutSeconds: 900 },
+    cleansUp: true,
     load: () => import("./red-team.ts"),
   }),
   defineKind({ name: "promote-attacks", ports: ["forges"], load: () => import("./promote-attacks.ts") }),
@@ -66,6 +68,7 @@ export const registry: readonly Kind[] = [
   defineKind({
     name: "deliver",
     ports: ["tracker", "forges", "repo"],
+    cleansUp: true,
     hearsOfFaults: true,
     load: () => import("./deliver.ts"),
   }),

@@ -1,19 +1,17 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { build } from "esbuild";
-import { registry } from "../../functions/steps/registry.ts";
 import { loadAwsDeployment } from "../../functions/wiring/aws/deployment.ts";
 import { DEPLOYMENT_FILE, STARTS_FILE } from "../../functions/wiring/aws/settings.ts";
-import { copyBundle, FINISH_BUNDLE, stepBundle, UPKEEP_BUNDLE } from "../../infra/bundles.ts";
-import { BUNDLING } from "../../scripts/build/bundling.ts";
+import { builtPath } from "../../infra/code.ts";
+import { bundle } from "../../scripts/bundle.ts";
 import { ROOT } from "../support/command.ts";
 import { bestOf, type Measure, measureNode } from "./measure.ts";
 import type { Row } from "./row.ts";
 
 const SYNTHESIS_TIMES = 3;
-const LOAD_TIMES = 2;
+const LOAD_TIMES = 3;
 
 /** Nothing listens there, and nothing is sent. */
 const ACCOUNT = {
@@ -62,8 +60,8 @@ async function synthesisRow(folder: string): Promise<Row> {
 }
 
 /** What Lambda does before the first invocation. Node's own start is left out. */
-async function load(folder: string): Promise<Measure> {
-  const entry = JSON.stringify(pathToFileURL(join(folder, "index.mjs")));
+async function load(folder: string, name: string): Promise<Measure> {
+  const entry = JSON.stringify(pathToFileURL(join(folder, `${name}.mjs`)));
   const code = `const start = performance.now(); await import(${entry}); console.log(performance.now() - start);`;
   const env = { ...ACCOUNT, GOBLIN_DEPLOYMENT: "goblin", GOBLIN_BUCKET: "store", LAMBDA_TASK_ROOT: folder };
   const measure = await measureNode(["--input-type=module", "-e", code], { env });
@@ -77,19 +75,18 @@ async function loadRows(folder: string): Promise<Row[]> {
     source,
     `import { ${commands} } from "@aws-sdk/client-s3";\nexport default [new S3Client(), ${commands}];`,
   );
+  const code = join(folder, "code");
   const nodePaths = [join(ROOT, "node_modules")];
-  await build({ ...BUNDLING, entryPoints: { index: source }, outdir: join(folder, "s3"), nodePaths });
+  await bundle({ entryPoints: { s3: source }, outdir: code, nodePaths });
 
   const { deployment } = loadAwsDeployment(writeFleet(folder, 1), {});
-  const bundles = [...registry.map(({ name }) => stepBundle(name)), FINISH_BUNDLE, UPKEEP_BUNDLE];
-  for (const bundle of bundles) {
-    copyBundle(bundle, join(folder, bundle));
-    writeFileSync(join(folder, bundle, DEPLOYMENT_FILE), JSON.stringify(deployment));
-    writeFileSync(join(folder, bundle, STARTS_FILE), "[]");
-  }
-  const [s3, ...loads] = await bestOf(15, ...["s3", ...bundles].map((name) => () => load(join(folder, name))));
+  const bundles = ["step", "finish", "upkeep"];
+  cpSync(builtPath("functions"), code, { recursive: true });
+  writeFileSync(join(code, DEPLOYMENT_FILE), JSON.stringify(deployment));
+  writeFileSync(join(code, STARTS_FILE), "[]");
+  const [s3, ...loads] = await bestOf(15, ...["s3", ...bundles].map((name) => () => load(code, name)));
   const slowest = loads.toSorted((a, b) => b.ms - a.ms)[0];
-  const work = `Loading the slowest of ${bundles.length} Lambda bundles, \`${bundles[loads.indexOf(slowest)]}\``;
+  const work = `Loading the slowest of ${bundles.length} Lambda entries, \`${bundles[loads.indexOf(slowest)]}\``;
   return [row(work, slowest, [s3, "the S3 client"], LOAD_TIMES)];
 }
 

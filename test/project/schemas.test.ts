@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { writeSchemas } from "../../scripts/build/schemas.ts";
+import { writeSchemas } from "../../scripts/schemas.ts";
 import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 
