@@ -1,5 +1,5 @@
 import { App, Stack } from "aws-cdk-lib";
-import { z } from "zod";
+import * as z from "zod";
 import { GoblinError } from "../functions/base/errors.ts";
 import { Goblin } from "./goblin.ts";
 

@@ -1,15 +1,15 @@
 import { InputError } from "../functions/base/errors.ts";
 import type { Project } from "../functions/config/config.ts";
+import type { Formula, Step } from "../functions/config/formula/formula.ts";
 import { PREDICTOR } from "../functions/config/resolve.ts";
 import { REPO_NAME } from "../functions/config/values.ts";
-import type { Formula, Step } from "../functions/formula/formula.ts";
-import type { Kind } from "../functions/steps/kind.ts";
-import { registry } from "../functions/steps/registry.ts";
-import { type AwsDeployment, loadAwsDeployment } from "../functions/wiring/aws/deployment.ts";
-import { DEFAULT_DEPLOYMENT_NAME, LONGEST_DEPLOYMENT_NAME } from "../functions/wiring/aws/names.ts";
-import type { Start } from "../functions/wiring/aws/settings.ts";
-import { usersOf } from "../functions/wiring/deployment/timings.ts";
-import type { Deployment } from "../functions/wiring/host.ts";
+import { type AwsDeployment, loadAwsDeployment } from "../functions/host/aws/deployment.ts";
+import { DEFAULT_DEPLOYMENT_NAME, MAX_DEPLOYMENT_NAME_LENGTH } from "../functions/host/aws/names.ts";
+import type { Timing } from "../functions/host/aws/settings.ts";
+import type { Deployment } from "../functions/host/clients.ts";
+import type { Kind } from "../functions/host/registry.ts";
+import { registry } from "../functions/host/registry.ts";
+import { usersOf } from "../functions/host/timings.ts";
 import { timetableOf } from "./timetable.ts";
 
 const NO_PROJECT =
@@ -50,16 +50,16 @@ export interface MachinePlan {
 export interface Blueprint extends AwsDeployment {
   name: string;
   machines: MachinePlan[];
-  starts: Start[];
+  starts: Timing[];
 }
 
 function checkName(name: string): void {
   // AWS keeps the schedule group "default" for itself.
-  if (/^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$/.test(name) && name.length <= LONGEST_DEPLOYMENT_NAME && name !== "default")
+  if (/^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$/.test(name) && name.length <= MAX_DEPLOYMENT_NAME_LENGTH && name !== "default")
     return;
   throw new InputError(
     `${JSON.stringify(name)} cannot name a deployment. ` +
-      `Use up to ${LONGEST_DEPLOYMENT_NAME} lower-case letters, digits and single hyphens, like "goblin-staging".`,
+      `Use up to ${MAX_DEPLOYMENT_NAME_LENGTH} lower-case letters, digits and single hyphens, like "goblin-staging".`,
   );
 }
 

@@ -6,7 +6,7 @@ import { Code } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
 import { InputError } from "../functions/base/errors.ts";
 import { shortHash } from "../functions/base/hash.ts";
-import { DEPLOYMENT_FILE, STARTS_FILE } from "../functions/wiring/aws/settings.ts";
+import { DEPLOYMENT_FILE, STARTS_FILE } from "../functions/host/aws/settings.ts";
 import type { Blueprint } from "./blueprint.ts";
 
 /** The folder of the bundle that every Lambda function shares, or of the one that a build runs. */

@@ -14,8 +14,8 @@ import {
 } from "aws-cdk-lib/aws-stepfunctions";
 import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
 import type { Construct } from "constructs";
-import type { Formula, Step } from "../functions/formula/formula.ts";
-import { RETRY, type StepReply } from "../functions/run/protocol.ts";
+import type { Formula, Step } from "../functions/config/formula/formula.ts";
+import { RETRY, type StepReply } from "../functions/engine/protocol.ts";
 
 /** The step said so, or it was cut off by its timeout, its memory or a crash. */
 const STEP_FAULTS = [

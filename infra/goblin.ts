@@ -6,7 +6,7 @@ import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { StringParameter } from "aws-cdk-lib/aws-ssm";
 import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
-import { awsNames } from "../functions/wiring/aws/names.ts";
+import { awsNames } from "../functions/host/aws/names.ts";
 import { acknowledgeRules } from "./acknowledged.ts";
 import { Alerts } from "./alerts.ts";
 import { readBlueprint } from "./blueprint.ts";

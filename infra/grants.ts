@@ -1,9 +1,9 @@
 import { ArnFormat, type Stack } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { LogSettings, Project } from "../functions/config/config.ts";
-import type { Kind } from "../functions/steps/kind.ts";
-import type { PortName } from "../functions/steps/ports.ts";
-import { MODEL_KEY } from "../functions/wiring/host.ts";
+import { MODEL_KEY } from "../functions/host/clients.ts";
+import type { PortName } from "../functions/host/ports.ts";
+import type { Kind } from "../functions/host/registry.ts";
 
 /** What a function must reach besides the store. */
 export interface Needs {

@@ -1,6 +1,6 @@
 import type { Stack } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
-import { awsNames } from "../functions/wiring/aws/names.ts";
+import { awsNames } from "../functions/host/aws/names.ts";
 import type { Blueprint } from "./blueprint.ts";
 import { arnByName } from "./grants.ts";
 

@@ -13,8 +13,8 @@ import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
 import { Construct } from "constructs";
 import { InputError } from "../functions/base/errors.ts";
 import type { Config } from "../functions/config/config.ts";
-import { awsNames } from "../functions/wiring/aws/names.ts";
-import { METRIC_NAMESPACE, type MetricName } from "../functions/wiring/aws/settings.ts";
+import { awsNames } from "../functions/host/aws/names.ts";
+import { METRIC_NAMESPACE, type MetricName } from "../functions/host/aws/settings.ts";
 import type { Shared } from "./worker.ts";
 
 const HOUR = Duration.hours(1);

@@ -1,8 +1,8 @@
 import type { Stack } from "aws-cdk-lib";
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import { InputError } from "../functions/base/errors.ts";
-import type { PortName } from "../functions/steps/ports.ts";
-import { secretIdOf } from "../functions/wiring/aws/names.ts";
+import { secretIdOf } from "../functions/host/aws/names.ts";
+import type { PortName } from "../functions/host/ports.ts";
 import type { Blueprint, MachinePlan } from "./blueprint.ts";
 import { readSecrets } from "./grants.ts";
 

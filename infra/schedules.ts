@@ -5,14 +5,14 @@ import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import { toAwsCron } from "../functions/base/cron.ts";
 import { shortHash } from "../functions/base/hash.ts";
-import { FLEET } from "../functions/run/keys.ts";
-import type { ExecutionInput } from "../functions/run/protocol.ts";
-import { awsNames } from "../functions/wiring/aws/names.ts";
+import { FLEET } from "../functions/engine/keys.ts";
+import type { ExecutionInput } from "../functions/engine/protocol.ts";
+import { awsNames } from "../functions/host/aws/names.ts";
 import { arnByName } from "./grants.ts";
 import type { Shared } from "./worker.ts";
 
 /** A stack holds 500 resources. Above this many schedules, all of them go into nested stacks. */
-const MOST_IN_MAIN_STACK = 50;
+const MAX_IN_MAIN_STACK = 50;
 const SHARDS = 8;
 
 /** A start that cannot be made within the hour is given up, so that it does not meet the next one. */
@@ -61,7 +61,7 @@ export class Schedules extends Construct {
     group.node.addDependency(this.role, ...machines);
 
     for (const { project, formula, cron } of starts) {
-      const shard = starts.length > MOST_IN_MAIN_STACK ? shardOf(project) : undefined;
+      const shard = starts.length > MAX_IN_MAIN_STACK ? shardOf(project) : undefined;
       const scheduleName = awsNames.schedule(project, formula, shard);
       const input: ExecutionInput = {
         project: project === FLEET ? undefined : project,

@@ -1,5 +1,5 @@
 import { shortHash } from "../functions/base/hash.ts";
-import type { Start } from "../functions/wiring/aws/settings.ts";
+import type { Timing } from "../functions/host/aws/settings.ts";
 
 // When each scheduled run starts. Pure, and free of the CDK.
 
@@ -11,7 +11,7 @@ export const REQUESTS_PER_RUN = 24;
 export const POLLS_PER_HALF_HOUR = 3;
 /** A hash does not fill the minutes evenly. */
 const USABLE_SHARE = 0.9;
-export const LONGEST_WINDOW_MINUTES = 720;
+export const MAX_WINDOW_MINUTES = 720;
 
 export interface Spread {
   /** How many projects the poller looks at. */
@@ -24,7 +24,7 @@ export interface Spread {
 export function startWindowMinutes({ runs, polled }: { runs: number; polled: number }): number {
   if (runs <= 1) return 1;
   const spare = Math.max(1, FORGE_REQUESTS_PER_HALF_HOUR * USABLE_SHARE - polled * POLLS_PER_HALF_HOUR);
-  return Math.min(LONGEST_WINDOW_MINUTES, Math.ceil((30 * runs * REQUESTS_PER_RUN) / spare));
+  return Math.min(MAX_WINDOW_MINUTES, Math.ceil((30 * runs * REQUESTS_PER_RUN) / spare));
 }
 
 /**
@@ -37,7 +37,7 @@ export function startOffsetMinutes(project: string, windowMinutes: number): numb
 }
 
 /** A start stays in its own day, or in its own hour when there are several a day. One of several an hour stays put. */
-function delayed({ project, cron }: Start, windowMinutes: number): string {
+function delayed({ project, cron }: Timing, windowMinutes: number): string {
   const [minute = "", hour = "", ...days] = cron.trim().split(/\s+/);
   if (!/^\d+$/.test(minute)) return cron;
   const isOneHour = /^\d+$/.test(hour);
@@ -49,8 +49,8 @@ function delayed({ project, cron }: Start, windowMinutes: number): string {
 }
 
 /** Spreads the runs that share a schedule over a window that opens at its time. */
-export function spreadStarts(starts: readonly Start[], { polled, windowMinutes }: Spread): Start[] {
-  const timeOf = ({ cron }: Start): string => cron.trim().split(/\s+/).slice(0, 2).join(" ");
+export function spreadStarts(starts: readonly Timing[], { polled, windowMinutes }: Spread): Timing[] {
+  const timeOf = ({ cron }: Timing): string => cron.trim().split(/\s+/).slice(0, 2).join(" ");
   const sharing = new Map<string, number>();
   for (const start of starts) sharing.set(timeOf(start), (sharing.get(timeOf(start)) ?? 0) + 1);
   return starts.map((start) => {

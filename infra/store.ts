@@ -3,7 +3,7 @@ import { Effect, type IGrantable, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import { BlockPublicAccess, Bucket, BucketEncryption, type IBucket } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
-import { keys, WORK_PREFIX } from "../functions/run/keys.ts";
+import { keys, WORK_PREFIX } from "../functions/engine/keys.ts";
 
 /** An execution can be redriven for 14 days after it ends, and needs its checkpoints then. */
 const WORK_DAYS = 21;

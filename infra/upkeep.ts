@@ -1,7 +1,7 @@
 import { Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as FunctionTarget } from "aws-cdk-lib/aws-events-targets";
 import type { Construct } from "constructs";
-import { awsNames } from "../functions/wiring/aws/names.ts";
+import { awsNames } from "../functions/host/aws/names.ts";
 import { needsOf } from "./grants.ts";
 import { type Shared, Worker } from "./worker.ts";
 

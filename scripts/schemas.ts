@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { z } from "zod";
-import type { KindSpec } from "../functions/formula/formula.ts";
+import * as z from "zod";
+import type { KindSpec } from "../functions/config/formula/formula.ts";
 
 type Described = z.core.JSONSchema.BaseSchema;
 
@@ -25,8 +25,8 @@ function tighten(part: Described, kinds: readonly KindSpec[]): void {
 
 /** Each describes a file as people write it, so a key with a default is optional. */
 export async function writeSchemas(out: string): Promise<void> {
-  const { schemas } = await import("../functions/wiring/schemas.ts");
-  const { registry } = await import("../functions/steps/registry.ts");
+  const { schemas } = await import("../functions/host/schemas.ts");
+  const { registry } = await import("../functions/host/registry.ts");
   await mkdir(out, { recursive: true });
   for (const [file, schema] of Object.entries<z.ZodType>(schemas)) {
     const described = z.toJSONSchema(schema, {

@@ -1,7 +1,45 @@
 import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
-import { z } from "zod";
+import * as z from "zod";
 import { firstFault } from "../base/schema.ts";
-import { jsonObjectsIn } from "./json-in-text.ts";
+
+/**
+ * A field that a model may leave out or give as null when it has nothing to say. It is still asked for, but a model
+ * without structured output does not lose an answer that was paid for over it.
+ */
+export function orElse<T>(schema: z.ZodType<T>, nothing: T): z.ZodType<T> {
+  return z.preprocess((value) => value ?? nothing, schema);
+}
+
+export interface JsonSpan {
+  start: number;
+  end: number;
+}
+
+/** Where the outermost JSON objects lie among other text, and where one starts that never ends. One pass. */
+export function jsonObjectsIn(text: string): { objects: JsonSpan[]; unclosed?: number } {
+  const objects: JsonSpan[] = [];
+  const opening = /\{\s*"/g;
+  for (let found = opening.exec(text); found; found = opening.exec(text)) {
+    const end = endOfObject(text, found.index);
+    if (end === undefined) return { objects, unclosed: found.index };
+    objects.push({ start: found.index, end });
+    opening.lastIndex = end;
+  }
+  return { objects };
+}
+
+function endOfObject(text: string, start: number): number | undefined {
+  let depth = 0;
+  let inString = false;
+  for (let at = start; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') inString = !inString;
+    else if (inString && character === "\\") at++;
+    else if (!inString && character === "{") depth++;
+    else if (!inString && character === "}" && --depth === 0) return at + 1;
+  }
+  return undefined;
+}
 
 /** Within the API's rules for structured output. Bounds move into descriptions, and zod checks them on the reply. */
 export function answerJsonSchema(schema: z.ZodType): Record<string, unknown> {

@@ -5,7 +5,7 @@ import type { AgentOptions } from "./options.ts";
 export const MAX_REPLY_TOKENS = 16_000;
 /** Under a small cap, replies are kept shorter so that some research still fits, but not shorter than this. */
 const SHORT_REPLY_TOKENS = 1024;
-const SHORTEST_ANSWER_TOKENS = 400;
+const MIN_ANSWER_TOKENS = 400;
 const REPLY_SHARE_OF_CAP = 0.2;
 // Prose and code take three to four bytes a token. Two leaves room for hashes and for other scripts.
 const BYTES_PER_TOKEN = 2;
@@ -53,7 +53,7 @@ export class Budget {
   /** The longest final answer that fits, or undefined when no useful one does. */
   get answerTokens(): number | undefined {
     const tokens = largest(MAX_REPLY_TOKENS, (reply) => this.requestUsd(reply) <= this.#leftUsd);
-    return tokens >= SHORTEST_ANSWER_TOKENS ? tokens : undefined;
+    return tokens >= MIN_ANSWER_TOKENS ? tokens : undefined;
   }
 
   /** What tools may spend without touching the money for the answer. */

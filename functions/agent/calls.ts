@@ -1,19 +1,19 @@
 import { messageOf } from "../base/errors.ts";
 import { firstFault } from "../base/schema.ts";
 import { clipBytes } from "../base/text.ts";
-import { addUsage, NO_USAGE } from "../run/result.ts";
+import { addUsage, NO_USAGE } from "../engine/result.ts";
 import { Budget } from "./budget.ts";
 import type { Conversation, TrailEntry } from "./conversation.ts";
 import type { AgentOptions } from "./options.ts";
 import { LostReplyError, type ToolUse, toolUsesOf } from "./reply.ts";
 import { BRIEFING_TOOL } from "./request.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
+import { markUntrusted, sendable } from "./tool.ts";
 import { callsMade, reserve } from "./turn.ts";
-import { markUntrusted, sendable } from "./untrusted.ts";
 
 export const MAX_TOOL_OUTPUT_BYTES = 60_000;
 /** Enough for an error message, however little money is left. */
-const LEAST_TOOL_OUTPUT_BYTES = 300;
+const MIN_TOOL_OUTPUT_BYTES = 300;
 /** A result's id, its marking and the note that it was cut. */
 const RESULT_OVERHEAD_BYTES = 300;
 
@@ -82,7 +82,7 @@ function admit(conversation: Conversation, options: AgentOptions): { calls: Call
   const admitted = Math.max(1, calls.filter((call) => !call.overBudget).length);
   const overhead = calls.length * RESULT_OVERHEAD_BYTES;
   const affordable = budget.affordableBytes(admitted * MAX_TOOL_OUTPUT_BYTES + overhead, toolsUsd) - overhead;
-  return { calls, outputBytes: Math.max(LEAST_TOOL_OUTPUT_BYTES, Math.floor(affordable / admitted)) };
+  return { calls, outputBytes: Math.max(MIN_TOOL_OUTPUT_BYTES, Math.floor(affordable / admitted)) };
 }
 
 /** Nothing, for a call that cannot run. */

@@ -1,5 +1,5 @@
 import { InputError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/problem.ts";
 import type { Config } from "../config/config.ts";
 
 // Names and prices, apart from the SDK so that a command can check a model without loading it.

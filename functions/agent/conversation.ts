@@ -1,5 +1,5 @@
-import { z } from "zod";
-import { usageSchema } from "../run/result.ts";
+import * as z from "zod";
+import { usageSchema } from "../engine/result.ts";
 import { blockSchema } from "./reply.ts";
 
 const messageSchema = z.object({

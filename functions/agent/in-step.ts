@@ -1,6 +1,6 @@
 import { PermanentError } from "../base/errors.ts";
 import { clip, oneLine } from "../base/text.ts";
-import type { StepContext, StepOutcome } from "../run/step.ts";
+import type { StepContext, StepOutcome } from "../engine/step.ts";
 import { conversationSchema, isBegun } from "./conversation.ts";
 import { runAgent } from "./loop.ts";
 import type { AgentOptions, AgentResult } from "./options.ts";

@@ -1,16 +1,14 @@
 import { MINUTE, SECOND } from "../base/clock.ts";
-import { isTooDeep, MAX_JSON_DEPTH } from "../base/depth.ts";
 import { PermanentError } from "../base/errors.ts";
+import { isTooDeep, MAX_JSON_DEPTH } from "../base/schema.ts";
 import { parseAnswer } from "./answer.ts";
 import { pendingCalls, runCalls } from "./calls.ts";
 import { unpricedError } from "./catalog.ts";
 import type { Conversation } from "./conversation.ts";
-import type { AgentOptions, AgentResult, Ending, Failure, Tally } from "./options.ts";
+import type { AgentOptions, AgentResult, Failure, LoopEnding, Tally } from "./options.ts";
 import { LostReplyError, PromptTooLongError, textOf } from "./reply.ts";
-import { openConversation, withInstruction } from "./request.ts";
-import { readStop, SECOND_TRY } from "./stop.ts";
-import { type TakenTurn, takeTurn } from "./turn.ts";
-import { makeRoom } from "./window.ts";
+import { makeRoom, openConversation, withInstruction } from "./request.ts";
+import { readStop, SECOND_TRY, type TakenTurn, takeTurn } from "./turn.ts";
 
 export type { AgentOptions, AgentResult, Progress } from "./options.ts";
 
@@ -43,7 +41,10 @@ async function resume(options: AgentOptions): Promise<Conversation> {
   return { ...fresh, usage: stored.usage };
 }
 
-async function converse<Answer>(conversation: Conversation, options: AgentOptions<Answer>): Promise<Ending<Answer>> {
+async function converse<Answer>(
+  conversation: Conversation,
+  options: AgentOptions<Answer>,
+): Promise<LoopEnding<Answer>> {
   const { signal, checkpoint, deadline, clock } = options;
   // An invocation always moves on before it yields, or a short time limit would yield for ever.
   let moved = false;
@@ -155,7 +156,10 @@ function keep(turn: TakenTurn, conversation: Conversation, options: AgentOptions
   return undefined;
 }
 
-function answered<Answer>(final: NonNullable<Conversation["final"]>, options: AgentOptions<Answer>): Ending<Answer> {
+function answered<Answer>(
+  final: NonNullable<Conversation["final"]>,
+  options: AgentOptions<Answer>,
+): LoopEnding<Answer> {
   // With no schema, `Answer` is undefined.
   const parsed = options.answer ? parseAnswer(final.text, options.answer) : { answer: undefined as Answer };
   return "fault" in parsed

@@ -2,16 +2,13 @@ import { Anthropic, APIConnectionTimeoutError } from "@anthropic-ai/sdk";
 import { MINUTE, SECOND } from "../base/clock.ts";
 import { messageOf, PermanentError } from "../base/errors.ts";
 import { firstFault } from "../base/schema.ts";
-import { NO_USAGE } from "../run/result.ts";
-import { accessTo, type ModelOptions } from "./access.ts";
-import { GarbledStreamError } from "./assemble.ts";
-import { Attempts, TIMED_OUT } from "./attempts.ts";
-import { BEDROCK_HEADERS, forBedrock } from "./bedrock.ts";
+import { NO_USAGE } from "../engine/result.ts";
+import { accessTo, BEDROCK_HEADERS, forBedrock, type ModelOptions } from "./access.ts";
 import { BEDROCK_ID, type ModelSpec } from "./catalog.ts";
 import type { Message } from "./conversation.ts";
-import { explain } from "./explain.ts";
-import { type Events, hasCounts, isStream, receive, refusesToStream } from "./receive.ts";
+import { Attempts, explain, TIMED_OUT } from "./failures.ts";
 import { type Reply, replySchema, usageOf } from "./reply.ts";
+import { type Events, GarbledStreamError, hasCounts, isStream, receive, refusesToStream } from "./stream.ts";
 
 /** With no byte at all. The API pings about twice a minute while the model thinks. */
 const SILENCE_TIMEOUT = 90 * SECOND;

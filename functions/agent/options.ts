@@ -1,9 +1,9 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redact.ts";
-import type { Usage } from "../run/result.ts";
-import type { Checkpoint, Spending } from "../run/step.ts";
+import type { Usage } from "../engine/result.ts";
+import type { Checkpoint, Spending } from "../engine/step.ts";
 import type { Conversation, ForcedBy, TrailEntry } from "./conversation.ts";
 import type { Model } from "./model.ts";
 import type { Tool } from "./tool.ts";
@@ -62,7 +62,7 @@ export interface Failure {
   text?: string;
 }
 
-export type Ending<Answer> =
+export type LoopEnding<Answer> =
   { status: "answered"; text: string; answer: Answer; forcedBy?: ForcedBy } | { status: "again" } | Failure;
 
-export type AgentResult<Answer = unknown> = Tally & Ending<Answer>;
+export type AgentResult<Answer = unknown> = Tally & LoopEnding<Answer>;

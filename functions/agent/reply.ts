@@ -1,6 +1,6 @@
-import { z } from "zod";
+import * as z from "zod";
 import { PermanentError, RetryableError } from "../base/errors.ts";
-import type { Usage } from "../run/result.ts";
+import type { Usage } from "../engine/result.ts";
 import { type Price, tokensUsd } from "./catalog.ts";
 
 export const SEARCH_USD = 0.01;

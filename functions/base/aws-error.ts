@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SECOND } from "./clock.ts";
 import { codeOf, GoblinError, messageOf, PermanentError, RetryableError } from "./errors.ts";
 

@@ -80,7 +80,7 @@ export class HttpRefusal extends PermanentError {
 
 export class ReplyTooLargeError extends PermanentError {}
 
-interface Setback {
+interface FailedAttempt {
   reason: string;
   mayHaveArrived: boolean;
   waitMs?: number;
@@ -92,7 +92,7 @@ function retryAfterMs(headers: Headers, now: Date): number | undefined {
   return Number.isNaN(wait) ? undefined : Math.max(wait, SECOND);
 }
 
-function networkSetback(error: unknown): Setback {
+function networkFailure(error: unknown): FailedAttempt {
   const cause = error instanceof Error && error.cause ? error.cause : error;
   const timedOut = error instanceof Error && error.name === "TimeoutError";
   const reason = timedOut ? "no answer in time" : (codeOf(cause) ?? messageOf(cause));
@@ -162,7 +162,7 @@ export function httpClient(options: HttpOptions): Http {
     return Buffer.concat(parts);
   }
 
-  async function setbackOf(response: Response, request: HttpRequest, attempt: number): Promise<Setback> {
+  async function setbackOf(response: Response, request: HttpRequest, attempt: number): Promise<FailedAttempt> {
     const { status, headers } = response;
     const body = await collect(response, request, MAX_REFUSAL_BYTES).catch(() => Buffer.alloc(0));
     const said = quote(String(body));
@@ -176,19 +176,19 @@ export function httpClient(options: HttpOptions): Http {
   async function persist<T>(request: HttpRequest, read: (response: Response) => Promise<T> | T): Promise<T> {
     const repeatable = request.repeatable ?? (request.method ?? "GET") === "GET";
     for (let attempt = 1, waited = 0; !signal?.aborted; attempt++) {
-      let setback: Setback;
+      let failure: FailedAttempt;
       try {
         const response = await follow(request);
         if (response.ok || request.accept?.includes(response.status)) return await read(response);
-        setback = await setbackOf(response, request, attempt);
+        failure = await setbackOf(response, request, attempt);
       } catch (error) {
         if (error instanceof GoblinError && !signal?.aborted) throw error;
-        setback = networkSetback(error);
+        failure = networkFailure(error);
       }
-      const failed = `${nameOf(request)} failed (${quote(setback.reason)})`;
-      if (setback.mayHaveArrived && !repeatable) throw new DoubtfulWrite(`${failed}, but may have taken effect.`);
+      const failed = `${nameOf(request)} failed (${quote(failure.reason)})`;
+      if (failure.mayHaveArrived && !repeatable) throw new DoubtfulWrite(`${failed}, but may have taken effect.`);
       if (signal?.aborted) break;
-      const waitMs = setback.waitMs ?? 2 ** (attempt - 1) * SECOND * (0.5 + Math.random() / 2);
+      const waitMs = failure.waitMs ?? 2 ** (attempt - 1) * SECOND * (0.5 + Math.random() / 2);
       waited += waitMs;
       if (attempt === MAX_ATTEMPTS || waited > MAX_WAIT_MS) {
         throw new RetryableError(`${failed}. Check the address and the service, or try again later.`);
@@ -204,7 +204,7 @@ export function httpClient(options: HttpOptions): Http {
       yield* chunks(response, request, request.maxBytes ?? Number.POSITIVE_INFINITY);
     } catch (error) {
       if (error instanceof GoblinError) throw error;
-      throw new RetryableError(`${nameOf(request)} broke off (${quote(networkSetback(error).reason)}).`);
+      throw new RetryableError(`${nameOf(request)} broke off (${quote(networkFailure(error).reason)}).`);
     }
   }
 

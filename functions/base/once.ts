@@ -8,7 +8,7 @@ export function once<T>(make: () => Promise<T>): () => Promise<T> {
 }
 
 /** Asks once, and again only after a failure. */
-export function remembering<T>(ask: () => Promise<T>): () => Promise<T> {
+export function onceUnlessFailed<T>(ask: () => Promise<T>): () => Promise<T> {
   let asked: Promise<T> | undefined;
   return () => {
     asked ??= ask().catch((error) => {

@@ -1,8 +1,16 @@
-import type { z } from "zod";
+import { distance } from "fastest-levenshtein";
+import type * as z from "zod";
 import { InputError } from "./errors.ts";
 import { Redactor } from "./redact.ts";
-import { didYouMean } from "./suggest.ts";
 import { clip } from "./text.ts";
+
+/** ` Did you mean "x"?` when one of `known` is close to `word`; otherwise nothing. */
+export function didYouMean(word: string, known: readonly string[]): string {
+  const [closest] = known
+    .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits);
+  return closest && closest.edits <= Math.max(2, word.length / 3) ? ` Did you mean "${closest.candidate}"?` : "";
+}
 
 export type KeyPath = readonly (string | number)[];
 

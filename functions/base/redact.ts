@@ -4,9 +4,9 @@ import { isSecretField, replaceSpans, SECRET_PLACES, tokenSpans } from "./secret
 export const REDACTED = "[redacted]";
 
 // Shorter values would blank out ordinary words and numbers.
-const SHORTEST_SECRET = 8;
+const MIN_SECRET_LENGTH = 8;
 /** Enough for one that is neither, like `hunter2`. */
-const SHORTEST_MIXED_SECRET = 6;
+const MIN_MIXED_SECRET_LENGTH = 6;
 const WORD_OR_NUMBER = /^(?:\p{L}+|[\d.]+)$/u;
 const PASSWORD_IN_ADDRESS = /^[\w+:]{1,40}:\/\/[^\s:/@]*:([^\s/@]+)@/;
 
@@ -45,7 +45,7 @@ function spellingsOf(secret: string): string[] {
   const encoded = [bytes.toString("hex"), bytes.toString("base64"), ...inside];
   const echoed = [secret.replace(/\s+/g, " "), secret.replaceAll("\r\n", "\n")];
   const all = [secret, ...echoed, inXml, inXml.replaceAll('"', "&quot;"), ...escaped, ...encoded];
-  return all.filter((spelling) => spelling.length >= SHORTEST_MIXED_SECRET);
+  return all.filter((spelling) => spelling.length >= MIN_MIXED_SECRET_LENGTH);
 }
 
 /** Removes the secrets that this process was given, and anything shaped like a credential. Keeps line numbers. */
@@ -54,7 +54,7 @@ export class Redactor {
   #secrets: string[] = [];
 
   add(secret: string): void {
-    if (secret.length < (WORD_OR_NUMBER.test(secret) ? SHORTEST_SECRET : SHORTEST_MIXED_SECRET)) return;
+    if (secret.length < (WORD_OR_NUMBER.test(secret) ? MIN_SECRET_LENGTH : MIN_MIXED_SECRET_LENGTH)) return;
     // A program may print the password without the rest. One like `postgres` is a word that it prints anyway.
     const [, password] = PASSWORD_IN_ADDRESS.exec(secret) ?? [];
     if (password && !/^[a-z]+$/.test(password)) this.add(unescapeUrl(password));
@@ -62,7 +62,7 @@ export class Redactor {
   }
 
   redact(text: string): string {
-    if (text.length < SHORTEST_MIXED_SECRET) return text;
+    if (text.length < MIN_MIXED_SECRET_LENGTH) return text;
     let clean = text;
     for (const secret of this.#secrets) clean = clean.replaceAll(secret, blanked);
     clean = replaceSpans(clean, tokenSpans(clean), blanked);

@@ -1,4 +1,33 @@
-import { type Span, spansByRule } from "./secret-rules.ts";
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
+
+// secretlint's engine is asynchronous, and obeys a `secretlint-disable` in the text, which anyone may have written.
+// Its rules are plain functions, so they are run without it.
+
+/** These report a whole address or the wrong range, miss a key that is cut off, or open files. */
+const UNSUITED = /-rule-(?:aws|basicauth|database-connection-string|privatekey|gcp)$/;
+/** Every token has such a run. Most strings in JSON have none, and are spared the rules. */
+const LONG_RUN = /[\w+/-]{20}/;
+
+export type TextSpan = readonly [start: number, end: number];
+
+/** Where the text holds a token that secretlint knows by its shape. */
+export function spansByRule(text: string): TextSpan[] {
+  if (!LONG_RUN.test(text)) return [];
+  const found: TextSpan[] = [];
+  const context: SecretLintRuleContext = {
+    sharedOptions: {},
+    createTranslator: () => () => ({ message: "", messageId: "", data: undefined }),
+    report: ({ range }) => void found.push(range),
+    ignore: () => {},
+  };
+  // With no path, the rule for npm takes the text for a package.json.
+  const source = { content: text, filePath: "text" } as SecretLintSourceCode;
+  for (const { meta, create } of rules) {
+    if (meta.type === "scanner" && !UNSUITED.test(meta.id)) void create(context, {}).file?.(source);
+  }
+  return found;
+}
 
 // The one list of what looks like a secret: by its name, by its shape, by where it stands, and by the file it is in.
 
@@ -54,16 +83,16 @@ export function holdsSecret(name: string, value: string): boolean {
 }
 
 /** Where the text holds a token or a key that its shape gives away, in order and with no overlap. */
-export function tokenSpans(text: string): Span[] {
+export function tokenSpans(text: string): TextSpan[] {
   const own = SHAPES.flatMap((shape) =>
-    Array.from(text.matchAll(shape), ({ index, 0: found }): Span => [index, index + found.length]),
+    Array.from(text.matchAll(shape), ({ index, 0: found }): TextSpan => [index, index + found.length]),
   );
   // A rule may be slow, or overflow the stack, on an endless token, so it is not shown those that are found already.
   const rest = replaceSpans(text, merged(own), (found) => " ".repeat(found.length));
   return merged([...own, ...spansByRule(rest)]);
 }
 
-function merged(spans: readonly Span[]): Span[] {
+function merged(spans: readonly TextSpan[]): TextSpan[] {
   const apart: [number, number][] = [];
   for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {
     const last = apart.at(-1);
@@ -73,7 +102,7 @@ function merged(spans: readonly Span[]): Span[] {
   return apart;
 }
 
-export function replaceSpans(text: string, spans: readonly Span[], replace: (found: string) => string): string {
+export function replaceSpans(text: string, spans: readonly TextSpan[], replace: (found: string) => string): string {
   const parts = spans.map(
     ([start, end], at) => text.slice(spans[at - 1]?.[1], start) + replace(text.slice(start, end)),
   );
@@ -82,7 +111,7 @@ export function replaceSpans(text: string, spans: readonly Span[], replace: (fou
 
 const CONTRACT_ADDRESS = /^0x[\da-f]{40}$/i;
 const LONG_HEX = /[\da-f]{32}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
-const SHORTEST_RANDOM = 12;
+const MIN_RANDOM_LENGTH = 12;
 /** Random characters change between capitals, small letters and digits about every second place, and words seldom. */
 const RANDOM_PIECE_LENGTH = { withDigits: 3.5, lettersOnly: 2.5 };
 
@@ -93,7 +122,7 @@ export function looksRandom(value: string): boolean {
   return value.split(/[\s_./:-]/).some((word) => {
     const pieces = word.match(/[A-Z]?[a-z]+|[A-Z]+|\d+|./g) ?? [];
     const longest = RANDOM_PIECE_LENGTH[/\d/.test(word) ? "withDigits" : "lettersOnly"];
-    return word.length >= SHORTEST_RANDOM && word.length / pieces.length < longest;
+    return word.length >= MIN_RANDOM_LENGTH && word.length / pieces.length < longest;
   });
 }
 

@@ -1,8 +1,8 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { chooseFrom, explainIssue, type Fault, type KeyPath, type Problem, quote } from "./problem.ts";
 
 /** `explain` is not called once the file has more problems than are listed. */
-export type Report = (severity: Problem["severity"], path: KeyPath, explain: () => Fault) => void;
+export type ReportFault = (severity: Problem["severity"], path: KeyPath, explain: () => Fault) => void;
 
 export interface ReadOptions {
   unknownKeys: Problem["severity"];
@@ -14,9 +14,9 @@ export interface ReadOptions {
 export class TomlTable {
   readonly data: Readonly<Record<string, unknown>>;
   readonly #path: KeyPath;
-  readonly #report: Report;
+  readonly #report: ReportFault;
 
-  constructor(data: Record<string, unknown>, path: KeyPath, report: Report) {
+  constructor(data: Record<string, unknown>, path: KeyPath, report: ReportFault) {
     this.data = data;
     this.#path = path;
     this.#report = report;

@@ -2,14 +2,14 @@ import { realpathSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { InputError } from "../base/errors.ts";
 import { isError, warningsOrThrow } from "../base/problem.ts";
-import { accept, type Offer, offersOf, type Reliance, unaccepted } from "../wiring/deployment/acceptance.ts";
-import { inspectSources, shortPath } from "../wiring/deployment/sources.ts";
-import { printJson } from "./operate.ts";
-import { printable } from "./style.ts";
+import { accept, type FileToAccept, filesToAccept, type Reliance, unaccepted } from "../config/acceptance.ts";
+import { inspectSources, shortPath } from "../config/sources.ts";
+import { printJson } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 /** Not redacted, since a command could hide in what looks like a secret. It shows only what the repository holds. */
-function describe(offers: readonly Offer[], { cwd }: Terminal): string {
+function describe(offers: readonly FileToAccept[], { cwd }: Terminal): string {
   const parts = offers.map(({ path, powers }) => {
     const lines = powers.map((power) => `  - ${power}\n`).join("");
     return `${JSON.stringify(shortPath(path, realpathSync(cwd)))} would:\n${lines}`;
@@ -18,7 +18,7 @@ function describe(offers: readonly Offer[], { cwd }: Terminal): string {
 }
 
 /** Throws unless the answer is yes. */
-async function ask(offers: readonly Offer[], input: NodeJS.ReadableStream, terminal: Terminal): Promise<void> {
+async function ask(offers: readonly FileToAccept[], input: NodeJS.ReadableStream, terminal: Terminal): Promise<void> {
   const { stderr } = terminal;
   stderr.write(`${describe(offers, terminal)}\nThis may have come with a clone or a download. Accept it? [y/N] `);
   const lines = createInterface({ input, terminal: false });
@@ -32,9 +32,9 @@ export async function askToAccept(reliance: Reliance, input: NodeJS.ReadableStre
   const { cwd, env } = terminal;
   const sources = inspectSources({ cwd });
   if (sources.problems.some(isError)) return;
-  if (unaccepted(offersOf(sources, reliance), env).length === 0) return;
+  if (unaccepted(filesToAccept(sources, reliance), env).length === 0) return;
   // Accepting goblin.toml accepts all of it, so all of it is shown.
-  const offers = unaccepted(offersOf(sources), env);
+  const offers = unaccepted(filesToAccept(sources), env);
   await ask(offers, input, terminal);
   accept(offers, env);
 }
@@ -43,7 +43,7 @@ export async function acceptCommand({ json }: { json?: boolean }, terminal: Term
   const { cwd, env, stdin, stdout, stderr } = terminal;
   const sources = inspectSources({ cwd });
   warningsOrThrow(sources.problems);
-  const offers = unaccepted(offersOf(sources), env);
+  const offers = unaccepted(filesToAccept(sources), env);
   if (offers.length > 0) {
     if (stdin?.isTTY && stderr.isTTY) await ask(offers, stdin, terminal);
     else if (!json) stdout.write(describe(offers, terminal));

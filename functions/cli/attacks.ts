@@ -1,16 +1,16 @@
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
+import { AddressBook } from "../adapters/chain/address-book.ts";
+import { withViem } from "../adapters/chain/with-viem.ts";
+import { MAX_FILE_BYTES, MB } from "../adapters/repo/limits.ts";
 import { codeOf, InputError, messageOf, PermanentError } from "../base/errors.ts";
 import { decodeText, plural } from "../base/text.ts";
-import { Book } from "../chain/book.ts";
-import { withViem } from "../chain/load.ts";
-import { type AttackStep, formatAttack, MAX_ATTACK_STEPS, parseAttack } from "../redteam/attack.ts";
-import { readDeployment } from "../redteam/deployment.ts";
-import { MAX_FILE_BYTES, MB } from "../repo/limits.ts";
+import { type AttackStep, formatAttack, MAX_ATTACK_STEPS, parseAttack } from "../features/red-team/attack.ts";
+import { readDeployment } from "../features/red-team/deployment.ts";
 import type { ProjectFlags } from "./flags.ts";
-import { interruptibly } from "./interrupt.ts";
-import { printable } from "./style.ts";
+import { interruptibly } from "./progress.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 export const MAX_LOG_BYTES = 256 * MB;
 
@@ -38,7 +38,7 @@ export async function replayCommand(
 ): Promise<number> {
   const file = { name, text: await readText(name, { cwd, maxBytes: MAX_FILE_BYTES }) };
   const { steps, lines } = parseAttack(file);
-  const { replayAttack } = await import("../wiring/attacks.ts");
+  const { replayAttack } = await import("../features/red-team/replay-command.ts");
   const { project, formula, config: configFile, repo: repoFolder } = flags;
   const { broken, setbacks, commit } = await interruptibly((signal) =>
     replayAttack(file, { project, formula, configFile, repoFolder, env, cwd, signal }).catch((error) => {
@@ -67,8 +67,8 @@ export async function exportCommand(
   { cwd, stdout, stderr }: Terminal,
 ): Promise<number> {
   const log = await readText(name, { cwd, maxBytes: MAX_LOG_BYTES });
-  const { exportCasts } = await withViem(() => import("../redteam/export.ts"));
-  const book = addresses ? readDeployment({ path: addresses, name: addresses, cwd, abis: [] }) : new Book([]);
+  const { exportCasts } = await withViem(() => import("../features/red-team/export.ts"));
+  const book = addresses ? readDeployment({ path: addresses, name: addresses, cwd, abis: [] }) : new AddressBook([]);
   const { steps, leftOut } = exportCasts(log, book);
   for (const { line, why } of leftOut)
     stderr.write(printable(`${name}, line ${line}: a command is left out. ${why}\n`));

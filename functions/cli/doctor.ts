@@ -1,15 +1,15 @@
 import { groupBy } from "../base/lists.ts";
 import { plural } from "../base/text.ts";
-import type { Diagnosis } from "../operate/doctor.ts";
-import { doctor } from "../wiring/doctor/doctor.ts";
-import { printJson, type SiteFlags } from "./operate.ts";
-import { cell, page } from "./operate-view.ts";
+import type { Diagnosis } from "../features/operate/doctor.ts";
+import { doctor } from "../features/operate/doctor-local.ts";
 import { progressLog } from "./progress.ts";
-import { colorsFor, paragraph, printable } from "./style.ts";
+import { printJson, type SiteFlags } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor, paragraph, printable } from "./terminal.ts";
+import { cell, page } from "./view.ts";
 
-const MOST_LISTED = 3;
-const MOST_NAMED = 5;
+const MAX_LISTED = 3;
+const MAX_NAMED = 5;
 const INDENT = 9;
 
 /** In a fleet, a check that went well everywhere is one line, and so is a fault that many projects share. */
@@ -17,11 +17,11 @@ function grouped(found: readonly Diagnosis[]): Diagnosis[] {
   const groups = groupBy(found, (it) => JSON.stringify([it.check, it.status, it.status !== "ok" && it.detail]));
   return [...groups.values()].flatMap((group): Diagnosis[] => {
     const [first] = group;
-    if (group.length <= (first.status === "ok" ? MOST_LISTED : 1)) return group;
+    if (group.length <= (first.status === "ok" ? MAX_LISTED : 1)) return group;
     if (first.status === "ok") return [{ check: first.check, status: "ok", detail: `${group.length} are in order.` }];
     const names = group.flatMap(({ project }) => project ?? []);
-    const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
-    return [{ ...first, project: names.slice(0, MOST_NAMED).join(", ") + more }];
+    const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+    return [{ ...first, project: names.slice(0, MAX_NAMED).join(", ") + more }];
   });
 }
 

@@ -1,14 +1,13 @@
 import { dollars } from "../base/money.ts";
 import { oneLine, plural } from "../base/text.ts";
-import type { Figure } from "../ledger/score-figure.ts";
-import { type CaseResult, isFound } from "../predictor/eval/marks.ts";
-import { type EvalOptions, type EvalResult, evaluate } from "../wiring/eval/eval.ts";
+import { type EvalOptions, type EvalResult, evaluate } from "../features/eval/eval.ts";
+import { type CaseResult, isFound } from "../features/eval/marks.ts";
+import type { Estimate } from "../features/scores/statistics.ts";
 import { printFault } from "./faults.ts";
 import { parseDollars } from "./flags.ts";
-import { interruptibly } from "./interrupt.ts";
-import { progressLog } from "./progress.ts";
-import { colorsFor, printable } from "./style.ts";
+import { interruptibly, progressLog } from "./progress.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor, printable } from "./terminal.ts";
 
 export interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "config"> {
   maxSpend?: string;
@@ -17,7 +16,7 @@ export interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "conf
 
 const UNFINISHED = 2;
 
-function shareText({ n, value, interval }: Figure): string {
+function shareText({ n, value, interval }: Estimate): string {
   if (value === null || interval === null) return "not measured";
   const [percent, low, high] = [value, ...interval].map((share) => Math.round(share * 100));
   return `${Math.round(value * n)} of ${n} (${percent}%, 95% interval ${low}% to ${high}%)`;

@@ -1,12 +1,42 @@
-import { z } from "zod";
-import { findEvidence, listEvidence, namesPiece, trailIn } from "../operate/evidence.ts";
-import type { Site } from "../operate/site.ts";
-import { minuteOf } from "../operate/times.ts";
-import { checksBlock, trailBlock } from "./evidence-view.ts";
-import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./operate.ts";
-import { cell, outcomeWord, page, table } from "./operate-view.ts";
-import { colorsFor, paragraph, printable } from "./style.ts";
-import type { Terminal } from "./terminal.ts";
+import * as z from "zod";
+import { plural } from "../base/text.ts";
+import type { Check } from "../engine/evidence.ts";
+import type { Site } from "../engine/site.ts";
+import { findEvidence, listEvidence, namesPiece, type TrailEntry, trailIn } from "../features/operate/evidence.ts";
+import { minuteOf } from "../features/operate/times.ts";
+import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./site.ts";
+import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { cell, outcomeWord, page, table } from "./view.ts";
+
+const MAX_CHECKS = 30;
+const MAX_DETAIL_LENGTH = 600;
+
+/** Each call, and the start of its answer. */
+export function trailBlock(trail: readonly TrailEntry[], { stdout, env }: Terminal): string {
+  const { bold, dim, red } = colorsFor(stdout, env);
+  const width = Math.max(40, Math.min(stdout.columns || 100, 120) - 6);
+  const lines = trail.flatMap(({ tool, input, output, isError }, index) => [
+    `${String(index + 1).padStart(4)}  ${cell(`${tool} ${typeof input === "string" ? input : (JSON.stringify(input) ?? "")}`, width)}`,
+    `      ${(isError ? red : dim)(cell(`${isError ? "error: " : ""}${output}`, width))}`,
+  ]);
+  return trail.length > 0 ? [bold("The model's trail"), ...lines].join("\n") : "";
+}
+
+/** Those that failed come first. */
+export function checksBlock(checks: readonly Check[], { stdout, env }: Terminal): string {
+  const { bold, dim, red, green } = colorsFor(stdout, env);
+  const failed = checks.filter(({ passed }) => !passed);
+  const lines = [...failed, ...checks.filter(({ passed }) => passed)]
+    .slice(0, MAX_CHECKS)
+    .flatMap(({ name, passed, detail }) => [
+      `   ${passed ? green("passed") : red("failed")}  ${cell(name)}`,
+      ...(detail && !passed ? [dim(paragraph(cell(detail, MAX_DETAIL_LENGTH), stdout, 11))] : []),
+    ]);
+  const more = checks.length > MAX_CHECKS ? [dim(`   And ${checks.length - MAX_CHECKS} more in the evidence.`)] : [];
+  return checks.length > 0
+    ? [bold(`${plural(checks.length, "check")}, ${failed.length} failed`), ...lines, ...more].join("\n")
+    : "";
+}
 
 type EvidenceFlags = SiteFlags & { limit?: string | undefined };
 

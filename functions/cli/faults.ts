@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.ts";
-import { environmentRedactor } from "../wiring/local.ts";
-import { printable } from "./style.ts";
+import { environmentRedactor } from "../host/local/clients.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 /** How every command says that it cannot do its work. Returns the message, for whatever JSON the command prints. */
 export function printFault(fault: unknown, { env, stderr }: Terminal): string {

@@ -32,3 +32,8 @@ export function parseDollars(flag: string | undefined): number | undefined {
 export function collect(value: string, values: string[] = []): string[] {
   return [...values, value];
 }
+
+/** For a command that works on a state folder or on a deployment. */
+export function orOnAws(command: Command): Command {
+  return command.option("--aws [name]", "use the deployment on AWS (default name: goblin; variable: GOBLIN_AWS)");
+}

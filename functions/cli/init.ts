@@ -1,10 +1,10 @@
 import { plural } from "../base/text.ts";
-import { type InitFlags, init } from "../wiring/init.ts";
-import { shellWord } from "../wiring/operate/operate.ts";
-import { printJson } from "./operate.ts";
-import { page } from "./operate-view.ts";
+import { type InitFlags, init } from "../features/operate/init.ts";
+import { shellWord } from "../host/site.ts";
 import { progressLog } from "./progress.ts";
+import { printJson } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { page } from "./view.ts";
 
 export async function initCommand(flags: InitFlags & { json?: boolean }, terminal: Terminal): Promise<number> {
   const { env, cwd, stdout } = terminal;

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { orOnAws } from "./aws-flag.ts";
-import { aboutProject, collect } from "./flags.ts";
+import { aboutProject, collect, orOnAws } from "./flags.ts";
 import type { Terminal } from "./terminal.ts";
 
 const RUN = ["[run]", "a run's id or the start of it, alone or as PROJECT/ID (default: the latest)"] as const;

@@ -1,8 +1,8 @@
 import { InputError } from "../base/errors.ts";
 import { listNames } from "../base/problem.ts";
-import { pause, resume } from "../operate/pause.ts";
-import { FLEET } from "../run/keys.ts";
-import { printJson, type SiteFlags, siteOf } from "./operate.ts";
+import { FLEET } from "../engine/keys.ts";
+import { pause, resume } from "../features/operate/pause.ts";
+import { printJson, type SiteFlags, siteOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
 
 const subjectOf = (scope: string): string => (scope === FLEET ? "The fleet" : scope);

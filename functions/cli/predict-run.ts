@@ -1,11 +1,11 @@
-import { jsonLine } from "../forecast/envelope.ts";
-import { questionSchema } from "../forecast/question.ts";
-import { runPrediction } from "../wiring/predict.ts";
+import { jsonLine } from "../features/forecast/envelope.ts";
+import { questionSchema } from "../features/forecast/settings.ts";
+import { runPrediction } from "../host/predict.ts";
 import { printFault } from "./faults.ts";
 import { parseDollars, parseNumber } from "./flags.ts";
 import type { PredictFlags } from "./predict.ts";
-import { printable } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 const FLAG_NAMES: Readonly<Record<PropertyKey, string>> = {
   model: "--model",

@@ -1,12 +1,12 @@
 import type { Progress } from "../agent/loop.ts";
+import { percent } from "../agent/research/fields.ts";
 import { dollars } from "../base/money.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
-import type { Answer } from "../forecast/answer.ts";
-import { type Envelope, traceName } from "../forecast/envelope.ts";
-import { percent } from "../research/fields.ts";
-import type { Usage } from "../run/result.ts";
-import { type Colors, colorsFor, paragraph, printable } from "./style.ts";
+import type { Usage } from "../engine/result.ts";
+import type { Answer } from "../features/forecast/answer.ts";
+import { type Envelope, traceName } from "../features/forecast/envelope.ts";
 import type { Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph, printable } from "./terminal.ts";
 
 const BAR_WIDTH = 20;
 const PROGRESS_WIDTH = 100;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { interruptibly } from "./interrupt.ts";
+import { interruptibly } from "./progress.ts";
 import type { Terminal } from "./terminal.ts";
 
 export interface PredictFlags {

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { orOnAws } from "./aws-flag.ts";
-import { aboutProject } from "./flags.ts";
+import { aboutProject, orOnAws } from "./flags.ts";
 import type { Terminal } from "./terminal.ts";
 
 export function addReplayCommand(program: Command, terminal: Terminal): void {

@@ -1,10 +1,9 @@
 import { oneLine, plural } from "../base/text.ts";
-import type { Rejudged } from "../predictor/replay/rejudge.ts";
-import type { Replay } from "../predictor/replay/replay.ts";
-import { replay } from "../wiring/replay.ts";
+import type { Rejudged, ReplayResult } from "../features/predictor/replay/replay.ts";
+import { replay } from "../host/replay.ts";
 import type { ProjectFlags } from "./flags.ts";
-import { colorsFor, paragraph, printable } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor, paragraph, printable } from "./terminal.ts";
 
 function fateText(fate: Rejudged): string {
   if (fate.outcome === "unknown") return `not known. ${fate.reason}`;
@@ -12,7 +11,7 @@ function fateText(fate: Rejudged): string {
   return `filed as a ${fate.outcome}${fate.supersedes ? `, in place of #${fate.supersedes}` : ""}`;
 }
 
-function describeReplay(result: Replay, { stdout, env }: Terminal): string {
+function describeReplay(result: ReplayResult, { stdout, env }: Terminal): string {
   const { bold, dim, yellow } = colorsFor(stdout, env);
   const text = (words: string, indent = 0): string => paragraph(printable(oneLine(words)), stdout, indent);
   const { runId, analyst, evidence, settings, findings, differences, notRechecked } = result;

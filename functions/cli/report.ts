@@ -1,14 +1,14 @@
 import { mkdir, open, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { InputError, messageOf } from "../base/errors.ts";
-import { DEFAULT_STATE_FOLDER } from "../wiring/local.ts";
-import { invalidSettingsPage, report } from "../wiring/report.ts";
+import { DEFAULT_STATE_FOLDER } from "../host/local/clients.ts";
+import { invalidSettingsPage, report } from "../host/report.ts";
 import type { ProjectFlags } from "./flags.ts";
-import { cell, describeTroubles, page } from "./operate-view.ts";
 import { progressLog } from "./progress.ts";
-import { warnOfFaults } from "./score-faults.ts";
-import { paragraph } from "./style.ts";
+import { warnOfFaults } from "./score.ts";
 import type { Terminal } from "./terminal.ts";
+import { paragraph } from "./terminal.ts";
+import { cell, describeTroubles, page } from "./view.ts";
 
 const OWNER_ONLY = 0o600;
 

@@ -1,13 +1,13 @@
 import { clip, oneLine } from "../base/text.ts";
-import { type QuestionState, stateOf } from "../forecast/score.ts";
-import type { StandingQuestion } from "../forecast/standing.ts";
-import { percent } from "../report/wording.ts";
-import { type ResolveRequest, resolveForecasts } from "../wiring/score/resolve.ts";
-import { openProjects } from "../wiring/score/score.ts";
+import type { StandingQuestion } from "../features/forecast/questions.ts";
+import { type QuestionState, stateOf } from "../features/forecast/questions.ts";
+import { type ResolveRequest, resolveForecasts } from "../features/forecast/resolve.ts";
+import { percent } from "../features/scores/wording.ts";
+import { openProjects } from "../host/projects.ts";
 import type { ProjectFlags } from "./flags.ts";
 import { progressLog } from "./progress.ts";
-import { paragraph, printable } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
+import { paragraph, printable } from "./terminal.ts";
 
 const STATES: Record<QuestionState, string> = {
   open: "Open.",

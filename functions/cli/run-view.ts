@@ -1,10 +1,10 @@
 import { isAbsolute, relative } from "node:path";
 import { dollars } from "../base/money.ts";
-import type { Draft, Filed, Outcome, RunResult } from "../run/result.ts";
-import { type Colors, colorsFor, paragraph, printable } from "./style.ts";
+import type { Draft, Filed, Outcome, RunResult } from "../engine/result.ts";
 import type { Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph, printable } from "./terminal.ts";
 
-const MOST_PLACES = 3;
+const MAX_PLACES = 3;
 
 interface View {
   colors: Colors;
@@ -18,10 +18,10 @@ function filedBlock({ number, title, url, finding }: Filed, { colors, wrap, shor
   const lines = [wrap(colors.bold(`#${number} ${printable(title)}`) + chance)];
   if (finding) {
     const { observation, suggestedAction, places } = finding;
-    const more = places.length > MOST_PLACES ? ` and ${places.length - MOST_PLACES} more` : "";
+    const more = places.length > MAX_PLACES ? ` and ${places.length - MAX_PLACES} more` : "";
     lines.push(
       wrap(printable(observation), 3),
-      wrap(`${colors.cyan("See:")}  ${printable(places.slice(0, MOST_PLACES).join(", "))}${more}`, 3),
+      wrap(`${colors.cyan("See:")}  ${printable(places.slice(0, MAX_PLACES).join(", "))}${more}`, 3),
       wrap(`${colors.cyan("Next:")} ${printable(suggestedAction)}`, 3),
     );
   }

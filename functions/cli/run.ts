@@ -1,17 +1,16 @@
 import { resolve } from "node:path";
 import { InputError, messageOf } from "../base/errors.ts";
 import { PREDICTOR } from "../config/resolve.ts";
-import { NO_USAGE, type Outcome, type RunResult } from "../run/result.ts";
-import { DEFAULT_STATE_FOLDER, environmentRedactor } from "../wiring/local.ts";
-import type { LocalResult } from "../wiring/local-runs.ts";
-import { type RunOptions, run } from "../wiring/run.ts";
+import { NO_USAGE, type Outcome, type RunResult } from "../engine/result.ts";
+import { DEFAULT_STATE_FOLDER, environmentRedactor } from "../host/local/clients.ts";
+import type { LocalResult } from "../host/local/run.ts";
+import { type RunOptions, run } from "../host/local/run.ts";
 import { printFault } from "./faults.ts";
 import { parseDollars } from "./flags.ts";
-import { stoppable } from "./interrupt.ts";
-import { progressLog } from "./progress.ts";
+import { progressLog, stoppable } from "./progress.ts";
 import { describeRun } from "./run-view.ts";
-import { printable } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 export interface RunFlags extends Pick<RunOptions, "project" | "repo" | "config" | "state" | "dryRun" | "model"> {
   var?: string[];

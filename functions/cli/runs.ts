@@ -1,14 +1,12 @@
 import { InputError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
-import { nothingHasRun } from "../operate/find-run.ts";
-import { findRuns } from "../operate/records.ts";
-import { minuteOf } from "../operate/times.ts";
-import { findUnrecorded } from "../operate/unfinished.ts";
-import { addUsage, NO_USAGE, type Outcome, outcomeSchema } from "../run/result.ts";
-import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./operate.ts";
-import { cell, money, outcomeWord, page, span, table } from "./operate-view.ts";
-import { colorsFor } from "./style.ts";
+import { addUsage, NO_USAGE, type Outcome, outcomeSchema } from "../engine/result.ts";
+import { findRuns, findUnrecorded, nothingHasRun } from "../features/operate/runs.ts";
+import { minuteOf } from "../features/operate/times.ts";
+import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor } from "./terminal.ts";
+import { cell, money, outcomeWord, page, span, table } from "./view.ts";
 
 type RunsFlags = SiteFlags & Partial<Record<"formula" | "outcome" | "limit", string>>;
 

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { orOnAws } from "./aws-flag.ts";
-import { aboutProject } from "./flags.ts";
+import { aboutProject, orOnAws } from "./flags.ts";
 import type { Terminal } from "./terminal.ts";
 
 const OFFLINE = ["--offline", "use the issues as they were last read, and ask no market"] as const;

@@ -1,9 +1,75 @@
-import { type ScoreOptions, score } from "../wiring/score/score.ts";
+import { clip, oneLine, plural } from "../base/text.ts";
+import type { Split } from "../features/scores/scorecard.ts";
+import type { ProjectHealth, Scores } from "../features/scores/scores.ts";
+import type { Truth } from "../features/scores/statistics.ts";
+import {
+  calibrationFigures,
+  SPLIT_COLUMNS,
+  splitFigures,
+  splitsOf,
+  truthFigures,
+  truthNote,
+  truthVerdict,
+  usefulnessFigures,
+  usefulnessNote,
+  type WordedFigure,
+} from "../features/scores/wording.ts";
+import { type ScoreOptions, score } from "../host/projects.ts";
 import type { ProjectFlags } from "./flags.ts";
 import { progressLog } from "./progress.ts";
-import { warnOfFaults } from "./score-faults.ts";
-import { describeScores } from "./score-view.ts";
-import type { Terminal } from "./terminal.ts";
+import { colorsFor, columns, paragraph, printable, type Terminal } from "./terminal.ts";
+
+const indented = (rows: string[][]): string => columns(rows, 2);
+
+export function describeScores(scores: Scores, { stdout, env }: Terminal): string {
+  const { bold, dim } = colorsFor(stdout, env);
+  const { projects, forecasts } = scores;
+  const prose = (text: string): string => paragraph(text, stdout, 2);
+  const list = (figures: WordedFigure[]): string =>
+    indented(figures.map(({ label, value, basis }) => [label, value, dim(basis.join(", "))]));
+  const truthOf = (truth: Truth): string[] => [
+    prose(truthVerdict(truth)),
+    ...(truth.n > 0 ? [list([...truthFigures(truth), ...calibrationFigures(truth)])] : []),
+  ];
+  const splitTable = (by: string, splits: readonly Split[]): string[] => [
+    bold(`By ${by.toLowerCase()}`),
+    indented([
+      ["", "Filed", ...SPLIT_COLUMNS],
+      ...splits.map((split) => [
+        clip(oneLine(printable(split.name)), 28),
+        String(split.predictions),
+        ...splitFigures(split).map(({ value, basis }) => [value, ...basis.map(dim)].join("\n")),
+      ]),
+    ]),
+  ];
+
+  const name = projects.length === 1 ? projects[0]?.name : plural(projects.length, "project");
+  const stale = projects.some(({ isStale }) => isStale) ? ", as last read" : "";
+  const blocks = [[`${bold(name)}: ${plural(scores.predictions, "prediction")}${stale}`]];
+  if (scores.predictions === 0) blocks.push([prose("Nothing to score yet. To get a first prediction: goblin run")]);
+  else {
+    blocks.push(
+      [bold("Usefulness"), list(usefulnessFigures(scores.usefulness)), prose(usefulnessNote(scores))],
+      [bold("Truth"), ...truthOf(scores.truth), prose(truthNote(scores))],
+      ...splitsOf(scores).map(([by, splits]) => splitTable(by, splits)),
+      ...(projects.length > 1 ? [splitTable("Project", projects)] : []),
+    );
+  }
+  const counts = Object.entries(forecasts.counts).flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []));
+  if (counts.length > 0) blocks.push([`${bold("Forecasts")}: ${counts.join(", ")}`, ...truthOf(forecasts.truth)]);
+  if (scores.predictions + forecasts.truth.n > 0)
+    blocks.push([dim("Ranges are 95% intervals. A lower Brier score is better.")]);
+  return `${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`;
+}
+
+/** Says what could not be read, and returns the exit code: 2 when no project's forge could. */
+export function warnOfFaults(projects: readonly ProjectHealth[], { stderr }: Terminal): number {
+  const isBroken = projects.every(({ isStale, faults }) => isStale && faults.length > 0);
+  for (const { name, faults } of projects) {
+    for (const fault of faults) stderr.write(`${isBroken ? "error" : "warning"}: ${name}: ${printable(fault)}\n`);
+  }
+  return isBroken ? 2 : 0;
+}
 
 export async function scoreCommand(
   flags: ProjectFlags & Pick<ScoreOptions, "offline">,

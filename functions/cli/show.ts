@@ -1,12 +1,12 @@
-import { evidenceOf, trailIn } from "../operate/evidence.ts";
-import { type FoundRun, findRun } from "../operate/find-run.ts";
-import { minuteOf } from "../operate/times.ts";
-import { checksBlock, trailBlock } from "./evidence-view.ts";
-import { printJson, type SiteFlags, siteOf } from "./operate.ts";
-import { cell, outcomeWord, page, span } from "./operate-view.ts";
+import { evidenceOf, trailIn } from "../features/operate/evidence.ts";
+import { type FoundRun, findRun } from "../features/operate/runs.ts";
+import { minuteOf } from "../features/operate/times.ts";
+import { checksBlock, trailBlock } from "./evidence.ts";
 import { describeRun } from "./run-view.ts";
-import { type Colors, colorsFor, paragraph, printable } from "./style.ts";
+import { printJson, type SiteFlags, siteOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph, printable } from "./terminal.ts";
+import { cell, outcomeWord, page, span } from "./view.ts";
 
 function stepsBlock({ result: { steps }, condition }: FoundRun, colors: Colors): string {
   const stop = steps.findIndex(({ outcome }) => outcome === "error");

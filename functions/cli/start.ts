@@ -1,19 +1,18 @@
 import { InputError } from "../base/errors.ts";
-import { findRun, resumable } from "../operate/find-run.ts";
-import type { Ended, Pending, Site, Watcher } from "../operate/site.ts";
-import { minuteOf, parseAt } from "../operate/times.ts";
-import { FLEET } from "../run/keys.ts";
-import { describePause, pauseOver } from "../run/pause.ts";
-import type { RunResult } from "../run/result.ts";
-import { deploymentNamed } from "../wiring/operate/operate.ts";
+import { FLEET } from "../engine/keys.ts";
+import { describePause, pauseOver } from "../engine/pause.ts";
+import type { RunResult } from "../engine/result.ts";
+import type { EndedRun, PendingRun, Site, Watcher } from "../engine/site.ts";
+import { findRun, resumable } from "../features/operate/runs.ts";
+import { minuteOf, parseAt } from "../features/operate/times.ts";
+import { deploymentNamed } from "../host/site.ts";
 import { printFault } from "./faults.ts";
-import { stoppable } from "./interrupt.ts";
-import { printJson, type SiteFlags, siteOf } from "./operate.ts";
-import { progressLog } from "./progress.ts";
+import { progressLog, stoppable } from "./progress.ts";
 import { EXIT_CODES, parseVars } from "./run.ts";
 import { describeRun } from "./run-view.ts";
-import { printable } from "./style.ts";
+import { printJson, type SiteFlags, siteOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { printable } from "./terminal.ts";
 
 interface StartFlags extends SiteFlags {
   var?: string[] | undefined;
@@ -57,7 +56,7 @@ function printRun(run: RunResult, site: Site, { json }: StartFlags, terminal: Te
     stdout.write(`Once that is put right: goblin retry ${printable(`${run.project}/${run.runId}`)}${site.flags}\n`);
 }
 
-function conclude(outcome: Ended | Pending, site: Site, flags: StartFlags, terminal: Terminal): number {
+function conclude(outcome: EndedRun | PendingRun, site: Site, flags: StartFlags, terminal: Terminal): number {
   if (flags.json) printJson(outcome, terminal);
   if (!("arn" in outcome)) {
     for (const run of [outcome, ...(outcome.experiments ?? [])]) printRun(run, site, flags, terminal);
@@ -73,7 +72,7 @@ function conclude(outcome: Ended | Pending, site: Site, flags: StartFlags, termi
 
 /** Says nothing when nothing happened, since cron mails whatever a command prints. */
 function concludeDue(
-  { runs, faults }: { runs: Ended[]; faults: string[] },
+  { runs, faults }: { runs: EndedRun[]; faults: string[] },
   site: Site,
   flags: StartFlags,
   terminal: Terminal,
@@ -94,7 +93,7 @@ async function startAllDue(
   terminal: Terminal,
 ): Promise<number> {
   const { env, cwd, stderr } = terminal;
-  const { startDue } = await import("../wiring/operate/drive.ts");
+  const { startDue } = await import("../features/operate/start.ts");
   return watched(flags, terminal, {
     work: ({ log, signal }) =>
       startDue({ ...flags, formula, env, cwd }, { signal, log: stderr.isTTY ? log : { ...log, info: () => {} } }),

@@ -1,14 +1,14 @@
 import { plural } from "../base/text.ts";
-import { POLLER } from "../config/polled.ts";
-import type { Site } from "../operate/site.ts";
-import { type FormulaStatus, type ProjectStatus, readStatus, type Status } from "../operate/status.ts";
-import { minuteOf } from "../operate/times.ts";
-import { FLEET } from "../run/keys.ts";
-import { listTroubles, rankOf, troubleSentences } from "../run/troubles.ts";
-import { printJson, type SiteFlags, siteOf, warnOf } from "./operate.ts";
-import { cell, describeTroubles, money, outcomeWord, page, projectCell, span, table } from "./operate-view.ts";
-import { type Colors, colorsFor, paragraph } from "./style.ts";
+import { POLLER } from "../config/config.ts";
+import { FLEET } from "../engine/keys.ts";
+import type { Site } from "../engine/site.ts";
+import { listTroubles, rankOf, troubleSentences } from "../engine/troubles.ts";
+import { type FleetStatus, type FormulaStatus, type ProjectStatus, readStatus } from "../features/operate/status.ts";
+import { minuteOf } from "../features/operate/times.ts";
+import { printJson, type SiteFlags, siteOf, warnOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph } from "./terminal.ts";
+import { cell, describeTroubles, money, outcomeWord, page, projectCell, span, table } from "./view.ts";
 
 function lastCells({ formula, last, unfinished }: FormulaStatus, now: number, colors: Colors): string[] {
   const ago = (time: string): string => `${span(now - Date.parse(time))} ago`;
@@ -35,7 +35,7 @@ function nextCell({ schedule }: FormulaStatus, isPaused: boolean, colors: Colors
 
 function rowsOf(
   { project, pause, spentTodayUsd, formulas }: ProjectStatus,
-  status: Status,
+  status: FleetStatus,
   colors: Colors,
 ): string[][] {
   const spent = project === FLEET ? "" : money(spentTodayUsd);
@@ -50,7 +50,7 @@ function rowsOf(
   ]);
 }
 
-function describeStatus(status: Status, site: Site, { stdout, env }: Terminal): string {
+function describeStatus(status: FleetStatus, site: Site, { stdout, env }: Terminal): string {
   const colors = colorsFor(stdout, env);
   const withheld = status.projects.reduce((sum, project) => sum + project.withheld, 0);
   const waiting =

@@ -1,9 +1,9 @@
 import { isError, type Problem } from "../base/problem.ts";
 import { plural } from "../base/text.ts";
-import { type Validation, validateFiles } from "../wiring/deployment/validate.ts";
+import { type Validation, validateFiles } from "../config/deployment.ts";
 import { printFault } from "./faults.ts";
-import { colorsFor, printable } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor, printable } from "./terminal.ts";
 
 export interface ValidateOptions {
   json?: boolean | undefined;

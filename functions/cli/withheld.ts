@@ -1,7 +1,7 @@
 import { InputError } from "../base/errors.ts";
 import { listNames, quote } from "../base/problem.ts";
 import { plural } from "../base/text.ts";
-import type { Site } from "../operate/site.ts";
+import type { Site } from "../engine/site.ts";
 import {
   DECISIONS,
   decideWithheld,
@@ -9,11 +9,11 @@ import {
   isWaiting,
   readWithheld,
   type WithheldFinding,
-} from "../predictor/withheld.ts";
-import { printJson, type SiteFlags, siteOf } from "./operate.ts";
-import { page } from "./operate-view.ts";
-import { colorsFor, paragraph, printable } from "./style.ts";
+} from "../issues/findings/withheld.ts";
+import { printJson, type SiteFlags, siteOf } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
+import { colorsFor, paragraph, printable } from "./terminal.ts";
+import { page } from "./view.ts";
 
 type Listed = WithheldFinding & { project: string };
 

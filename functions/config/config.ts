@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 // What goblin.toml and the environment come to once defaults are applied. Plain JSON: a deployment carries it.
 
@@ -60,3 +60,14 @@ export const configSchema = z.object({
   prices: z.record(z.string(), z.object({ input: z.number(), output: z.number() })),
 });
 export type Config = z.infer<typeof configSchema>;
+
+export const POLLER = "run-actions";
+
+/**
+ * Whether the poller looks at a project's `action` issues: when the project names it, or has an experiment enabled.
+ * Elsewhere that label may mean something else, and Goblin keeps quiet.
+ */
+export function isPolled(project: Project, formulas: readonly { name: string; dispatchable: boolean }[]): boolean {
+  const hasExperiment = formulas.some(({ name, dispatchable }) => dispatchable && project.formulas[name]?.enabled);
+  return project.dispatch && !project.dryRun && (project.formulas[POLLER]?.enabled ?? hasExperiment);
+}

@@ -1,7 +1,6 @@
-import { z } from "zod";
-import { SUPPORTED_FORGES } from "./forges.ts";
-import { secretFor } from "./secret-uses.ts";
-import { branchName, forgeAddress, logsPlace, modelName, projectName, repoName } from "./values.ts";
+import * as z from "zod";
+import { secretFor } from "./secrets.ts";
+import { branchName, forgeAddress, logsPlace, modelName, projectName, repoName, SUPPORTED_FORGES } from "./values.ts";
 
 // goblin.toml as it is written. The descriptions are what an editor shows.
 

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { checkSchedule } from "../base/cron.ts";
 import { explainIssue, quote } from "../base/problem.ts";
 import type { TomlTable } from "../base/toml-table.ts";
@@ -13,8 +13,7 @@ import {
   priceKeys,
   projectKeys,
 } from "./file-schema.ts";
-import { FORGES } from "./forges.ts";
-import { projectName } from "./values.ts";
+import { FORGES, projectName } from "./values.ts";
 
 const STRICT = { unknownKeys: "error" } as const;
 

@@ -3,9 +3,8 @@ import { InputError } from "../base/errors.ts";
 import { quote } from "../base/problem.ts";
 import type { ForgeSettings, FormulaUse, Project } from "./config.ts";
 import { DEFAULT_RUN_USD } from "./file-schema.ts";
-import { DEFAULT_TOKEN_NAME, FORGES } from "./forges.ts";
 import type { ProjectKeys, ProjectLayer, UseLayer } from "./read.ts";
-import { isNested, parseLogs, REPO_NAME, splitAddress } from "./values.ts";
+import { DEFAULT_TOKEN_NAME, FORGES, isNested, parseLogs, REPO_NAME, splitAddress } from "./values.ts";
 
 export const PREDICTOR = "run-predictor";
 

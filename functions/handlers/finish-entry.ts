@@ -1,7 +1,7 @@
-import { fetchExecutionInput } from "../wiring/aws/executions.ts";
-import { awsListeners } from "../wiring/aws/listeners.ts";
-import { awsRuntime } from "../wiring/aws/runtime.ts";
-import { createEngine } from "../wiring/engine.ts";
+import { awsListeners } from "../host/aws/listeners.ts";
+import { awsRuntime } from "../host/aws/runtime.ts";
+import { fetchExecutionInput } from "../host/aws/step-functions.ts";
+import { createEngine } from "../host/ports.ts";
 import { finishHandler } from "./finish.ts";
 
 const runtime = awsRuntime();

@@ -1,12 +1,19 @@
-import { z } from "zod";
+import * as z from "zod";
 import { InputError } from "../base/errors.ts";
 import { tryParseJson } from "../base/schema.ts";
-import type { Ending, Engine, Execution, ExecutionInput } from "../run/protocol.ts";
-import { awsNames } from "../wiring/aws/names.ts";
-import type { AwsRuntime } from "../wiring/aws/runtime.ts";
-import { failureOf } from "../wiring/operate/cause.ts";
-import { parseEvent, parseExecutionInput, type StatusDetail, statusEventSchema } from "./events.ts";
-import { type Handler, lambdaHandler, logRun } from "./middleware.ts";
+import type { Ending, Engine, Execution, ExecutionInput } from "../engine/protocol.ts";
+import { failureOf } from "../host/aws/failure.ts";
+import { awsNames } from "../host/aws/names.ts";
+import type { AwsRuntime } from "../host/aws/runtime.ts";
+import {
+  type Handler,
+  lambdaHandler,
+  logRun,
+  parseEvent,
+  parseExecutionInput,
+  type StatusDetail,
+  statusEventSchema,
+} from "./lambda.ts";
 
 const ENDINGS: Record<StatusDetail["status"], Ending["status"]> = {
   SUCCEEDED: "succeeded",

@@ -1,5 +1,5 @@
-import { awsRuntime } from "../wiring/aws/runtime.ts";
-import { createEngine } from "../wiring/engine.ts";
+import { awsRuntime } from "../host/aws/runtime.ts";
+import { createEngine } from "../host/ports.ts";
 import { stepHandler } from "./step.ts";
 
 const runtime = awsRuntime();

@@ -1,7 +1,6 @@
-import type { Engine, Execution, StepReply } from "../run/protocol.ts";
-import type { AwsRuntime } from "../wiring/aws/runtime.ts";
-import { parseEvent, parseExecutionInput, stepEventSchema } from "./events.ts";
-import { type Handler, lambdaHandler, logRun } from "./middleware.ts";
+import type { Engine, Execution, StepReply } from "../engine/protocol.ts";
+import type { AwsRuntime } from "../host/aws/runtime.ts";
+import { type Handler, lambdaHandler, logRun, parseEvent, parseExecutionInput, stepEventSchema } from "./lambda.ts";
 
 /** The handler of every step's function. The event says which step it is. */
 export function stepHandler(runtime: AwsRuntime, engine: Engine): Handler<StepReply> {

@@ -1,5 +1,5 @@
-import { awsRuntime, readPacked } from "../wiring/aws/runtime.ts";
-import { STARTS_FILE, startsSchema } from "../wiring/aws/settings.ts";
+import { awsRuntime, readPacked } from "../host/aws/runtime.ts";
+import { STARTS_FILE, startsSchema } from "../host/aws/settings.ts";
 import { upkeepHandler } from "./upkeep.ts";
 
 const runtime = awsRuntime();

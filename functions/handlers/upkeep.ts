@@ -1,11 +1,11 @@
-import { publishMetrics } from "../wiring/aws/metrics.ts";
-import type { AwsRuntime } from "../wiring/aws/runtime.ts";
-import type { Start } from "../wiring/aws/settings.ts";
-import { findMissedRuns, refreshPage } from "../wiring/aws/upkeep.ts";
-import { type Handler, lambdaHandler } from "./middleware.ts";
+import { findMissedRuns, refreshPage } from "../features/operate/upkeep.ts";
+import { publishMetrics } from "../host/aws/listeners.ts";
+import type { AwsRuntime } from "../host/aws/runtime.ts";
+import type { Timing } from "../host/aws/settings.ts";
+import { type Handler, lambdaHandler } from "./lambda.ts";
 
 /** Called every half hour, and not by Scheduler, which it watches. */
-export function upkeepHandler(runtime: AwsRuntime, starts: readonly Start[]): Handler<void> {
+export function upkeepHandler(runtime: AwsRuntime, starts: readonly Timing[]): Handler<void> {
   const { name, host, logger } = runtime;
   return lambdaHandler(runtime, async () => {
     try {

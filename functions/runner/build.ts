@@ -1,6 +1,6 @@
+import { runInBuild } from "../adapters/sandbox/codebuild/in-build.ts";
 import { messageOf, PermanentError } from "../base/errors.ts";
-import { runInBuild } from "../sandbox/codebuild/in-build.ts";
-import { buildSurroundings } from "../wiring/sandbox/build.ts";
+import { buildSurroundings } from "../host/aws/build.ts";
 import { task } from "./task.ts";
 
 // What the buildspec runs. The script's verdict goes to the inbox, so this fails only when the runner itself does.

@@ -1,10 +1,15 @@
 import { createInterface } from "node:readline";
-import { z } from "zod";
+import * as z from "zod";
+import { supervise } from "../adapters/sandbox/supervise.ts";
 import { PermanentError } from "../base/errors.ts";
 import { tryParseJson } from "../base/schema.ts";
-import { supervise } from "../sandbox/supervise.ts";
-import { ownEnvironment } from "../wiring/sandbox/runner.ts";
 import { task } from "./task.ts";
+
+/** A local runner's environment, which Goblin has cleaned already. Apart, so that the runner loads no other wiring. */
+export function ownEnvironment(): Record<string, string> {
+  const set = Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+  return Object.fromEntries(set);
+}
 
 // Carries out one job on the user's machine, in a process of its own, so that it can tear down after Goblin is killed.
 

@@ -1,5 +1,6 @@
-import { withViem } from "../chain/load.ts";
-import type { Task } from "../sandbox/task.ts";
+import { withViem } from "../adapters/chain/with-viem.ts";
+import type { Task } from "../adapters/sandbox/task.ts";
 
 /** The one task that a job can name. A script's job never loads it. */
-export const task: Task = async (place) => (await withViem(() => import("../redteam/task.ts"))).redTeamTask(place);
+export const task: Task = async (place) =>
+  (await withViem(() => import("../features/red-team/task/main.ts"))).redTeamTask(place);

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { expect, it } from "vitest";
-import { assemble, GarbledStreamError } from "../../functions/agent/assemble.ts";
+import { assemble, GarbledStreamError } from "../../functions/agent/stream.ts";
 
 const start = (usage = {}) => ({ type: "message_start", message: { usage } });
 const ending = (stop_reason, usage = {}) => ({ type: "message_delta", delta: { stop_reason }, usage });

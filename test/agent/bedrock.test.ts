@@ -1,10 +1,10 @@
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { bedrockRoot } from "../../functions/agent/bedrock.ts";
+import { bedrockRoot } from "../../functions/agent/access.ts";
 import { resolveModel } from "../../functions/agent/catalog.ts";
 import { createModel } from "../../functions/agent/model.ts";
-import { webTools } from "../../functions/research/web.ts";
+import { webTools } from "../../functions/agent/research/web.ts";
 import { text, toolCall } from "../support/messages.ts";
 import { serve } from "../support/server.ts";
 import { useAgent } from "./harness.ts";

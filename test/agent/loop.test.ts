@@ -3,7 +3,7 @@ import { z } from "zod";
 import { MAX_TOOL_OUTPUT_BYTES } from "../../functions/agent/calls.ts";
 import { defineTool } from "../../functions/agent/tool.ts";
 import { Redactor } from "../../functions/base/redact.ts";
-import { planSchema } from "../../functions/predictor/plan.ts";
+import { planSchema } from "../../functions/issues/findings/finding.ts";
 import { json, refusal, stop, text, toolCall, toolCalls, withUsage } from "../support/messages.ts";
 import { echo, GATEWAY_MODEL, useAgent } from "./harness.ts";
 

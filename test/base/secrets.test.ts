@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { scriptEnvironment } from "../../functions/adapters/sandbox/environment.ts";
 import { Redactor } from "../../functions/base/redact.ts";
 import { looksRandom } from "../../functions/base/secrets.ts";
 import { isWrittenSecret } from "../../functions/base/written-secrets.ts";
-import { scriptEnvironment } from "../../functions/sandbox/environment.ts";
-import { environmentRedactor } from "../../functions/wiring/local.ts";
+import { environmentRedactor } from "../../functions/host/local/clients.ts";
 
 // Put together here, so that no scanner takes this file for a leak.
 const random = (length) => ["q7Rk", "2mXv", "9LpB", "4zWn"].join("").repeat(10).slice(0, length);

@@ -3,8 +3,7 @@ import fc from "fast-check";
 import { stringify } from "smol-toml";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { MAX_PROBLEMS_PER_FILE, MAX_TOML_BYTES, parseToml, readToml } from "../../functions/base/toml.ts";
-import { lineFinder } from "../../functions/base/toml-lines.ts";
+import { lineFinder, MAX_PROBLEMS_PER_FILE, MAX_TOML_BYTES, parseToml, readToml } from "../../functions/base/toml.ts";
 import { tempFolder } from "../support/files.ts";
 
 const read = (content) => readToml(join(tempFolder({ "a.toml": content }), "a.toml"), "a.toml");

@@ -2,8 +2,8 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { loadAwsDeployment } from "../../functions/wiring/aws/deployment.ts";
-import { DEPLOYMENT_FILE, STARTS_FILE } from "../../functions/wiring/aws/settings.ts";
+import { loadAwsDeployment } from "../../functions/host/aws/deployment.ts";
+import { DEPLOYMENT_FILE, STARTS_FILE } from "../../functions/host/aws/settings.ts";
 import { builtPath } from "../../infra/code.ts";
 import { bundle } from "../../scripts/bundle.ts";
 import { ROOT } from "../support/command.ts";

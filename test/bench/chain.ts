@@ -1,10 +1,10 @@
 import { text } from "node:stream/consumers";
-import { rpcClient } from "../../functions/chain/rpc.ts";
-import { takeSnapshot } from "../../functions/evaluator/protocol.ts";
-import { protocolSettings } from "../../functions/evaluator/protocol-settings.ts";
-import { parseAttack } from "../../functions/redteam/attack.ts";
-import { replay } from "../../functions/redteam/replay.ts";
-import { checkAttack, transactionOf } from "../../functions/redteam/transaction.ts";
+import { rpcClient } from "../../functions/adapters/chain/rpc.ts";
+import { protocolSettings } from "../../functions/features/protocol/settings.ts";
+import { takeSnapshot } from "../../functions/features/protocol/snapshot.ts";
+import { parseAttack } from "../../functions/features/red-team/attack.ts";
+import { checkAttack, transactionOf } from "../../functions/features/red-team/task/local-chain.ts";
+import { replay } from "../../functions/features/red-team/task/replay.ts";
 import { DRAIN, jsonl, startVault, type VaultChain } from "../support/chain.ts";
 import { serve } from "../support/server.ts";
 import type { Row } from "./row.ts";
@@ -12,8 +12,8 @@ import type { Row } from "./row.ts";
 const ATTACKS = 100;
 const VIEWS = 50;
 const ROUNDS = 3;
-const MOST_RATIO = 1.5;
-const MOST_TRIPS = 5;
+const MAX_RATIO = 1.5;
+const MAX_TRIPS = 5;
 
 const post = (url: string, body: string): Promise<Response> =>
   fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body });
@@ -25,26 +25,26 @@ async function timed(work: () => Promise<void>): Promise<number> {
 }
 
 async function replayRow(chain: VaultChain): Promise<Row> {
-  const { arena, url } = chain;
+  const { localChain, url } = chain;
   const files = Array.from({ length: ATTACKS }, (_, nth) => ({
     name: `${nth}.jsonl`,
     text: jsonl([{ ...DRAIN[0], value: `${10n ** 18n + BigInt(nth)}` }, ...DRAIN.slice(1)]),
   }));
   async function replayAll(): Promise<void> {
     for (const attack of files.map(parseAttack)) {
-      checkAttack(attack, arena.deployed);
+      checkAttack(attack, localChain.deployed);
       if ((await replay(chain, attack.steps)).broken.length !== 1) throw new Error(`${attack.name} did not work.`);
     }
   }
 
   // The same calls, encoded beforehand, with the invariants' in one request and no answer checked.
-  const encode = (step: object) => transactionOf(Object(step), arena.deployed);
+  const encode = (step: object) => transactionOf(Object(step), localChain.deployed);
   const sends = files.map((file) => parseAttack(file).steps.map(encode));
   const view = (to: string, fn: string, ...args: string[]) => {
     const transaction = encode({ op: "send", to, fn, args });
     return { method: "eth_call", params: [{ to: transaction.to, data: transaction.data }, "latest"] };
   };
-  const balance = { method: "eth_getBalance", params: [arena.deployed.address("Vault"), "latest"] };
+  const balance = { method: "eth_getBalance", params: [localChain.deployed.address("Vault"), "latest"] };
   const reads = [balance, view("Vault", "balanceOf(address)", "saver"), view("Pool", "reserves()")];
   const invariants = JSON.stringify(reads.map((read, id) => ({ jsonrpc: "2.0", id, ...read })));
   const call = async (method: string, ...params: unknown[]): Promise<unknown> =>
@@ -60,7 +60,7 @@ async function replayRow(chain: VaultChain): Promise<Row> {
 
   let [measured, baseline] = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
   for (let round = 0; round < ROUNDS; round++) {
-    await arena.reset();
+    await localChain.reset();
     baseline = Math.min(baseline, await timed(bare));
     measured = Math.min(measured, await timed(replayAll));
   }
@@ -69,18 +69,18 @@ async function replayRow(chain: VaultChain): Promise<Row> {
     measured: `${measured.toFixed(0)} ms`,
     baseline: `${baseline.toFixed(0)} ms, the same calls made bare`,
     ratio: measured / baseline,
-    target: `${MOST_RATIO}x`,
-    met: measured / baseline <= MOST_RATIO,
+    target: `${MAX_RATIO}x`,
+    met: measured / baseline <= MAX_RATIO,
   };
 }
 
-async function snapshotRow({ url, arena, place }: VaultChain): Promise<Row> {
+async function snapshotRow({ url, localChain, place }: VaultChain): Promise<Row> {
   let trips = 0;
   const counter = await serve(async (request, response) => {
     trips++;
     response.end(await (await post(url, await text(request))).text());
   });
-  const to = arena.deployed.address("Pool");
+  const to = localChain.deployed.address("Pool");
   const metrics = Array.from({ length: VIEWS }, (_, nth) => {
     return { name: `m${nth}`, to, fn: "balanceOf(address)", args: [`0x${nth.toString(16).padStart(40, "0")}`] };
   });
@@ -90,8 +90,8 @@ async function snapshotRow({ url, arena, place }: VaultChain): Promise<Row> {
     work: `Snapshot of ${VIEWS} views`,
     measured: `${trips} round trips`,
     baseline: "",
-    target: `${MOST_TRIPS} round trips`,
-    met: trips <= MOST_TRIPS,
+    target: `${MAX_TRIPS} round trips`,
+    met: trips <= MAX_TRIPS,
   };
 }
 

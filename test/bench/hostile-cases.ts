@@ -1,13 +1,13 @@
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
+import { readArchive } from "../../functions/adapters/repo/hosted.ts";
+import { MAX_FILES, MB } from "../../functions/adapters/repo/limits.ts";
+import { Pack } from "../../functions/adapters/repo/pack.ts";
+import { packedRepo } from "../../functions/adapters/repo/packed-repo.ts";
 import { parseToml } from "../../functions/base/toml.ts";
-import { readReport } from "../../functions/evaluator/report.ts";
-import { inertText } from "../../functions/ledger/inert.ts";
-import { readArchive } from "../../functions/repo/archive.ts";
-import { MAX_FILES, MB } from "../../functions/repo/limits.ts";
-import { Pack } from "../../functions/repo/pack.ts";
-import { packedRepo } from "../../functions/repo/packed-repo.ts";
+import { inertText } from "../../functions/issues/inert.ts";
+import { readReport } from "../../functions/jobs/reports/read.ts";
 import { filesOf, leadsIn, lockedIn, pnpmLock, type Texts, times, workflow } from "../input/repository-files.ts";
 import { historyOf } from "../support/history.ts";
 

@@ -1,6 +1,6 @@
-import { checkFindings } from "../../functions/predictor/gate/check.ts";
-import { gate } from "../../functions/predictor/gate/gate.ts";
-import { wordReader } from "../../functions/predictor/gate/wording.ts";
+import { wordReader } from "../../functions/features/predictor/check/same-cause.ts";
+import { selectFindings } from "../../functions/features/predictor/check/select.ts";
+import { verifyFindings } from "../../functions/features/predictor/check/verify.ts";
 import { crowdedHistory, fileOf, lineOf, openCrowded, titleOf } from "../predictor/crowded.ts";
 import { toolCall } from "../support/messages.ts";
 import { cite, finding, plan } from "../support/plans.ts";
@@ -10,7 +10,7 @@ const REPEATS = 5;
 const MAX_GATE_MS = 300;
 const MAX_REQUEST_BYTES = 40_000;
 const TURNS = 20;
-const LEAST_CACHED = 0.85;
+const MIN_CACHED = 0.85;
 
 type Crowded = Awaited<ReturnType<typeof openCrowded>>;
 
@@ -37,9 +37,9 @@ async function gateRow({ sourcesWith }: Crowded, issues: number): Promise<Row> {
   );
   const rules = { runId: "today", maxIssues: 5, exploitProbability: 0.7, formulas: [] };
   const measured = await medianMs(async () => {
-    const checked = await checkFindings(findings, { sources, urls: [] });
+    const checked = await verifyFindings(findings, { sources, urls: [] });
     if (checked.some((item) => "fault" in item)) throw new Error("A finding of the benchmark is not sound.");
-    return gate(checked, history, rules);
+    return selectFindings(checked, history, rules);
   });
   const baseline = await medianMs(() => {
     const readWords = wordReader();
@@ -85,7 +85,7 @@ async function prefixRow({ requestsOf }: Crowded): Promise<Row> {
     baseline: `${all.toLocaleString("en-US")} input tokens, as the stand-in counts them`,
     ratio: cached / all,
     target: "85% or more",
-    met: cached / all >= LEAST_CACHED,
+    met: cached / all >= MIN_CACHED,
   };
 }
 

@@ -1,5 +1,5 @@
 import { createReadStream, readFileSync } from "node:fs";
-import { hostedSource } from "../../functions/repo/hosted.ts";
+import { hostedSource } from "../../functions/adapters/repo/hosted.ts";
 
 const { archive, tree, scratchFolder, queries } = JSON.parse(process.argv[2] ?? "");
 const unused = () => Promise.reject(new Error("The benchmark's host serves only an archive and a tree"));

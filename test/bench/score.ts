@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Mirror } from "../../functions/ledger/mirror.ts";
-import { keys } from "../../functions/run/keys.ts";
-import { folderStore } from "../../functions/store/folder.ts";
-import { exampleMirror, fillStore } from "../report/example.ts";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import type { Mirror } from "../../functions/issues/mirror.ts";
+import { exampleMirror, fillStore } from "../scores/example.ts";
 import { BIN } from "../support/command.ts";
 import { serve } from "../support/server.ts";
 import { bestOf, type Measure, measureNode } from "./measure.ts";

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { questionId, resolutionKey } from "../../functions/forecast/resolution.ts";
-import { parseMarketName } from "../../functions/research/market-name.ts";
-import { folderStore } from "../../functions/store/folder.ts";
-import { putForecast } from "../report/example.ts";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
+import { parseMarketName } from "../../functions/agent/research/market-results.ts";
+import { questionId, resolutionKey } from "../../functions/features/forecast/questions.ts";
+import { putForecast } from "../scores/example.ts";
 import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { command } from "../support/in-process.ts";

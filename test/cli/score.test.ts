@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { withMarker } from "../../functions/ledger/marker.ts";
+import { withMarker } from "../../functions/issues/marker.ts";
 import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { startGitea } from "../support/gitea.ts";

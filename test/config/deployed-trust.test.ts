@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
+import { folderTracker } from "../../functions/adapters/forge/folder/tracker.ts";
 import { systemClock } from "../../functions/base/clock.ts";
 import { Redactor } from "../../functions/base/redact.ts";
 import { resolveProject } from "../../functions/config/resolve.ts";
-import { folderTracker } from "../../functions/forge/folder/tracker.ts";
-import { withMarker } from "../../functions/ledger/marker.ts";
-import { syncMirror } from "../../functions/ledger/mirror-store.ts";
-import { readFacts } from "../../functions/wiring/score/facts.ts";
+import { readFacts } from "../../functions/features/scores/scores.ts";
+import { withMarker } from "../../functions/issues/marker.ts";
+import { syncMirror } from "../../functions/issues/mirror.ts";
 import { tempFolder } from "../support/files.ts";
 import { memoryStore } from "../support/memory-store.ts";
 

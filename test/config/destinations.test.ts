@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { loadAwsDeployment } from "../../functions/wiring/aws/deployment.ts";
-import { loadLocalDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { inTheClear } from "../../functions/wiring/destinations.ts";
-import { localHost } from "../../functions/wiring/local.ts";
+import { loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { inTheClear } from "../../functions/config/destinations.ts";
+import { loadAwsDeployment } from "../../functions/host/aws/deployment.ts";
+import { localClients } from "../../functions/host/local/clients.ts";
 import { tempFolder } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
 import { OFFLINE } from "../support/predictor.ts";
@@ -48,7 +48,7 @@ test("a host that is named is allowed, and no other", async () => {
   const cwd = tempFolder();
   async function hostWith(GOBLIN_ALLOW_HTTP: string) {
     const env = { ...FORGE, FORGE_API: PLAIN, GOBLIN_ALLOW_HTTP };
-    return localHost({ loaded: await loadLocalDeployment({ cwd, env }), stateFolder: cwd, useModel: false, env });
+    return localClients({ loaded: await loadLocalDeployment({ cwd, env }), stateFolder: cwd, useModel: false, env });
   }
   for (const hosts of ["service.invalid", "a.invalid, Service.Invalid:3000"]) {
     expect(await (await hostWith(hosts)).secret("FORGE_TOKEN")).toBe(FORGE.FORGE_TOKEN);

@@ -1,9 +1,9 @@
 import { cpSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folderStore } from "../../functions/store/folder.ts";
-import { loadDeployment, loadLocalDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { homeSchema, keepHome, projectOfFolder, projectOfRepo } from "../../functions/wiring/deployment/home.ts";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
+import { loadDeployment, loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { homeSchema, keepHome, projectOfFolder, projectOfRepo } from "../../functions/config/home.ts";
 import { ROOT } from "../support/command.ts";
 import { commitFiles, git, tempFolder, writeFiles } from "../support/files.ts";
 import { command } from "../support/in-process.ts";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { readMarker } from "../../functions/ledger/marker.ts";
+import { readMarker } from "../../functions/issues/marker.ts";
 import { startMatrix } from "../notify/matrix-server.ts";
 import { tempFolder } from "../support/files.ts";
 import { startGitea } from "../support/gitea.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { basisSchema, evidenceFor, mayDisclose, placeFor } from "../../functions/ledger/disclosure.ts";
+import { basisSchema, evidenceFor, mayDisclose, placeFor } from "../../functions/issues/disclosure.ts";
 
 const RUNS = { seed: 14, numRuns: 300 };
 const basis = fc.subarray([...basisSchema.options]);

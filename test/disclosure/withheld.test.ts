@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { withheldSchema } from "../../functions/predictor/withheld.ts";
+import { withheldSchema } from "../../functions/issues/findings/withheld.ts";
 import { startMatrix } from "../notify/matrix-server.ts";
 import { goblin, ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";

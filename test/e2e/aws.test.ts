@@ -1,9 +1,9 @@
 import { StopExecutionCommand } from "@aws-sdk/client-sfn";
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { keys } from "../../functions/run/keys.ts";
-import { runResultSchema } from "../../functions/run/result.ts";
-import { readJson } from "../../functions/store/json.ts";
+import { readJson } from "../../functions/adapters/store/json.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { runResultSchema } from "../../functions/engine/result.ts";
 import { type Deployed, deploy } from "../support/deployed.ts";
 import { type GiteaRepo, startGitea } from "../support/gitea.ts";
 import { hang, json, type MessagesServer, startMessages, toolCall } from "../support/messages.ts";

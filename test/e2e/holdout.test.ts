@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { run } from "../../functions/wiring/run.ts";
+import { run } from "../../functions/host/local/run.ts";
 import { findChromium } from "../support/chromium.ts";
 import { ROOT } from "../support/command.ts";
 import { commitFiles, tempFolder, writeFiles } from "../support/files.ts";

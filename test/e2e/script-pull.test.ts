@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
-import { loadLocalDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { localHost } from "../../functions/wiring/local.ts";
-import { carryOut, newExecution } from "../../functions/wiring/local-runs.ts";
+import { loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { localClients } from "../../functions/host/local/clients.ts";
+import { driveWithExperiments, newExecution } from "../../functions/host/local/run.ts";
 import { writeFiles } from "../support/files.ts";
 import { startGitea } from "../support/gitea.ts";
 import { readKept, scriptProject } from "../support/script.ts";
@@ -24,8 +24,8 @@ async function runWith(input: object, { settings = {}, formula = "" } = {}) {
   if (formula) writeFiles(project.cwd, { "formulas/run-trial.toml": formula });
   const env = { ...project.env, ...shop.env };
   const loaded = await loadLocalDeployment({ cwd: project.cwd, env, repoFolder: project.repo, formula: "run-trial" });
-  const host = localHost({ loaded, stateFolder: project.state, useModel: false, env });
-  const result = await carryOut(host, newExecution(host, "run-trial", input), undefined);
+  const host = localClients({ loaded, stateFolder: project.state, useModel: false, env });
+  const result = await driveWithExperiments(host, newExecution(host, "run-trial", input), undefined);
   return { ...result, ...readKept(project.state, result), seen: project.note("seen") };
 }
 

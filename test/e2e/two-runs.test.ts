@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { NEEDED_LABELS } from "../../functions/ledger/labels.ts";
+import { NEEDED_LABELS } from "../../functions/issues/labels.ts";
 import { goblin } from "../support/command.ts";
 import { BUGGY_FILES, checkConfig, exploit } from "../support/experiments.ts";
 import { tempFolder } from "../support/files.ts";

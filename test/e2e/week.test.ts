@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { folderTracker } from "../../functions/adapters/forge/folder/tracker.ts";
 import { systemClock } from "../../functions/base/clock.ts";
-import { folderTracker } from "../../functions/forge/folder/tracker.ts";
-import type { Finding } from "../../functions/predictor/plan.ts";
+import type { Finding } from "../../functions/issues/findings/finding.ts";
 import { goblin } from "../support/command.ts";
 import { actionBody, checkConfig, exploit } from "../support/experiments.ts";
 import { commitFiles, tempFolder } from "../support/files.ts";

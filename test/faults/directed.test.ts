@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { DAY, MINUTE } from "../../functions/base/clock.ts";
-import { readMarker } from "../../functions/ledger/marker.ts";
+import { readMarker } from "../../functions/issues/marker.ts";
 import { exploit } from "../support/experiments.ts";
 import { finding } from "../support/plans.ts";
 import type { Call, Fault } from "./process.ts";

@@ -1,5 +1,5 @@
-import type { Comment, Issue, Label, NewIssue } from "../../functions/forge/forge.ts";
-import type { Repo } from "../../functions/repo/repo.ts";
+import type { Comment, Issue, Label, NewIssue } from "../../functions/adapters/forge/forge.ts";
+import type { Repo } from "../../functions/adapters/repo/repo.ts";
 import type { Timeline } from "./time.ts";
 
 export const BOT = "goblin-bot";

@@ -1,5 +1,5 @@
-import type { NewIssue } from "../../functions/forge/forge.ts";
-import { readMarker } from "../../functions/ledger/marker.ts";
+import type { NewIssue } from "../../functions/adapters/forge/forge.ts";
+import { readMarker } from "../../functions/issues/marker.ts";
 import { BOT } from "./forge.ts";
 import type { Machines } from "./machines.ts";
 import type { Bill } from "./model.ts";
@@ -15,7 +15,7 @@ export interface Deeds {
   caps?: { until: string; runUsd: number; dayUsd: number };
 }
 
-const MOST_ISSUES = 5;
+const MAX_ISSUES = 5;
 
 function groups<T>(items: readonly T[], nameOf: (item: T) => string): [string, T[]][] {
   const byName = new Map<string, T[]>();
@@ -39,13 +39,13 @@ function gistOf(issue: number, body: string) {
 function* postedOnce({ forges: { shop }, seen }: World, deeds: Deeds) {
   const strays = (method: string) => seen.strays.filter((call) => call.method === method).map(({ args }) => args);
   const saidOn = (number: number) => shop.comments.filter(({ issue }) => issue === number);
-  const isTwin = (number: number) => saidOn(number).some(({ body }) => readMarker(body)?.type === "twin");
+  const isDuplicate = (number: number) => saidOn(number).some(({ body }) => readMarker(body)?.type === "twin");
   const filed = shop.issues.filter(({ author }) => author === BOT);
 
   for (const [cause, copies] of groups(filed, ({ body }) => causeOf(body))) {
     const excused = strays("createIssue").filter(([issue]) => causeOf((issue as NewIssue).body) === cause);
     if (copies.length > 1 + excused.length) yield `issue twice: ${cause}`;
-    const standing = copies.filter(({ number, state }) => state === "open" || !isTwin(number));
+    const standing = copies.filter(({ number, state }) => state === "open" || !isDuplicate(number));
     // A stalled run's issue under another name is another issue to everyone but a reader.
     for (const [, same] of groups(standing, ({ body }) => `${readMarker(body)?.key}`)) {
       if (same.length > 1) yield `twin left standing: ${same.map(({ number }) => `#${number}`).join(" and ")}`;
@@ -55,7 +55,7 @@ function* postedOnce({ forges: { shop }, seen }: World, deeds: Deeds) {
   for (const [runId, issues] of groups(filed, ({ body }) => `${readMarker(body)?.runId}`)) {
     // A run that is begun afresh makes another plan, and cannot count an issue that has yet to land.
     const late = strays("createIssue").filter(([issue]) => readMarker((issue as NewIssue).body)?.runId === runId);
-    const most = MOST_ISSUES + (deeds.deletions.length > 0 ? late.length : 0);
+    const most = MAX_ISSUES + (deeds.deletions.length > 0 ? late.length : 0);
     if (groups(issues, ({ body }) => causeOf(body)).length > most) yield `more than 5 issues: ${runId}`;
   }
   for (const [gist, copies] of groups(shop.comments, ({ issue, body }) => gistOf(issue, body))) {

@@ -1,18 +1,18 @@
 import { MINUTE, SECOND } from "../../functions/base/clock.ts";
 import { messageOf, RetryableError } from "../../functions/base/errors.ts";
-import type { Step } from "../../functions/formula/formula.ts";
-import { finish } from "../../functions/run/finish.ts";
-import { invoke } from "../../functions/run/invoke.ts";
+import type { Step } from "../../functions/config/formula/formula.ts";
+import { finish } from "../../functions/engine/finish.ts";
+import { invoke } from "../../functions/engine/invoke.ts";
 import {
   DEFAULT_TIMEOUT_MINUTES,
   type Ending,
   type Execution,
   type ExecutionInput,
   RETRY,
-} from "../../functions/run/protocol.ts";
-import type { RunResult } from "../../functions/run/result.ts";
-import type { Runtime } from "../../functions/run/runtime.ts";
-import type { Ports } from "../../functions/steps/ports.ts";
+} from "../../functions/engine/protocol.ts";
+import type { RunResult } from "../../functions/engine/result.ts";
+import type { Runtime } from "../../functions/engine/runtime.ts";
+import type { Ports } from "../../functions/host/ports.ts";
 import { Process } from "./process.ts";
 import { type Launches, runtimeOf, timeoutOf } from "./runtime.ts";
 import type { World } from "./world.ts";

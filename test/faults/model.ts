@@ -1,7 +1,7 @@
 import { resolveModel, tokensUsd } from "../../functions/agent/catalog.ts";
 import type { ModelRequest } from "../../functions/agent/model.ts";
 import type { Reply } from "../../functions/agent/reply.ts";
-import type { Finding } from "../../functions/predictor/plan.ts";
+import type { Finding } from "../../functions/issues/findings/finding.ts";
 import { toolCall, verdicts } from "../support/messages-replies.ts";
 import { plan } from "../support/plans.ts";
 

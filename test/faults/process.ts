@@ -1,6 +1,6 @@
+import { DoubtfulWriteError } from "../../functions/adapters/forge/forge.ts";
 import { MINUTE, SECOND } from "../../functions/base/clock.ts";
 import { PermanentError, RetryableError } from "../../functions/base/errors.ts";
-import { DoubtfulWriteError } from "../../functions/forge/forge.ts";
 import type { World } from "./world.ts";
 
 export type Service = "store" | "forge" | "model" | "sandbox" | "launcher";

@@ -1,5 +1,5 @@
-import { EVIDENCE_FILE, fileName, type Job, RESULT_FILE } from "../../functions/sandbox/job.ts";
-import type { Inbox, JobRef } from "../../functions/sandbox/sandbox.ts";
+import { EVIDENCE_FILE, fileName, type Job, RESULT_FILE } from "../../functions/adapters/sandbox/job.ts";
+import type { Inbox, JobRef } from "../../functions/adapters/sandbox/sandbox.ts";
 import type { Timeline } from "./time.ts";
 
 const CHECK = "refunds are paid once";

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Job } from "../../functions/sandbox/job.ts";
-import { loadDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import type { Deployment } from "../../functions/wiring/host.ts";
+import type { Job } from "../../functions/adapters/sandbox/job.ts";
+import { loadDeployment } from "../../functions/config/deployment.ts";
+import type { Deployment } from "../../functions/host/clients.ts";
 import { checkConfig } from "../support/experiments.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { FAULTY_FILES } from "../support/plans.ts";

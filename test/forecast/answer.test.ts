@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { checkAnswer, draftSchema } from "../../functions/forecast/answer.ts";
-import { unseenIn } from "../../functions/forecast/grounding.ts";
-import { describeMovement } from "../../functions/forecast/movement.ts";
+import { checkAnswer, draftSchema } from "../../functions/features/forecast/answer.ts";
+import { unseenIn } from "../../functions/features/forecast/envelope.ts";
+import { describeMovement } from "../../functions/features/forecast/step.ts";
 import { ANSWER } from "./harness.ts";
 
 it("a pick and a confidence are an answer, however a model leaves the rest unsaid", () => {

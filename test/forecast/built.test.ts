@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { text as readAll } from "node:stream/consumers";
 import { expect, it } from "vitest";
-import { envelopeSchema } from "../../functions/forecast/envelope.ts";
+import { envelopeSchema } from "../../functions/features/forecast/envelope.ts";
 import { startGoblin } from "../support/command.ts";
 import { PACKAGE, ROOT } from "../support/installed.ts";
 import { hang, json, text, toolCall } from "../support/messages.ts";

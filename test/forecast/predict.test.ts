@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { envelopeSchema } from "../../functions/forecast/envelope.ts";
-import { predict } from "../../functions/wiring/predict.ts";
+import { envelopeSchema } from "../../functions/features/forecast/envelope.ts";
+import { predict } from "../../functions/host/predict.ts";
 import { httpError, json, refusal, searchResults, stop, text, toolCall, toolCalls } from "../support/messages.ts";
 import { ANSWER, GATEWAY_MODEL, QUESTION, useServices } from "./harness.ts";
 

@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
 import { beforeAll, expect, it } from "vitest";
-import type { CodeHost } from "../../functions/forge/forge.ts";
+import type { CodeHost } from "../../functions/adapters/forge/forge.ts";
 import { commitFiles, git, tempFolder } from "../support/files.ts";
 
 export async function filesIn(archive: Readable) {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { Forge } from "../../functions/forge/forge.ts";
+import type { Forge } from "../../functions/adapters/forge/forge.ts";
 import { filesIn } from "./code-contract.ts";
 import { newLabel, plainIssue } from "./tracker-contract.ts";
 

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
+import type { Tracker } from "../../functions/adapters/forge/forge.ts";
 import { PermanentError } from "../../functions/base/errors.ts";
-import type { Tracker } from "../../functions/forge/forge.ts";
 
 export interface TrackerSubject {
   tracker: Tracker;

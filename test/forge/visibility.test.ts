@@ -1,5 +1,5 @@
 import { afterAll, beforeEach, expect, test } from "vitest";
-import type { Tracker } from "../../functions/forge/forge.ts";
+import type { Tracker } from "../../functions/adapters/forge/forge.ts";
 import { startGitea } from "../support/gitea.ts";
 import { startGithub } from "../support/github.ts";
 import { startGitlab } from "../support/gitlab.ts";

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { MINUTE } from "../../functions/base/clock.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { pageSchema, watchSchema } from "../../functions/features/operate/upkeep.ts";
 import { upkeepHandler } from "../../functions/handlers/upkeep.ts";
-import { keys } from "../../functions/run/keys.ts";
-import { pageSchema, watchSchema } from "../../functions/wiring/aws/upkeep.ts";
 import { fakeClock } from "../support/clock.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { context, testRuntime } from "./runtime.ts";

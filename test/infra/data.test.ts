@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { DEPLOYMENT_FILE } from "../../functions/wiring/aws/settings.ts";
+import { DEPLOYMENT_FILE } from "../../functions/host/aws/settings.ts";
 import { synthesise } from "../support/synth.ts";
 import { CONFIG, REVIEW, ROOM, synthesiseTwoProjects, VALUES } from "./two-projects.ts";
 

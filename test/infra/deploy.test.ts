@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { ListStateMachinesCommand, SFNClient } from "@aws-sdk/client-sfn";
 import { GetParameterCommand, SSMClient } from "@aws-sdk/client-ssm";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { awsNames } from "../../functions/wiring/aws/names.ts";
+import { awsNames } from "../../functions/host/aws/names.ts";
 import { goblin as command, ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { PACKAGE } from "../support/installed.ts";

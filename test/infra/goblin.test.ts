@@ -1,6 +1,6 @@
 import validateDefinition from "asl-validator";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { figuresOf, publishMetrics } from "../../functions/wiring/aws/metrics.ts";
+import { figuresOf, publishMetrics } from "../../functions/host/aws/listeners.ts";
 import { ACCOUNT, allows, REGION } from "../support/synth.ts";
 import { synthesiseTwoProjects } from "./two-projects.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readReport } from "../../functions/evaluator/report.ts";
-import { readRequest } from "../../functions/ledger/action.ts";
+import { readRequest } from "../../functions/issues/action.ts";
+import { readReport } from "../../functions/jobs/reports/read.ts";
 import { historyOf } from "../support/history.ts";
 import { SAVED } from "./saved.ts";
 

@@ -4,27 +4,30 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { pack } from "tar-stream";
 import { expect, onTestFinished, test } from "vitest";
-import { jsonObjectsIn } from "../../functions/agent/json-in-text.ts";
+import {
+  parseFrontMatter,
+  parseThread,
+  readIssueFile,
+  renderBody,
+} from "../../functions/adapters/forge/folder/issue-file.ts";
+import { readArchive } from "../../functions/adapters/repo/hosted.ts";
+import { pathMatcher } from "../../functions/adapters/repo/match.ts";
+import { Pack } from "../../functions/adapters/repo/pack.ts";
+import { packedRepo } from "../../functions/adapters/repo/packed-repo.ts";
+import { jsonObjectsIn } from "../../functions/agent/answer.ts";
 import { InputError } from "../../functions/base/errors.ts";
 import { Redactor } from "../../functions/base/redact.ts";
-import { lineFinder } from "../../functions/base/toml-lines.ts";
-import { readReport } from "../../functions/evaluator/report.ts";
-import { MAX_JSON_VALUES, MAX_REPORTED_CHECKS } from "../../functions/evaluator/report-size.ts";
-import { parseFrontMatter } from "../../functions/forge/folder/front-matter.ts";
-import { readIssueFile } from "../../functions/forge/folder/issue-file.ts";
-import { parseThread, renderBody } from "../../functions/forge/folder/thread.ts";
-import { readRequest } from "../../functions/ledger/action.ts";
-import { code, inertText } from "../../functions/ledger/inert.ts";
-import { readMarker, withMarker } from "../../functions/ledger/marker.ts";
-import { readCi } from "../../functions/predictor/leads/ci-commands.ts";
-import { SUITES } from "../../functions/predictor/leads/test-suites.ts";
-import { parseTree } from "../../functions/predictor/tree.ts";
-import { parseAttack } from "../../functions/redteam/attack.ts";
-import { commandsIn } from "../../functions/redteam/shell-words.ts";
-import { readArchive } from "../../functions/repo/archive.ts";
-import { pathMatcher } from "../../functions/repo/match.ts";
-import { Pack } from "../../functions/repo/pack.ts";
-import { packedRepo } from "../../functions/repo/packed-repo.ts";
+import { lineFinder } from "../../functions/base/toml.ts";
+import { readCi } from "../../functions/features/leads/ci-commands.ts";
+import { parseTree } from "../../functions/features/leads/done-objectives.ts";
+import { SUITES } from "../../functions/features/leads/unrun-tests.ts";
+import { parseAttack } from "../../functions/features/red-team/attack.ts";
+import { commandsIn } from "../../functions/features/red-team/export.ts";
+import { readRequest } from "../../functions/issues/action.ts";
+import { code, inertText } from "../../functions/issues/inert.ts";
+import { readMarker, withMarker } from "../../functions/issues/marker.ts";
+import { readReport } from "../../functions/jobs/reports/read.ts";
+import { MAX_JSON_VALUES, MAX_REPORTED_CHECKS } from "../../functions/jobs/reports/report.ts";
 import { tempFolder } from "../support/files.ts";
 import { historyOf } from "../support/history.ts";
 import { filesOf, leadsIn, lockedIn, type Texts, times, workflow } from "./repository-files.ts";

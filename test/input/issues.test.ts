@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { marked } from "marked";
 import { expect, test } from "vitest";
-import { readRequest } from "../../functions/ledger/action.ts";
-import { inertLine } from "../../functions/ledger/inert.ts";
-import { faultOfForm } from "../../functions/predictor/gate/check.ts";
+import { faultOfForm } from "../../functions/features/predictor/check/verify.ts";
+import { readRequest } from "../../functions/issues/action.ts";
+import { inertLine } from "../../functions/issues/inert.ts";
 import { historyOf } from "../support/history.ts";
 import { hostileText } from "../support/hostile.ts";
 import { cite, finding } from "../support/plans.ts";

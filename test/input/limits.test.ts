@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
+import { FILE_LIMITS, LOG_HEAD_BYTES, LOG_TAIL_BYTES } from "../../functions/adapters/sandbox/job.ts";
 import { DAY, MINUTE, SECOND } from "../../functions/base/clock.ts";
-import { FILE_LIMITS, LOG_HEAD_BYTES, LOG_TAIL_BYTES } from "../../functions/sandbox/job.ts";
 import { ROOT } from "../support/command.ts";
 
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
@@ -43,14 +43,14 @@ test("every value in docs/limits.md is that of the one constant it names", () =>
 /** Those that shorten a display or size a request, and so leave nothing undone. An exported one is never excused. */
 const UNMET = {
   "base/http": ["MAX_REFUSAL_BYTES"],
-  "cli/doctor": ["MOST_LISTED", "MOST_NAMED"],
-  "cli/run-view": ["MOST_PLACES"],
+  "cli/doctor": ["MAX_LISTED", "MAX_NAMED"],
+  "cli/run-view": ["MAX_PLACES"],
   "forge/github": ["MAX_LABEL_DESCRIPTION_LENGTH", "MAX_REMEMBERED_PAGES"],
   "predictor/dependencies": ["MAX_QUOTE_LINES", "MAX_QUOTE_LENGTH", "MAX_SUMMARY_LENGTH"],
   "predictor/leads": ["MAX_QUOTED_LINE", "MAX_NAMED", "MAX_SLUG", "MAX_OLD_TITLE", "MAX_CITED_TESTS", "MAX_DESCRIBED"],
   "research/web": ["MAX_REQUESTS"],
-  "sandbox/codebuild": ["MOST_PAGES"],
-  "wiring/aws": ["MOST_QUERIES"],
+  "sandbox/codebuild": ["MAX_PAGES"],
+  "wiring/aws": ["MAX_QUERIES"],
 };
 
 test("no limit is missing from it, exported or not", () => {

@@ -1,5 +1,5 @@
-import { describeRun } from "../../functions/evaluator/deliver-text.ts";
-import { actionIssue, predictionIssue } from "../../functions/predictor/render.ts";
+import { describeRun } from "../../functions/features/actions/result-text.ts";
+import { actionIssue, predictionIssue } from "../../functions/features/predictor/file/render.ts";
 import { finding } from "../support/plans.ts";
 
 /** Each kind of post, with these two texts wherever text from outside goes. */

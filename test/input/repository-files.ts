@@ -1,8 +1,8 @@
-import { readInventory } from "../../functions/predictor/dependencies/lock-files.ts";
-import { passageOf } from "../../functions/predictor/dependencies/locked.ts";
-import { findLeads } from "../../functions/predictor/leads/leads.ts";
-import { Pack } from "../../functions/repo/pack.ts";
-import { packedRepo } from "../../functions/repo/packed-repo.ts";
+import { Pack } from "../../functions/adapters/repo/pack.ts";
+import { packedRepo } from "../../functions/adapters/repo/packed-repo.ts";
+import { readInventory } from "../../functions/features/dependencies/lock-files.ts";
+import { passageOf } from "../../functions/features/dependencies/locked.ts";
+import { findLeads } from "../../functions/features/leads/index.ts";
 
 export type Texts = Record<string, string>;
 

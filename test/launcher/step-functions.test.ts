@@ -1,8 +1,8 @@
 import { DescribeExecutionCommand, SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
 import { mockClient } from "aws-sdk-client-mock";
 import { expect, test } from "vitest";
+import { stepFunctionsLauncher } from "../../functions/adapters/launcher/step-functions.ts";
 import { PermanentError, RetryableError } from "../../functions/base/errors.ts";
-import { stepFunctionsLauncher } from "../../functions/launcher/step-functions.ts";
 import { fakeClock } from "../support/clock.ts";
 
 const ARN = "arn:aws:states:eu-west-1:123456789012";

@@ -11,11 +11,11 @@ import { PutObjectCommand } from "@aws-sdk/client-s3";
 import { mockClient } from "aws-sdk-client-mock";
 import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
-import { cloudWatchLogs } from "../../functions/logs/cloudwatch.ts";
-import { readPage } from "../../functions/logs/files.ts";
-import { folderLogs } from "../../functions/logs/folder.ts";
-import type { LogSource } from "../../functions/logs/logs.ts";
-import { s3Logs } from "../../functions/logs/s3.ts";
+import { cloudWatchLogs } from "../../functions/adapters/logs/cloudwatch.ts";
+import { folderLogs } from "../../functions/adapters/logs/folder.ts";
+import type { LogSource } from "../../functions/adapters/logs/logs.ts";
+import { readPage } from "../../functions/adapters/logs/logs.ts";
+import { s3Logs } from "../../functions/adapters/logs/s3.ts";
 import { type Files, tempFolder } from "../support/files.ts";
 import { startMoto } from "../support/moto.ts";
 

@@ -1,15 +1,15 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
+import { matrixNotifier } from "../../functions/adapters/notify/matrix.ts";
 import { MINUTE } from "../../functions/base/clock.ts";
 import { PermanentError } from "../../functions/base/errors.ts";
 import { silentLog } from "../../functions/base/log.ts";
-import { matrixNotifier } from "../../functions/notify/matrix.ts";
-import { writeEvidence } from "../../functions/run/evidence.ts";
-import { outboxSchema } from "../../functions/run/news.ts";
-import { localHost } from "../../functions/wiring/local.ts";
-import { MOST_TROUBLES_AN_HOUR, matrixChannel, notify, troublesSchema } from "../../functions/wiring/notify/notify.ts";
-import { matrixRoomOf } from "../../functions/wiring/notify/settings.ts";
-import { done, engineWith } from "../run/harness.ts";
+import { matrixRoomOf } from "../../functions/config/environment.ts";
+import { writeEvidence } from "../../functions/engine/evidence.ts";
+import { outboxSchema } from "../../functions/engine/news.ts";
+import { MAX_TROUBLES_AN_HOUR, matrixChannel, notify, troublesSchema } from "../../functions/features/notify/notify.ts";
+import { localClients } from "../../functions/host/local/clients.ts";
+import { done, engineWith } from "../engine/harness.ts";
 import { fakeClock } from "../support/clock.ts";
 import { tempFolder } from "../support/files.ts";
 import { startMessages } from "../support/messages.ts";
@@ -47,7 +47,7 @@ async function telling(steps, { env = {} } = {}) {
   const { config, formulas, store, clock } = engine.runtime;
   const loaded = { deployment: { config, formulas }, repoFolder: undefined };
   const host = {
-    ...localHost({ loaded, stateFolder: tempFolder(), useModel: false, env: { ...matrix.env, ...env }, clock }),
+    ...localClients({ loaded, stateFolder: tempFolder(), useModel: false, env: { ...matrix.env, ...env }, clock }),
     store,
   };
   return { ...engine, log, heard };
@@ -197,7 +197,7 @@ test("many runs that break in one hour send a few messages, and the last says th
   const engine = await telling({ breaking });
   for (let run = 0; run < 30; run++) await engine.drive();
   const bodies = said();
-  expect(bodies).toHaveLength(MOST_TROUBLES_AN_HOUR);
+  expect(bodies).toHaveLength(MAX_TROUBLES_AN_HOUR);
   expect(bodies.filter((body) => body.includes("Further troubles"))).toEqual([bodies.at(-1)]);
 });
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { GetScheduleCommand, SchedulerClient } from "@aws-sdk/client-scheduler";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
-import { loadDeployment } from "../../functions/wiring/deployment/deployment.ts";
+import { loadDeployment } from "../../functions/config/deployment.ts";
 import { goblin } from "../support/command.ts";
 import { type Deployed, deploy } from "../support/deployed.ts";
 import { tempFolder } from "../support/files.ts";

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { projectsOf, starterText } from "../../functions/operate/starter.ts";
-import { loadDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { validateFiles } from "../../functions/wiring/deployment/validate.ts";
+import { loadDeployment, validateFiles } from "../../functions/config/deployment.ts";
+import { projectsOf, starterText } from "../../functions/features/operate/init.ts";
 import { git, tempFolder } from "../support/files.ts";
 import { refusal, terminalIn } from "./terminal.ts";
 

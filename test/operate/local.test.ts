@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { afterAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { silentLog } from "../../functions/base/log.ts";
-import { openSite } from "../../functions/wiring/operate/operate.ts";
+import { openSite } from "../../functions/host/site.ts";
 import { fakeClock } from "../support/clock.ts";
 import { BIN, ROOT, startGoblin } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { writeJson } from "../../functions/adapters/store/json.ts";
 import { silentLog } from "../../functions/base/log.ts";
-import { FLEET, keys } from "../../functions/run/keys.ts";
-import { run as poll } from "../../functions/steps/dispatch.ts";
-import { writeJson } from "../../functions/store/json.ts";
-import { done, engineWith } from "../run/harness.ts";
+import { FLEET, keys } from "../../functions/engine/keys.ts";
+import { run as poll } from "../../functions/features/actions/dispatch-step.ts";
+import { done, engineWith } from "../engine/harness.ts";
 import { memoryStore } from "../support/memory-store.ts";
 
 const pause = (store, scope) =>

@@ -1,7 +1,7 @@
-import { keys } from "../../functions/run/keys.ts";
-import { NO_USAGE, type RunResult } from "../../functions/run/result.ts";
-import { writeJson } from "../../functions/store/json.ts";
-import type { Store } from "../../functions/store/store.ts";
+import { writeJson } from "../../functions/adapters/store/json.ts";
+import type { Store } from "../../functions/adapters/store/store.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { NO_USAGE, type RunResult } from "../../functions/engine/result.ts";
 
 /** The record of a scheduled run. */
 export function recordAt(project: string, time: string, changes: Partial<RunResult> = {}): RunResult {

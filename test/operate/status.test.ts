@@ -1,11 +1,11 @@
 import { cpSync, existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
 import { utcDay } from "../../functions/base/clock.ts";
-import { keys } from "../../functions/run/keys.ts";
-import { noteLatest, readLatest } from "../../functions/run/latest.ts";
-import { pauseOver } from "../../functions/run/pause.ts";
-import { followingResumers } from "../../functions/run/resumed.ts";
-import { folderStore } from "../../functions/store/folder.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { followingResumers } from "../../functions/engine/lease.ts";
+import { pauseOver } from "../../functions/engine/pause.ts";
+import { noteLatest, readLatest } from "../../functions/engine/records.ts";
 import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { memoryStore } from "../support/memory-store.ts";

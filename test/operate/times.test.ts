@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { toAwsCron } from "../../functions/base/cron.ts";
-import { lastFiring, nextFiring, nextOnAws, parseAt } from "../../functions/operate/times.ts";
+import { lastFiring, nextFiring, nextOnAws, parseAt } from "../../functions/features/operate/times.ts";
 
 const NOW = new Date("2026-12-25T09:30:00Z");
 

@@ -1,12 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
-import { readStatus } from "../../functions/operate/status.ts";
-import { lastDueOnAws, schedulesOf } from "../../functions/operate/times.ts";
-import { troublesOf } from "../../functions/operate/troubles.ts";
-import { keys } from "../../functions/run/keys.ts";
-import { noteLatest, readLatest } from "../../functions/run/latest.ts";
-import { gistOf, standing, standingInRecords } from "../../functions/run/standing.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { briefOf, noteLatest, readLatest, standing, standingInRecords } from "../../functions/engine/records.ts";
+import { readStatus } from "../../functions/features/operate/status.ts";
+import { lastDueOnAws, schedulesOf } from "../../functions/features/operate/times.ts";
+import { troublesOf } from "../../functions/features/operate/troubles.ts";
 import { fakeClock } from "../support/clock.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { keep, recordAt } from "./records.ts";
@@ -27,7 +26,7 @@ const PAUSED = skipped("shop has been paused since 2026-11-01 10:00 UTC: holiday
 
 function summaries(records, schedules) {
   const facts = { project: "shop", unfinished: [], pauses: [], invalid: [], unread: [], schedules };
-  const runs = standing(records.map(gistOf));
+  const runs = standing(records.map(briefOf));
   return troublesOf({ ...facts, runs }, { now: NOW, flags: "" }).map(({ summary }) => summary);
 }
 
@@ -90,7 +89,7 @@ test("an index that kept only the last run hides no fault, and a broken poller i
   for (const record of records) await keep(store, record);
   const shop = {
     project: "shop",
-    runs: [{ ...gistOf(records[1]), drafts: undefined }],
+    runs: [{ ...briefOf(records[1]), drafts: undefined }],
     spend: { day: "2026-12-25", usd: 0 },
   };
   await store.put(keys.latest("0"), JSON.stringify({ schemaVersion: 1, projects: [shop] }));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { briefing } from "../../functions/predictor/briefing.ts";
+import { briefing } from "../../functions/features/predictor/propose/briefing.ts";
 import { finding } from "../support/plans.ts";
-import { filedBefore, sourcesOf } from "./gate/harness.ts";
+import { filedBefore, sourcesOf } from "./check/harness.ts";
 
 test("the model is shown every prediction that may wait for review, with its key, so that it repeats none", async () => {
   const { main } = await sourcesOf();

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { predictorSettings } from "../../functions/predictor/settings.ts";
+import { predictorSettings } from "../../functions/features/predictor/settings.ts";
 import { ROOT } from "../support/command.ts";
 import { writeFiles } from "../support/files.ts";
 import { historyOf } from "../support/history.ts";

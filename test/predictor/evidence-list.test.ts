@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { listEvidence } from "../../functions/predictor/evidence-list.ts";
-import { folderStore } from "../../functions/store/folder.ts";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
+import { listEvidence } from "../../functions/issues/evidence-list.ts";
+import { openRepo } from "../leads/project.ts";
 import { tempFolder } from "../support/files.ts";
-import { openRepo } from "./leads/project.ts";
 
 test("evidence is listed newest first, once each, without the predictor's own or another project's", async () => {
   const store = folderStore(tempFolder());

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readableBy } from "../../functions/predictor/evidence-readable.ts";
+import { readableBy } from "../../functions/features/predictor/sources.ts";
 import { writeFiles } from "../support/files.ts";
 import { toolCall } from "../support/messages.ts";
 import { cite, finding, plan } from "../support/plans.ts";

@@ -2,13 +2,13 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
-import { readMarker } from "../../functions/ledger/marker.ts";
-import { MAX_FOLLOW_UPS } from "../../functions/predictor/follow-up.ts";
-import { rechecker } from "../../functions/predictor/gate/recheck.ts";
-import { score } from "../../functions/wiring/score/score.ts";
+import { rechecker } from "../../functions/features/predictor/check/recheck.ts";
+import { MAX_FOLLOW_UPS } from "../../functions/features/predictor/survey/follow-up.ts";
+import { score } from "../../functions/host/projects.ts";
+import { readMarker } from "../../functions/issues/marker.ts";
 import { commitFiles, type Files, git } from "../support/files.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
-import { filedBefore, sourcesOf } from "./gate/harness.ts";
+import { filedBefore, sourcesOf } from "./check/harness.ts";
 import { reasonsOf, scenes } from "./scene.ts";
 
 const scene = scenes();

@@ -1,18 +1,17 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
-import { withMarker } from "../../functions/ledger/marker.ts";
-import { begin } from "../../functions/predictor/begin.ts";
-import { lessons } from "../../functions/predictor/lessons.ts";
-import { predictorSettings } from "../../functions/predictor/settings.ts";
-import { rememberLook } from "../../functions/predictor/unchanged.ts";
+import { lessons } from "../../functions/features/predictor/propose/prompt.ts";
+import { predictorSettings } from "../../functions/features/predictor/settings.ts";
+import { begin, rememberLook } from "../../functions/features/predictor/survey/skip.ts";
+import { withMarker } from "../../functions/issues/marker.ts";
 import { fakeClock } from "../support/clock.ts";
 import { writeFiles } from "../support/files.ts";
 import { historyOf } from "../support/history.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { text, verdicts } from "../support/messages.ts";
 import { finding, findings, plan } from "../support/plans.ts";
-import { sourcesOf } from "./gate/harness.ts";
+import { sourcesOf } from "./check/harness.ts";
 import { reasonsOf, scenes } from "./scene.ts";
 
 const scene = scenes();

@@ -1,18 +1,17 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { checkFindings } from "../../functions/predictor/gate/check.ts";
-import { gate } from "../../functions/predictor/gate/gate.ts";
-import { rejudge } from "../../functions/predictor/replay/rejudge.ts";
-import { replayRun } from "../../functions/predictor/replay/replay.ts";
-import { recordTape } from "../../functions/predictor/replay/tape.ts";
-import { replay } from "../../functions/wiring/replay.ts";
+import { selectFindings } from "../../functions/features/predictor/check/select.ts";
+import { verifyFindings } from "../../functions/features/predictor/check/verify.ts";
+import { rejudge, replayRun } from "../../functions/features/predictor/replay/replay.ts";
+import { takeSnapshot } from "../../functions/features/predictor/replay/snapshot.ts";
+import { replay } from "../../functions/host/replay.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { text, verdicts } from "../support/messages.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
+import { filedBefore, sourcesOf } from "./check/harness.ts";
 import { crowdedHistory } from "./crowded.ts";
-import { filedBefore, sourcesOf } from "./gate/harness.ts";
 import { scenes } from "./scene.ts";
 
 const scene = scenes();
@@ -87,12 +86,12 @@ test("with no project named, it is a configured one, else the one that ran here 
 });
 
 async function taped(found, sources) {
-  const checked = await checkFindings(found, { sources, urls: [] });
-  return recordTape({
+  const checked = await verifyFindings(found, { sources, urls: [] });
+  return takeSnapshot({
     checked,
     history: sources.history,
     rules: RULES,
-    decision: gate(checked, sources.history, RULES),
+    decision: selectFindings(checked, sources.history, RULES),
   });
 }
 

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { folderTracker } from "../../functions/forge/folder/tracker.ts";
-import type { RunResult } from "../../functions/run/result.ts";
+import { folderTracker } from "../../functions/adapters/forge/folder/tracker.ts";
+import type { RunResult } from "../../functions/engine/result.ts";
 import { type Files, tempFolder, writeFiles } from "../support/files.ts";
 import { startMessages } from "../support/messages.ts";
 import { FAULTY_FILES } from "../support/plans.ts";

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { RetryableError } from "../../functions/base/errors.ts";
-import { readMarker } from "../../functions/ledger/marker.ts";
-import { loadLocalDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { localHost } from "../../functions/wiring/local.ts";
-import { carryOut, newExecution } from "../../functions/wiring/local-runs.ts";
+import { loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { localClients } from "../../functions/host/local/clients.ts";
+import { driveWithExperiments, newExecution } from "../../functions/host/local/run.ts";
+import { readMarker } from "../../functions/issues/marker.ts";
 import { httpError, refusal, text, toolCall, verdicts, withUsage } from "../support/messages.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
-import { judge } from "./gate/harness.ts";
+import { judge } from "./check/harness.ts";
 import { reasonsOf, scenes, titlesFiled } from "./scene.ts";
 
 const scene = scenes();
@@ -93,7 +93,7 @@ test("a step that is tried again after an overload does not pay for the plan twi
 test("a step that breaks while filing does not pay for the second opinion twice", async () => {
   const { cwd, repo, model, clock } = await scene();
   const loaded = await loadLocalDeployment({ cwd, repoFolder: repo, env: {} });
-  const host = localHost({ loaded, stateFolder: `${cwd}/state`, useModel: true, env: model.env, clock });
+  const host = localClients({ loaded, stateFolder: `${cwd}/state`, useModel: true, env: model.env, clock });
   let intents = 0;
   const put: typeof host.store.put = (key, ...rest) => {
     if (key.includes("/intents/") && ++intents === 2) throw new RetryableError("The store is busy.");
@@ -101,7 +101,7 @@ test("a step that breaks while filing does not pay for the second opinion twice"
   };
   model.play([plan(...findings(2))]);
   const execution = newExecution(host, "run-predictor", { project: "shop" });
-  const result = await carryOut({ ...host, store: { ...host.store, put } }, execution, undefined);
+  const result = await driveWithExperiments({ ...host, store: { ...host.store, put } }, execution, undefined);
   expect({ intents, filed: titlesFiled(result) }).toEqual({ intents: 3, filed: titles(0, 1) });
   expect(model.opinions).toHaveLength(1);
   expect(result.usage.outputTokens).toBe(model.requests[0].usage.output_tokens + model.opinions[0].usage.output_tokens);

@@ -1,12 +1,12 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { citationVerifier } from "../../functions/predictor/gate/verify.ts";
+import { citationVerifier } from "../../functions/features/predictor/check/citations.ts";
+import { titlesOf } from "../leads/project.ts";
 import { commitFiles, git, tempFolder } from "../support/files.ts";
 import { toolCalls } from "../support/messages.ts";
 import { plan } from "../support/plans.ts";
-import { openRepo, sourcesOf } from "./gate/harness.ts";
-import { titlesOf } from "./leads/project.ts";
+import { openRepo, sourcesOf } from "./check/harness.ts";
 import { scenes } from "./scene.ts";
 
 const scene = scenes();

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { readRequest } from "../../functions/ledger/action.ts";
-import { keys } from "../../functions/run/keys.ts";
-import { runResultSchema } from "../../functions/run/result.ts";
-import { buildKeys } from "../../functions/sandbox/codebuild/protocol.ts";
-import { registry } from "../../functions/steps/registry.ts";
+import { buildKeys } from "../../functions/adapters/sandbox/codebuild/protocol.ts";
+import { keys } from "../../functions/engine/keys.ts";
+import { runResultSchema } from "../../functions/engine/result.ts";
+import { registry } from "../../functions/host/registry.ts";
+import { readRequest } from "../../functions/issues/action.ts";
 import { goblin, ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { OFFLINE } from "../support/predictor.ts";
@@ -75,7 +75,7 @@ test("the table of kinds is the registry", () => {
 
 test("the line that adds a kind is one of the registry's", () => {
   const [line] = /^ +defineKind.*$/m.exec(readFileSync(`${ROOT}docs/architecture.md`, "utf8"));
-  expect(readFileSync(`${ROOT}functions/steps/registry.ts`, "utf8").split("\n")).toContain(line);
+  expect(readFileSync(`${ROOT}functions/host/registry.ts`, "utf8").split("\n")).toContain(line);
 });
 
 test("the table of shipped formulas has each one's schedule, and whether an action may start it", () => {

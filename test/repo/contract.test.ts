@@ -2,11 +2,11 @@ import { mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { hostedSource } from "../../functions/adapters/repo/hosted.ts";
+import { MAX_FILE_BYTES, MAX_MATCH_LENGTH } from "../../functions/adapters/repo/limits.ts";
+import { localSource } from "../../functions/adapters/repo/local.ts";
+import type { Repo, SearchQuery } from "../../functions/adapters/repo/repo.ts";
 import { InputError } from "../../functions/base/errors.ts";
-import { hostedSource } from "../../functions/repo/hosted.ts";
-import { MAX_FILE_BYTES, MAX_MATCH_LENGTH } from "../../functions/repo/limits.ts";
-import { localSource } from "../../functions/repo/local.ts";
-import type { Repo, SearchQuery } from "../../functions/repo/repo.ts";
 import { archiveHost } from "../support/archive-host.ts";
 import { commitFiles, writeFiles } from "../support/files.ts";
 

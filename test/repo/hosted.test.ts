@@ -3,11 +3,11 @@ import { buffer } from "node:stream/consumers";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
 import { expect, onTestFinished, test } from "vitest";
+import { type ArchiveHost, hostedSource } from "../../functions/adapters/repo/hosted.ts";
+import { MAX_ARCHIVE_BYTES, MAX_FETCHED_FILES, MAX_FILES } from "../../functions/adapters/repo/limits.ts";
+import { Pack } from "../../functions/adapters/repo/pack.ts";
+import { LINK } from "../../functions/adapters/repo/unreadable.ts";
 import { PermanentError, RetryableError } from "../../functions/base/errors.ts";
-import { type ArchiveHost, hostedSource } from "../../functions/repo/hosted.ts";
-import { MAX_ARCHIVE_BYTES, MAX_FETCHED_FILES, MAX_FILES } from "../../functions/repo/limits.ts";
-import { Pack } from "../../functions/repo/pack.ts";
-import { LINK } from "../../functions/repo/withheld.ts";
 import { archiveHost } from "../support/archive-host.ts";
 import { commitFiles, type Files, tempFolder } from "../support/files.ts";
 

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { localSource } from "../../functions/repo/local.ts";
+import { localSource } from "../../functions/adapters/repo/local.ts";
 import { commitFiles, git, tempFolder, writeFiles } from "../support/files.ts";
 
 async function open(folder: string, branch?: string) {

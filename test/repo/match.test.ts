@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { cleanPath, folderMatcher, pathMatcher } from "../../functions/repo/match.ts";
+import { cleanPath, folderMatcher, pathMatcher } from "../../functions/adapters/repo/match.ts";
 
 test.each([
   ["./src//a.ts", "src/a.ts"],

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { RE2JS } from "re2js";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { MAX_SEARCH_SECONDS } from "../../functions/repo/limits.ts";
-import { Pack } from "../../functions/repo/pack.ts";
-import { packedRepo } from "../../functions/repo/packed-repo.ts";
-import { compilePattern } from "../../functions/repo/pattern.ts";
+import { MAX_SEARCH_SECONDS } from "../../functions/adapters/repo/limits.ts";
+import { Pack } from "../../functions/adapters/repo/pack.ts";
+import { packedRepo } from "../../functions/adapters/repo/packed-repo.ts";
+import { compilePattern } from "../../functions/adapters/repo/search.ts";
 import { tempFolder } from "../support/files.ts";
 
 async function repoOf(texts: string[]) {

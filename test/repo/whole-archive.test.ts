@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { MAX_COMPLETED_FILES } from "../../functions/adapters/repo/limits.ts";
+import { writeWholeArchive } from "../../functions/adapters/repo/whole-archive.ts";
+import { createWorkspace } from "../../functions/adapters/sandbox/workspace.ts";
 import { RetryableError } from "../../functions/base/errors.ts";
-import { MAX_COMPLETED_FILES } from "../../functions/repo/limits.ts";
-import { writeWholeArchive } from "../../functions/repo/whole-archive.ts";
-import { createWorkspace } from "../../functions/sandbox/workspace.ts";
 import { archiveHost } from "../support/archive-host.ts";
 import { commitFiles, tempFolder } from "../support/files.ts";
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeEach } from "vitest";
 import { createModel } from "../../functions/agent/model.ts";
-import { researchTools } from "../../functions/wiring/research.ts";
+import { researchTools } from "../../functions/agent/research/toolsets.ts";
 import { fakeClock } from "../support/clock.ts";
 import { RESEARCH_ENV, startResearch } from "../support/messages-research.ts";
 

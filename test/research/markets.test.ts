@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MAX_RESEARCH_BYTES } from "../../functions/research/service.ts";
+import { MAX_RESEARCH_BYTES } from "../../functions/agent/research/service.ts";
 import { useResearch } from "./harness.ts";
 
 const { server, use } = await useResearch();

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
+import { osvDatabase } from "../../functions/agent/research/osv.ts";
+import { advisoryOf, cvss3Score, OsvRecord } from "../../functions/agent/research/osv-record.ts";
 import { RetryableError } from "../../functions/base/errors.ts";
-import { osvDatabase } from "../../functions/research/osv.ts";
-import { advisoryOf, cvss3Score, OsvRecord } from "../../functions/research/osv-record.ts";
 import { fakeClock } from "../support/clock.ts";
 import { type FakeAdvisory, startOsv } from "../support/osv.ts";
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { dailyVolatility, relativeStrength } from "../../functions/agent/research/prices.ts";
+import { readResearchKeys } from "../../functions/agent/research/toolsets.ts";
 import { PermanentError, RetryableError } from "../../functions/base/errors.ts";
-import { traceName } from "../../functions/forecast/envelope.ts";
-import { dailyVolatility, relativeStrength } from "../../functions/research/indicators.ts";
-import { readResearchKeys } from "../../functions/wiring/research.ts";
+import { traceName } from "../../functions/features/forecast/envelope.ts";
 import { useResearch } from "./harness.ts";
 
 const { server, tools, use } = await useResearch();

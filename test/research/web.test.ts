@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { webTools } from "../../functions/research/web.ts";
+import { webTools } from "../../functions/agent/research/web.ts";
 import { dailyCap, GATEWAY_MODEL, useAgent } from "../agent/harness.ts";
 import {
   drop,

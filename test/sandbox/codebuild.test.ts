@@ -4,11 +4,11 @@ import { BatchGetBuildsCommand, CodeBuildClient, StartBuildCommand, StopBuildCom
 import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { mockClient } from "aws-sdk-client-mock";
 import { expect, test } from "vitest";
+import { Objects } from "../../functions/adapters/sandbox/codebuild/objects.ts";
+import { codeBuildSandbox } from "../../functions/adapters/sandbox/codebuild/sandbox.ts";
+import { jobSchema } from "../../functions/adapters/sandbox/job.ts";
 import { PermanentError, RetryableError } from "../../functions/base/errors.ts";
-import { readResult } from "../../functions/evaluator/keep.ts";
-import { Objects } from "../../functions/sandbox/codebuild/objects.ts";
-import { codeBuildSandbox } from "../../functions/sandbox/codebuild/sandbox.ts";
-import { jobSchema } from "../../functions/sandbox/job.ts";
+import { readResult } from "../../functions/jobs/files.ts";
 import { fakeClock } from "../support/clock.ts";
 import { tempFolder } from "../support/files.ts";
 

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { MINUTE } from "../../functions/base/clock.ts";
-import { loadLocalDeployment } from "../../functions/wiring/deployment/deployment.ts";
-import { createEngine } from "../../functions/wiring/engine.ts";
-import { localHost } from "../../functions/wiring/local.ts";
+import { loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { localClients } from "../../functions/host/local/clients.ts";
+import { createEngine } from "../../functions/host/ports.ts";
 import { startGoblin } from "../support/command.ts";
 import { writeFiles } from "../support/files.ts";
 import { isAlive, scriptProject } from "../support/script.ts";
@@ -68,7 +68,7 @@ test("the formula's own time-out tears down too", async () => {
 
 async function engineOf({ cwd, repo, env, state }: ReturnType<typeof scriptProject>) {
   const loaded = await loadLocalDeployment({ cwd, env, repoFolder: repo, formula: "run-trial" });
-  const host = localHost({ loaded, stateFolder: state, useModel: false, env });
+  const host = localClients({ loaded, stateFolder: state, useModel: false, env });
   const engine = createEngine(host);
   const execution = { id: "one", redrives: 0, formula: "run-trial", input: {}, startedAt: new Date().toISOString() };
   const invoke = ({ minutes = 15, redrives = 0 } = {}) =>

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { executeJob } from "../../functions/sandbox/execute.ts";
-import { fileName } from "../../functions/sandbox/job.ts";
+import { executeJob } from "../../functions/adapters/sandbox/execute.ts";
+import { fileName } from "../../functions/adapters/sandbox/job.ts";
 import { tempFolder } from "../support/files.ts";
 
 /** The first run fails, and the second does `then`. */

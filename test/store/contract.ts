@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { z } from "zod";
+import { readJson, updateJson } from "../../functions/adapters/store/json.ts";
+import type { Store } from "../../functions/adapters/store/store.ts";
 import { InputError } from "../../functions/base/errors.ts";
-import { readJson, updateJson } from "../../functions/store/json.ts";
-import type { Store } from "../../functions/store/store.ts";
 
 export const textOf = async (store: Store, key: string) => {
   const stored = await store.get(key);

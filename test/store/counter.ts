@@ -1,7 +1,7 @@
 // A process that adds to a counter in the folder store: counter.ts FOLDER TIMES
 import { z } from "zod";
-import { folderStore } from "../../functions/store/folder.ts";
-import { readJson, writeJson } from "../../functions/store/json.ts";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
+import { readJson, writeJson } from "../../functions/adapters/store/json.ts";
 
 const [folder = "", times] = process.argv.slice(2);
 const store = folderStore(folder);

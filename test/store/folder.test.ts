@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { folderStore } from "../../functions/adapters/store/folder.ts";
 import { swapFile } from "../../functions/base/file-swap.ts";
 import { shortHash } from "../../functions/base/hash.ts";
-import { folderStore } from "../../functions/store/folder.ts";
 import { tempFolder } from "../support/files.ts";
 import { storeContract, textOf } from "./contract.ts";
 

@@ -8,8 +8,8 @@ import {
 } from "@aws-sdk/client-s3";
 import { mockClient } from "aws-sdk-client-mock";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { s3Store } from "../../functions/adapters/store/s3.ts";
 import { RetryableError } from "../../functions/base/errors.ts";
-import { s3Store } from "../../functions/store/s3.ts";
 import { startMoto } from "../support/moto.ts";
 import { startProxy } from "../support/proxy.ts";
 import { storeContract } from "./contract.ts";

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { Readable } from "node:stream";
-import type { ArchiveHost } from "../../functions/repo/hosted.ts";
+import type { ArchiveHost } from "../../functions/adapters/repo/hosted.ts";
 import { git } from "./files.ts";
 
 /** Serves a local repository as a forge would, with git's own archives. `fetched` lists the files asked for singly. */

@@ -2,9 +2,9 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { bootstrap } from "../../functions/redteam/bootstrap.ts";
-import { redTeamSettings } from "../../functions/redteam/settings.ts";
-import { Shell } from "../../functions/sandbox/shell.ts";
+import { Shell } from "../../functions/adapters/sandbox/shell.ts";
+import { redTeamSettings } from "../../functions/features/red-team/settings.ts";
+import { startChain } from "../../functions/features/red-team/task/start-chain.ts";
 import { ROOT } from "./command.ts";
 
 export const VAULT = join(ROOT, "docs/examples/vault");
@@ -42,11 +42,11 @@ export async function startVault(changes: object = {}) {
     rmSync(work, { recursive: true, force: true });
   }
   const noted = { ...settings, deploy: `echo "$RPC_URL" > "${work}/url"\n${settings.deploy}` };
-  const ground = await bootstrap(place, noted).catch(async (error) => {
+  const testbed = await startChain(place, noted).catch(async (error) => {
     await stop();
     throw error;
   });
-  return { ...ground, place, url: readFileSync(join(work, "url"), "utf8").trim(), stop };
+  return { ...testbed, place, url: readFileSync(join(work, "url"), "utf8").trim(), stop };
 }
 
 export type VaultChain = Awaited<ReturnType<typeof startVault>>;

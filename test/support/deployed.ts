@@ -8,8 +8,8 @@ import {
 } from "@aws-sdk/client-sfn";
 import { CreateTopicCommand, SNSClient } from "@aws-sdk/client-sns";
 import { vi } from "vitest";
-import { runResultSchema } from "../../functions/run/result.ts";
-import { s3Store } from "../../functions/store/s3.ts";
+import { s3Store } from "../../functions/adapters/store/s3.ts";
+import { runResultSchema } from "../../functions/engine/result.ts";
 import { startCodeBuild } from "./codebuild.ts";
 import { accessKeyOf, checkCalls } from "./deployed-iam.ts";
 import { startLambda } from "./lambda.ts";

@@ -24,7 +24,7 @@ export interface Route {
   answer(asked: Asked): unknown;
 }
 
-const MOST_COUNTED = 10_000;
+const MAX_COUNTED = 10_000;
 
 export const iso = (time: number) => new Date(time).toISOString();
 export const account = ({ id, login, blocked }: User) => ({
@@ -56,7 +56,7 @@ export function paged<T>(asked: Asked, items: T[], { counted = true } = {}) {
   const more = page * size < items.length;
   const links = [link(asked, { page: 1, per_page: size }, "first")];
   if (more) links.unshift(link(asked, { page: page + 1, per_page: size }, "next"));
-  if (counted && items.length <= MOST_COUNTED) {
+  if (counted && items.length <= MAX_COUNTED) {
     const pages = Math.max(1, Math.ceil(items.length / size));
     Object.assign(asked.replyHeaders, { "x-total": `${items.length}`, "x-total-pages": `${pages}` });
     links.push(link(asked, { page: pages, per_page: size }, "last"));

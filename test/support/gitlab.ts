@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { type GitlabOptions, gitlabForge } from "../../functions/adapters/forge/gitlab/forge.ts";
 import { silentLog } from "../../functions/base/log.ts";
-import { type GitlabOptions, gitlabForge } from "../../functions/forge/gitlab/forge.ts";
 import { fakeClock } from "./clock.ts";
 import { git, tipOf, writeCommit } from "./gitlab-git.ts";
 import { type Exchange, listener } from "./gitlab-http.ts";

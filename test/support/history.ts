@@ -1,5 +1,5 @@
-import type { Comment, Issue } from "../../functions/forge/forge.ts";
-import { readHistory } from "../../functions/ledger/history.ts";
+import type { Comment, Issue } from "../../functions/adapters/forge/forge.ts";
+import { readHistory } from "../../functions/issues/history.ts";
 
 const DATE = "2026-12-20T06:00:00.000Z";
 

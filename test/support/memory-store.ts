@@ -1,4 +1,4 @@
-import type { Store } from "../../functions/store/store.ts";
+import type { Store } from "../../functions/adapters/store/store.ts";
 
 /** A store that lives in a Map, for tests that make thousands of calls. */
 export function memoryStore() {

@@ -18,7 +18,7 @@ export * from "./messages-replies.ts";
 
 export const TEST_API_KEY = "test-model-key-0123456789";
 const BYTES_PER_TOKEN = 3.5;
-const SHORTEST_CACHED_TOKENS = 512;
+const MIN_CACHED_TOKENS = 512;
 
 export interface MessagesRequest {
   body: RequestBody;
@@ -189,7 +189,7 @@ function inputUsage(body: RequestBody, cache: Set<string>) {
   }
   const reach = prefixes.slice(0, prefixes.findLastIndex(({ marked }) => marked) + 1);
   const read = tokensIn(reach.findLast((prefix) => cache.has(prefix.text))?.text ?? "");
-  const stored = reach.filter((prefix) => prefix.marked && tokensIn(prefix.text) >= SHORTEST_CACHED_TOKENS);
+  const stored = reach.filter((prefix) => prefix.marked && tokensIn(prefix.text) >= MIN_CACHED_TOKENS);
   for (const prefix of stored) cache.add(prefix.text);
   const written = Math.max(0, tokensIn(stored.at(-1)?.text ?? "") - read);
   return {

@@ -1,4 +1,4 @@
-import type { Citation, Finding } from "../../functions/predictor/plan.ts";
+import type { Citation, Finding } from "../../functions/issues/findings/finding.ts";
 import { json } from "./messages.ts";
 
 const TOPICS = [

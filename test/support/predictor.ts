@@ -1,5 +1,5 @@
+import type { RunOptions } from "../../functions/host/local/run.ts";
 import { run } from "../../functions/index.ts";
-import type { RunOptions } from "../../functions/wiring/run.ts";
 import { fakeClock } from "./clock.ts";
 import { tempFolder } from "./files.ts";
 import type { MessagesServer, Script } from "./messages.ts";

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
-import { type RunOptions, run } from "../../functions/wiring/run.ts";
+import { type RunOptions, run } from "../../functions/host/local/run.ts";
 import { CHAIN_PATH, DRAIN, VAULT_SETTINGS, vaultFiles } from "./chain.ts";
 import { type Files, tempFolder, writeFiles } from "./files.ts";
 import { json, type MessageReply, toolCalls } from "./messages.ts";

@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { vi } from "vitest";
-import { evidenceSchema } from "../../functions/run/evidence.ts";
-import { type RunOptions, run } from "../../functions/wiring/run.ts";
+import { evidenceSchema } from "../../functions/engine/evidence.ts";
+import { type RunOptions, run } from "../../functions/host/local/run.ts";
 import { commitFiles, type Files, tempFolder, writeFiles } from "./files.ts";
 
 export interface ScriptSeed {

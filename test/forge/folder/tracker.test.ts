@@ -2,10 +2,10 @@ import { appendFileSync, existsSync, readFileSync, utimesSync, writeFileSync } f
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { parseThread, renderBody, renderComment } from "../../../functions/adapters/forge/folder/issue-file.ts";
+import { folderTracker } from "../../../functions/adapters/forge/folder/tracker.ts";
 import { DAY } from "../../../functions/base/clock.ts";
-import { parseThread, renderBody, renderComment } from "../../../functions/forge/folder/thread.ts";
-import { folderTracker } from "../../../functions/forge/folder/tracker.ts";
-import { triageOf } from "../../../functions/ledger/triage.ts";
+import { triageOf } from "../../../functions/issues/triage.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { type Files, tempFolder } from "../../support/files.ts";
 import { plainIssue, trackerContract } from "../tracker-contract.ts";

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it, vi } from "vitest";
+import { DoubtfulWriteError } from "../../../functions/adapters/forge/forge.ts";
+import { giteaRepositories } from "../../../functions/adapters/forge/gitea/forge.ts";
 import { silentLog } from "../../../functions/base/log.ts";
-import { DoubtfulWriteError } from "../../../functions/forge/forge.ts";
-import { giteaRepositories } from "../../../functions/forge/gitea/organisation.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { commitFiles, git, tempFolder } from "../../support/files.ts";
 import { startGitea } from "../../support/gitea.ts";

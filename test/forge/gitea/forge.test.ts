@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
+import { DoubtfulWriteError, type Forge } from "../../../functions/adapters/forge/forge.ts";
 import { DAY, systemClock } from "../../../functions/base/clock.ts";
-import { DoubtfulWriteError, type Forge } from "../../../functions/forge/forge.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { startGitea } from "../../support/gitea.ts";
 import { startProxy } from "../../support/proxy.ts";

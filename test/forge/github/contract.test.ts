@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { githubRepositories } from "../../../functions/adapters/forge/github/forge.ts";
 import { silentLog } from "../../../functions/base/log.ts";
-import { githubRepositories } from "../../../functions/forge/github/organisation.ts";
-import { listRepositories } from "../../../functions/wiring/forge.ts";
+import { listRepositories } from "../../../functions/host/forge.ts";
 import { startGithub } from "../../support/github.ts";
 import { misfits } from "../../support/github-types.ts";
 import { codeContract } from "../code-contract.ts";

@@ -1,8 +1,8 @@
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { DoubtfulWriteError } from "../../../functions/adapters/forge/forge.ts";
+import { addressesOf } from "../../../functions/adapters/forge/github/api.ts";
 import { MINUTE } from "../../../functions/base/clock.ts";
 import { RetryableError } from "../../../functions/base/errors.ts";
-import { DoubtfulWriteError } from "../../../functions/forge/forge.ts";
-import { addressesOf } from "../../../functions/forge/github/site.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { type RepoSeed, startGithub } from "../../support/github.ts";
 import { startProxy } from "../../support/proxy.ts";

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, describe } from "vitest";
+import { addressesOf } from "../../../functions/adapters/forge/github/api.ts";
+import { githubForge } from "../../../functions/adapters/forge/github/forge.ts";
 import { systemClock as clock } from "../../../functions/base/clock.ts";
 import { httpClient } from "../../../functions/base/http.ts";
 import { silentLog as log } from "../../../functions/base/log.ts";
-import { githubForge } from "../../../functions/forge/github/forge.ts";
-import { addressesOf } from "../../../functions/forge/github/site.ts";
 import { commitFiles, tempFolder } from "../../support/files.ts";
 import { codeContract } from "../code-contract.ts";
 import { deliveryContract } from "../delivery-contract.ts";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { validateFiles } from "../../../functions/wiring/deployment/validate.ts";
+import { validateFiles } from "../../../functions/config/deployment.ts";
 import { BIN, ROOT } from "../../support/command.ts";
 import { tempFolder } from "../../support/files.ts";
 import { startGithub } from "../../support/github.ts";

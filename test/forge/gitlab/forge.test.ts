@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
+import { gitlabRepositories } from "../../../functions/adapters/forge/gitlab/forge.ts";
 import { MINUTE } from "../../../functions/base/clock.ts";
 import { silentLog } from "../../../functions/base/log.ts";
-import { gitlabRepositories } from "../../../functions/forge/gitlab/organisation.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { ROLE, startGitlab } from "../../support/gitlab.ts";
 import { ROUTES } from "../../support/gitlab-http.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
+import { asWritten, withoutQuickActions } from "../../../functions/adapters/forge/gitlab/replies.ts";
 import { withUnixLineEnds } from "../../../functions/base/text.ts";
-import { asWritten, withoutQuickActions } from "../../../functions/forge/gitlab/quick-actions.ts";
 import { startGitlab } from "../../support/gitlab.ts";
 import { adding } from "../delivery-contract.ts";
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { DoubtfulWriteError } from "../../../functions/adapters/forge/forge.ts";
 import { MINUTE, SECOND } from "../../../functions/base/clock.ts";
 import { InputError, RetryableError } from "../../../functions/base/errors.ts";
 import { MAX_REPLY_BYTES } from "../../../functions/base/http.ts";
-import { DoubtfulWriteError } from "../../../functions/forge/forge.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { ROLE, startGitlab } from "../../support/gitlab.ts";
 import { startProxy } from "../../support/proxy.ts";

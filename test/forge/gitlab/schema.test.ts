@@ -1,7 +1,7 @@
 import { introspectionFromSchema, printSchema } from "graphql";
 import { expect, it, onTestFinished } from "vitest";
+import { gitlabApi } from "../../../functions/adapters/forge/gitlab/api.ts";
 import { silentLog } from "../../../functions/base/log.ts";
-import { gitlabApi } from "../../../functions/forge/gitlab/api.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { startGitlab } from "../../support/gitlab.ts";
 import { schema } from "../../support/gitlab-graphql.ts";

@@ -1,0 +1,80 @@
+import { MINUTE } from "../../../base/clock.ts";
+import { InputError } from "../../../base/errors.ts";
+import type { Delivery, FilesAdded, NewFiles, NewPullRequest, PullRequest } from "../delivery.ts";
+import type { CodeHost, Forge, LabelChange, Tracker } from "../forge.ts";
+
+// Each back end has access.ts, issues.ts, code.ts, pulls.ts and checks.ts, which forge.ts joins into one Forge.
+
+export type Access = Pick<
+  Tracker,
+  "isPublic" | "isOpenToAll" | "checkWriteAccess" | "writers" | "mayWrite" | "labels" | "createLabel"
+>;
+export type Issues = Pick<
+  Forge,
+  | "issues"
+  | "comments"
+  | "totals"
+  | "issue"
+  | "commentsOn"
+  | "createIssue"
+  | "createComment"
+  | "closeIssue"
+  | "openIssuesLabelled"
+>;
+export type Pulls = Pick<
+  Delivery,
+  "pullRequest" | "openPullRequests" | "createPullRequest" | "commentsOnPull" | "createPullComment"
+>;
+export type Checks = Pick<Delivery, "setStatus" | "statuses" | "ciQueue">;
+
+/** A forge may build a whole archive before it sends the first byte. */
+export const ARCHIVE_TIMEOUT_MS = 3 * MINUTE;
+/** GitHub's limit, kept on every forge so that a status reads the same everywhere. */
+export const MAX_STATUS_LENGTH = 140;
+/** Where each issue takes requests of its own. */
+export const ISSUES_AT_ONCE = 4;
+
+export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** Either makes an action run, and takes fewer rights than writing does. */
+export function askersOf(labels: readonly LabelChange[], reopener: string | undefined): string[] {
+  const labeller = labels.findLast(({ name, added }) => added && sameName(name, "action"))?.by;
+  return [labeller, reopener].filter((login) => login !== undefined);
+}
+
+/** The open pull request that made a forge refuse this one. */
+export function duplicatePull({ branch, base }: NewPullRequest, open: readonly PullRequest[]): PullRequest | undefined {
+  return open.find((pull) => !pull.fromFork && pull.branch === branch && pull.base === base);
+}
+
+/** Once a forge has said that a path is taken: whether that is by these very files, at the branch's tip. */
+export async function compareWithTip(code: CodeHost, tip: string | undefined, change: NewFiles): Promise<FilesAdded> {
+  if (!tip) return { outcome: "exists" };
+  for (const { path, content } of change.files) {
+    const wanted = Buffer.from(content);
+    const found = await code.file(tip, path, wanted.length);
+    if (!found || !wanted.equals(found)) return { outcome: "exists" };
+  }
+  return { outcome: "committed", commit: tip };
+}
+
+/** Whether a path or branch stays where it is put: a URL resolves `..` even when it is percent-encoded. */
+export function isPlainPath(path: string): boolean {
+  // Half of a surrogate pair cannot be percent-encoded.
+  return !/\p{Cs}/u.test(path) && path.split("/").every((part) => !["", ".", ".."].includes(part));
+}
+
+export function plainPath(path: string): string {
+  if (isPlainPath(path)) return path;
+  throw new InputError(`${JSON.stringify(path)} is not a path or a branch in a repository.`);
+}
+
+/** Keeps the slashes. Parentheses would end a Markdown link. */
+export function encodePath(path: string): string {
+  return encodeURIComponent(plainPath(path)).replaceAll("%2F", "/").replaceAll("(", "%28").replaceAll(")", "%29");
+}
+
+/** A file or folder as a forge's list of commits takes it. Undefined for the whole repository. */
+export function historyPath(given: string | undefined): string | undefined {
+  return given?.replace(/^\.(?:\/|$)|\/+$/g, "") || undefined;
+}

@@ -1,0 +1,105 @@
+import { PermanentError } from "../../../base/errors.ts";
+import type { HttpRequest } from "../../../base/http.ts";
+import { clip } from "../../../base/text.ts";
+import { nothingToCommentOn } from "../common/faults.ts";
+import { type Issues, sameName } from "../common/parts.ts";
+import { type Comment, DoubtfulWriteError, type Issue, type NewIssue } from "../forge.ts";
+import { organisationLabels, ownLabels } from "./access.ts";
+import { PAGE_SIZE } from "./api.ts";
+import { commentReply, type GiteaRepository, issueReply, issueUnlessPull, listOf } from "./repository.ts";
+
+// For the comments of an issue that is not there, Gitea answers 500 and not 404.
+async function isMissing({ api, root }: GiteaRepository, number: number): Promise<boolean> {
+  return (await api.send({ path: `${root}/issues/${number}`, accept: [404] })).status === 404;
+}
+
+/** Of an issue or a pull request. This list ignores paging. */
+export async function commentsOn(repository: GiteaRepository, number: number): Promise<Comment[]> {
+  const { api, root } = repository;
+  const path = `${root}/issues/${number}/comments`;
+  const comments = await api.find({ path, accept: [500] }, listOf(commentReply));
+  return comments ?? ((await isMissing(repository, number)) ? [] : api.json({ path }, listOf(commentReply)));
+}
+
+export async function createComment(repository: GiteaRepository, number: number, body: string): Promise<Comment> {
+  const { api, root, name } = repository;
+  try {
+    return await api.json({ method: "POST", path: `${root}/issues/${number}/comments`, json: { body } }, commentReply);
+  } catch (error) {
+    const missing = error instanceof DoubtfulWriteError && (await isMissing(repository, number).catch(() => false));
+    throw missing ? nothingToCommentOn(name, `#${number}`) : error;
+  }
+}
+
+/** Gitea cuts a longer title without a word. */
+export const MAX_TITLE_LENGTH = 255;
+
+const timestamp = (since: string | undefined): string | undefined => since && new Date(since).toISOString();
+
+/** Oldest first. */
+async function listIssues(
+  { api, root }: GiteaRepository,
+  query: HttpRequest["query"],
+  limit?: number,
+): Promise<Issue[]> {
+  const request = { path: `${root}/issues`, query: { type: "issues", ...query } };
+  const issues = await api.list(request, { page: listOf(issueReply), identify: (issue) => issue.number, limit });
+  return issues.sort((a, b) => a.number - b.number);
+}
+
+async function createIssue({ api, root, name }: GiteaRepository, { title, body, labels }: NewIssue): Promise<Issue> {
+  const json = { title: clip(title, MAX_TITLE_LENGTH), body, labels: labels.map((label) => Number(label.id)) };
+  const issue = await api.json({ method: "POST", path: `${root}/issues`, json }, issueReply);
+  const dropped = labels.filter((label) => !issue.labels.includes(label.name)).map((label) => label.name);
+  if (dropped.length > 0) {
+    throw new PermanentError(
+      `${issue.url} was filed, but the forge dropped its labels (${dropped.join(", ")}). ` +
+        `Add them by hand, and check that they exist and that the token's account has write access to ${name}.`,
+    );
+  }
+  return issue;
+}
+
+/** Gitea's filter is right only for the exact name of a label that the repository itself has, once. */
+async function safeFilter(repository: GiteaRepository, label: string): Promise<string | undefined> {
+  const [own, duplicate] = (await ownLabels(repository)).filter(({ name }) => sameName(name, label));
+  if (!own || duplicate || label.includes(",")) return undefined;
+  return (await organisationLabels(repository)).some(({ name }) => sameName(name, label)) ? undefined : own.name;
+}
+
+/** One request while the open issues fit on a page. */
+async function openIssuesLabelled(repository: GiteaRepository, label: string): Promise<Issue[]> {
+  let open = await listIssues(repository, { state: "open" }, PAGE_SIZE);
+  if (open.length === PAGE_SIZE) {
+    open = await listIssues(repository, { state: "open", labels: await safeFilter(repository, label) });
+  }
+  return open.filter((issue) => issue.labels.some((name) => sameName(name, label)));
+}
+
+export function giteaIssues(repository: GiteaRepository): Issues {
+  const { api, root } = repository;
+  const path = `${root}/issues`;
+  return {
+    issues: (since) => listIssues(repository, { state: "all", since: timestamp(since) }),
+    openIssuesLabelled: (label) => openIssuesLabelled(repository, label),
+    comments: (since) =>
+      api.list(
+        { path: `${path}/comments`, query: { since: timestamp(since) } },
+        { page: listOf(commentReply), identify: (comment) => comment.id },
+      ),
+    totals: async () => {
+      const [issues, comments] = await Promise.all([
+        api.count({ path, query: { type: "issues", state: "all" } }),
+        api.count({ path: `${path}/comments` }),
+      ]);
+      return { issues: issues ?? (await listIssues(repository, { state: "all" })).length, comments };
+    },
+    issue: (number) => api.find({ path: `${path}/${number}` }, issueUnlessPull),
+    commentsOn: (number) => commentsOn(repository, number),
+    createIssue: (issue) => createIssue(repository, issue),
+    createComment: (number, body) => createComment(repository, number, body),
+    closeIssue: async (number) => {
+      await api.send({ method: "PATCH", path: `${path}/${number}`, json: { state: "closed" } });
+    },
+  };
+}

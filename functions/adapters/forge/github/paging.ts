@@ -1,0 +1,110 @@
+import * as z from "zod";
+import type { HttpReply } from "../../../base/http.ts";
+import { tryParseJson } from "../../../base/schema.ts";
+import { type ForgeCache, MAX_PAGES } from "../common/connection.ts";
+import { tooManyPages } from "../common/faults.ts";
+import type { CallOptions, GithubApi, GithubCall, GithubRoute } from "./api.ts";
+
+const MAX_REMEMBERED_PAGES = 32;
+
+export const keptPageSchema = z.object({
+  schemaVersion: z.literal(1),
+  request: z.string(),
+  etag: z.string().regex(/^[ -~]+$/),
+  items: z.array(z.unknown()),
+});
+
+export interface Keep {
+  /** In the cache, which holds one page of each name. */
+  name: string;
+  /** Leaves only the fields that Goblin reads. A page that does not fit is not kept. */
+  fields: z.ZodType<unknown[]>;
+}
+
+/** Pages that can be asked for conditionally: in memory and, with `keep`, in the cache. */
+export interface KnownPages {
+  find(request: string, keep: Keep | undefined): Promise<HttpReply | undefined>;
+  note(request: string, reply: HttpReply, keep: Keep | undefined): Promise<void>;
+}
+
+export function knownPages(cache: ForgeCache | undefined): KnownPages {
+  const remembered = new Map<string, HttpReply>();
+
+  return {
+    async find(request, keep) {
+      if (remembered.has(request) || !keep) return remembered.get(request);
+      const kept = await cache?.get(keep.name, keptPageSchema);
+      if (kept?.request !== request || !keep.fields.safeParse(kept.items).success) return undefined;
+      return { status: 200, headers: new Headers({ etag: kept.etag }), body: Buffer.from(JSON.stringify(kept.items)) };
+    },
+    async note(request, reply, keep) {
+      if (!remembered.has(request) && remembered.size === MAX_REMEMBERED_PAGES) remembered.clear();
+      remembered.set(request, reply);
+      const etag = reply.headers.get("etag");
+      if (!cache || !keep || !etag) return;
+      const items = tryParseJson(reply.body.toString(), keep.fields);
+      if (items) await cache.put(keep.name, { schemaVersion: 1, request, etag, items });
+    },
+  };
+}
+
+export const PAGE_SIZE = 100;
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+interface Paging<T> {
+  /** Items move between pages when something is added meanwhile. */
+  identify(item: T): string | number;
+  limit?: number;
+  /** Where a list can be asked for again from an item on, which no limit on its depth stops. */
+  resume?(last: T): string;
+  /** For a list that later steps and polls ask for again, if it fits one page. */
+  keep?: Keep | undefined;
+}
+
+/** Every page, or the first `limit` items. Empty when GitHub answers a status in `accept`. */
+export type Lister = <R extends GithubRoute, S extends z.ZodType<unknown[]>>(
+  call: GithubCall<R>,
+  page: CallOptions<R, S>,
+  paging: Paging<z.output<S>[number]>,
+) => Promise<z.output<S>[number][]>;
+
+/** Only the query of a link is used, so that a link cannot lead the token elsewhere. */
+export function linked({ headers }: HttpReply, relation: "next" | "last"): Record<string, string> | undefined {
+  const query = new RegExp(`<[^>?]*\\?([^>]*)>;\\s*rel="${relation}"`).exec(headers.get("link") ?? "")?.[1];
+  return query === undefined ? undefined : Object.fromEntries(new URLSearchParams(query));
+}
+
+export function lister(api: GithubApi, cache?: ForgeCache): Lister {
+  // A page that has not changed is answered 304, which costs nothing of the rate limit.
+  const pages = knownPages(cache);
+
+  return async (call, schema, { identify, limit = Infinity, resume, keep }) => {
+    const first = api.request(call);
+    const size = Math.min(limit, PAGE_SIZE);
+    const items = new Map<string | number, z.output<typeof schema>[number]>();
+    let query: Query = { per_page: size };
+    for (let count = 0; count < MAX_PAGES; count++) {
+      const key = JSON.stringify([api.webUrl + first.path, query]);
+      const kept = count === 0 ? keep : undefined;
+      const known = await pages.find(key, kept);
+      const etag = known?.headers.get("etag");
+      const conditional = etag ? { headers: { "if-none-match": etag }, accept: [304, ...(first.accept ?? [])] } : {};
+      const answer = await api.exchange({ ...first, query, ...conditional });
+      const reply = answer.status === 304 && known ? known : answer;
+      if (reply.status >= 300 && count === 0) return [];
+      const page = api.parse(first, reply, schema);
+      for (const item of page) items.set(identify(item), item);
+
+      const next = linked(reply, "next");
+      const isNews = reply.headers.get("etag") !== etag;
+      // A full page stays the same when another grows behind it.
+      if (!next && page.length < size) await pages.note(key, reply, isNews ? kept : undefined);
+      const last = page.at(-1);
+      if (!next || last === undefined || items.size >= limit) return [...items.values()].slice(0, limit);
+      const since = resume?.(last);
+      query = since && since !== query.since ? { per_page: size, since } : next;
+    }
+    throw tooManyPages(api.webUrl, first.path);
+  };
+}

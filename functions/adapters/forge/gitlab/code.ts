@@ -1,0 +1,171 @@
+import type { Readable } from "node:stream";
+import { Branches, type CommitAction, Commits, Repositories, RepositoryFiles } from "@gitbeaker/core";
+import * as z from "zod";
+import { PermanentError, RetryableError } from "../../../base/errors.ts";
+import { isCommitId } from "../../../base/hash.ts";
+import { ReplyTooLargeError } from "../../../base/http.ts";
+import { withUnixLineEnds } from "../../../base/text.ts";
+import { time } from "../common/connection.ts";
+import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
+import { ARCHIVE_TIMEOUT_MS, compareWithTip, historyPath, isPlainPath, plainPath } from "../common/parts.ts";
+import type { FilesAdded, NewFiles } from "../delivery.ts";
+import type { CodeHost, HostedCommit } from "../forge.ts";
+import { PAGE_SIZE } from "./api.ts";
+import type { GitlabProject } from "./repository.ts";
+
+const branchReply = z.object({ protected: z.boolean(), commit: z.object({ id: z.string() }) });
+const treeReply = z.array(z.object({ path: z.string(), type: z.string() }));
+const diffReply = z.array(z.object({ old_path: z.string(), new_path: z.string() }));
+const commitReply = z
+  .object({ id: z.string(), message: z.string(), author_name: z.string(), committed_date: time })
+  .transform(
+    ({ id, message, author_name, committed_date }): HostedCommit => ({
+      sha: id,
+      date: committed_date,
+      author: author_name,
+      message: withUnixLineEnds(message).trimEnd(),
+    }),
+  );
+
+export async function findBranch(
+  project: GitlabProject,
+  branch: string,
+): Promise<z.infer<typeof branchReply> | undefined> {
+  return project.find(branchReply, (via, id) => new Branches(via).show(id, plainPath(branch)));
+}
+
+export async function defaultBranch(project: GitlabProject): Promise<string> {
+  const { default_branch, empty_repo } = await project.describe();
+  if (default_branch) return default_branch;
+  if (empty_repo) throw emptyRepository(project.name);
+  throw new PermanentError(`The token may not read the code of ${project.name}. Give it the Developer role.`);
+}
+
+async function head(project: GitlabProject, wanted?: string): Promise<string> {
+  const usual = await defaultBranch(project);
+  const found = await findBranch(project, wanted || usual);
+  if (found) return found.commit.id;
+  if ((await project.describe()).empty_repo) throw emptyRepository(project.name);
+  throw unknownBranch(project.name, wanted || usual, usual);
+}
+
+async function archive({ api, name, describe }: GitlabProject, commit: string): Promise<Readable> {
+  const path = `/v4/projects/${(await describe()).id}/repository/archive.tar.gz`;
+  const query = { sha: commit, include_lfs_blobs: false };
+  try {
+    // In its default mode fetch sends `Sec-Fetch-Mode: cors`, which GitLab takes for hotlinking and answers with 406.
+    return await api.stream({ path, query, mode: "same-origin", timeoutMs: ARCHIVE_TIMEOUT_MS });
+  } catch (error) {
+    throw isRefusal(error, 404) ? unknownCommit(name, commit) : error;
+  }
+}
+
+async function paths(project: GitlabProject, ref: string): Promise<string[]> {
+  // Gitbeaker's types lack `pagination=none`, which gives the whole tree in one reply and not 100 entries a page.
+  const list = (paging: object): Promise<z.infer<typeof treeReply>> =>
+    project.call(treeReply, (via, id) =>
+      new Repositories(via).allRepositoryTrees(id, { ref, recursive: true, ...paging }),
+    );
+  const tree = await list({ pagination: "none" }).catch((error) => {
+    if (error instanceof ReplyTooLargeError) return list({ pagination: "keyset", perPage: PAGE_SIZE });
+    throw error;
+  });
+  return tree.filter(({ type }) => type === "blob").map(({ path }) => path);
+}
+
+/** Throws a ReplyTooLargeError for one over `maxBytes`. */
+export function readFile(
+  project: GitlabProject,
+  { commit, path, maxBytes }: { commit: string; path: string; maxBytes: number },
+): Promise<Buffer | undefined> {
+  const options = { raw: true, maxBytes };
+  return project.find(z.instanceof(Buffer), (via, id) => new RepositoryFiles(via).showRaw(id, path, commit), options);
+}
+
+async function findCommit(project: GitlabProject, sha: string): ReturnType<CodeHost["commit"]> {
+  if (!isCommitId(sha)) return undefined;
+  const found = await project.find(commitReply, (via, id) =>
+    new Commits(via).show(id, sha.toLowerCase(), { stats: false }),
+  );
+  if (!found) return undefined;
+  const diffs = await project.call(diffReply, (via, id) =>
+    new Commits(via).showDiff(id, found.sha, { perPage: PAGE_SIZE }),
+  );
+  return { ...found, files: [...new Set(diffs.flatMap((diff) => [diff.old_path, diff.new_path]))] };
+}
+
+export function gitlabCode(project: GitlabProject): CodeHost {
+  return {
+    head: (branch) => head(project, branch),
+    archive: (commit) => archive(project, commit),
+    paths: (commit) => paths(project, commit),
+    file: async (commit, path, maxBytes) => {
+      if (!isPlainPath(path)) return undefined;
+      return readFile(project, { commit, path, maxBytes }).catch((error) => {
+        if (error instanceof ReplyTooLargeError) return undefined;
+        throw error;
+      });
+    },
+    commits: async ({ commit, path: given, limit }) => {
+      const path = historyPath(given);
+      if (limit < 1 || (path && !isPlainPath(path))) return [];
+      const paging = { perPage: Math.min(limit, PAGE_SIZE), maxPages: Math.ceil(limit / PAGE_SIZE) };
+      const found = await project.call(z.array(commitReply), (via, id) =>
+        new Commits(via).all(id, { refName: commit, path, ...paging }),
+      );
+      return found.slice(0, limit);
+    },
+    commit: (sha) => findCommit(project, sha),
+  };
+}
+
+const madeCommitReply = z.object({ id: z.string() });
+
+function toAction({ path, content }: NewFiles["files"][number]): CommitAction {
+  return {
+    action: "create",
+    filePath: plainPath(path),
+    encoding: "base64",
+    content: Buffer.from(content).toString("base64"),
+  };
+}
+
+/** GitLab does not document what becomes of a file that stands where a new file needs a folder. */
+async function needsFileAsFolder(project: GitlabProject, commit: string, { files }: NewFiles): Promise<boolean> {
+  const folders = files.flatMap(({ path }) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)));
+  try {
+    for (const path of new Set(folders)) if (await readFile(project, { commit, path, maxBytes: 0 })) return true;
+    return false;
+  } catch (error) {
+    if (error instanceof ReplyTooLargeError) return true;
+    throw error;
+  }
+}
+
+export async function addFiles(project: GitlabProject, change: NewFiles): Promise<FilesAdded> {
+  const { branch, from, message } = change;
+  const actions = change.files.map(toAction);
+  const found = await findBranch(project, branch);
+  const parent = found?.commit.id ?? from;
+  if (!parent) throw nothingToCommitTo(project.name, branch);
+  if (await needsFileAsFolder(project, parent, change)) return { outcome: "exists" };
+  try {
+    const { id: commit } = await project.call(madeCommitReply, (via, id) =>
+      new Commits(via).create(id, branch, message, actions, { startSha: found ? undefined : from, stats: false }),
+    );
+    return { outcome: "committed", commit };
+  } catch (error) {
+    if (isRefusal(error, 400, /with this name already exists/)) {
+      return compareWithTip(gitlabCode(project), (await findBranch(project, branch))?.commit.id, change);
+    }
+    if (isRefusal(error, 400, /branch called .* already exists|Could not update refs/)) {
+      throw new RetryableError(`The branch "${branch}" of ${project.name} changed while Goblin was committing to it.`);
+    }
+    if (!isRefusal(error, 403)) throw error;
+    if (found?.protected) return { outcome: "protected" };
+    throw new PermanentError(
+      `The token may not push to "${branch}" in ${project.name}. ` +
+        "It needs the Developer role, and no protected branch rule may cover that name.",
+    );
+  }
+}

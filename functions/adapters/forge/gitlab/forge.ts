@@ -1,0 +1,81 @@
+import { Groups } from "@gitbeaker/core";
+import pMap from "p-map";
+import * as z from "zod";
+import { InputError } from "../../../base/errors.ts";
+import type { Connection } from "../common/connection.ts";
+import { encodePath, ISSUES_AT_ONCE, isPlainPath } from "../common/parts.ts";
+import type { ListedRepository } from "../delivery.ts";
+import type { Forge, LineRange } from "../forge.ts";
+import { gitlabAccess } from "./access.ts";
+import { bookmark } from "./all-comments.ts";
+import { gitlabApi, PAGE_SIZE } from "./api.ts";
+import { gitlabChecks } from "./checks.ts";
+import { addFiles, defaultBranch, gitlabCode } from "./code.ts";
+import { reference } from "./comments.ts";
+import { gitlabIssues } from "./issues.ts";
+import { gitlabPulls } from "./pulls.ts";
+import { descriptionReply, type GitlabOptions, isNamespacePath, openProject } from "./repository.ts";
+import { editors, handlingOf } from "./timeline.ts";
+
+export type { GitlabOptions };
+
+function anchor(path: string, lines: LineRange | undefined): string {
+  if (!lines) return "";
+  // A rendered document has no line anchors.
+  const source = /\.(md|markdown|mdown|mkdn?|adoc|asciidoc|rst|org|textile|rdoc|csv|svg|ipynb)$/i.test(path);
+  return `${source ? "?plain=1" : ""}#L${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
+}
+
+/** GitLab.com or self-managed. Make one per run: it remembers the project's settings and members. */
+export function gitlabForge(options: GitlabOptions): Forge {
+  const project = openProject(options);
+  const home = `${project.api.webUrl}/${project.name}/-`;
+  return {
+    hasConfidentialIssues: true,
+    ...gitlabAccess(project),
+    ...gitlabIssues(project),
+    ...gitlabCode(project),
+    ...gitlabPulls(project),
+    ...gitlabChecks(project),
+    defaultBranch: () => defaultBranch(project),
+    addFiles: (change) => addFiles(project, change),
+    bookmark: () => bookmark(project),
+    handling: (issues) => pMap(issues, (issue) => handlingOf(project, issue), { concurrency: ISSUES_AT_ONCE }),
+    editors: (number) => editors(project, number),
+    reference: (number, kind) => reference({ kind, number }),
+    fileUrl: (commit, path, lines) =>
+      isPlainPath(path) ? `${home}/blob/${commit}/${encodePath(path)}${anchor(path, lines)}` : undefined,
+    commitUrl: (commit) => `${home}/commit/${commit}`,
+  };
+}
+
+const listedReply = descriptionReply
+  .extend({ forked_from_project: z.object({}).nullish(), mirror: z.boolean().nullish() })
+  .transform(
+    (found): ListedRepository => ({
+      repo: found.path_with_namespace,
+      defaultBranch: found.default_branch ?? "",
+      isPublic: found.visibility !== "private",
+      archived: found.archived,
+      empty: found.empty_repo ?? !found.default_branch,
+      copy: Boolean(found.forked_from_project || found.mirror),
+      hasIssues: found.issues_enabled,
+    }),
+  );
+
+/** Every project of a group and its subgroups that the token can see, by path. Not those only shared with it. */
+export async function gitlabRepositories({ org, ...site }: Connection & { org: string }): Promise<ListedRepository[]> {
+  const api = gitlabApi(site);
+  const unknown = new InputError(`${api.webUrl} has no group "${org}" that the token can see. Check its full path.`);
+  if (!isNamespacePath(org)) throw unknown;
+  const options = {
+    includeSubgroups: true,
+    withShared: false,
+    orderBy: "id",
+    sort: "asc",
+    perPage: PAGE_SIZE,
+  } as const;
+  const found = await api.find(z.array(listedReply), (via) => new Groups(via).allProjects(org, options));
+  if (!found) throw unknown;
+  return [...new Map(found.map((one) => [one.repo, one])).values()].sort((a, b) => a.repo.localeCompare(b.repo, "en"));
+}

@@ -1,0 +1,86 @@
+import { Commits, IssueLabelEvents, IssueStateEvents, Issues } from "@gitbeaker/core";
+import * as z from "zod";
+import { time } from "../common/connection.ts";
+import { askersOf } from "../common/parts.ts";
+import type { Editors } from "../delivery.ts";
+import type { Handling, Issue, LabelChange } from "../forge.ts";
+import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import { notesOn } from "./comments.ts";
+import { authorOf } from "./replies.ts";
+import type { GitlabProject } from "./repository.ts";
+
+const EDIT_NOTE = /^(?:<\w+>)*(?:changed title from|changed the description|marked the (?:checklist item|task))/;
+
+const event = z.object({
+  id: z.number(),
+  created_at: time,
+  user: z
+    .object({ username: z.string() })
+    .nullish()
+    .transform((author) => authorOf({ author })),
+});
+const labelEventReply = event.extend({ action: z.string(), label: z.object({ name: z.string() }).nullish() });
+const stateEventReply = event.extend({
+  state: z.string(),
+  source_commit: z.string().nullish(),
+  source_merge_request_id: z.number().nullish(),
+});
+type StateEvent = z.infer<typeof stateEventReply>;
+
+const mergeReply = z.object({
+  id: z.number(),
+  project_id: z.number(),
+  sha: z.string().nullish(),
+  merge_commit_sha: z.string().nullish(),
+  squash_commit_sha: z.string().nullish(),
+});
+
+async function labelChanges(project: GitlabProject, number: number): Promise<LabelChange[]> {
+  const events = await project.find(z.array(labelEventReply), (via, id) =>
+    new IssueLabelEvents(via).all(id, number, { perPage: PAGE_SIZE }),
+  );
+  return distinctInOrder(events ?? [], ({ id }) => id).flatMap(({ label, action, user, created_at }) =>
+    label ? { name: label.name, added: action === "add", by: user, at: created_at } : [],
+  );
+}
+
+async function lastChangeTo(project: GitlabProject, number: number, state: string): Promise<StateEvent | undefined> {
+  const events = await project.find(z.array(stateEventReply), (via, id) =>
+    new IssueStateEvents(via).all(id, number, { perPage: PAGE_SIZE }),
+  );
+  return distinctInOrder(events ?? [], ({ id }) => id).findLast((change) => change.state === state);
+}
+
+/** Only this project's: whoever may close an issue can do so from a project of their own. */
+async function commitOf(project: GitlabProject, number: number, closing: StateEvent): Promise<string | undefined> {
+  const { source_commit: sha, source_merge_request_id: request } = closing;
+  if (sha) return (await project.find(z.object({ id: z.string() }), (via, id) => new Commits(via).show(id, sha)))?.id;
+  if (!request) return undefined;
+  const home = (await project.describe()).id;
+  // Gitbeaker spells it so.
+  const all = await project.find(z.array(mergeReply), (via, id) =>
+    new Issues(via).allClosedByMergeRequestst(id, number),
+  );
+  const merged = all?.find(({ id, project_id }) => id === request && project_id === home);
+  // A fast-forward makes no commit of its own.
+  return merged?.merge_commit_sha ?? merged?.squash_commit_sha ?? merged?.sha ?? undefined;
+}
+
+export async function handlingOf(project: GitlabProject, { number, state }: Issue): Promise<Handling> {
+  const labels = await labelChanges(project, number);
+  const closing = state === "closed" && (await lastChangeTo(project, number, "closed"));
+  if (!closing) return { number, labels };
+  const closedByCommit = await commitOf(project, number, closing);
+  return { number, labels, closedBy: closing.user, ...(closedByCommit && { closedByCommit }) };
+}
+
+/** Never complete: edits are known only by the wording of system notes, which GitLab is free to change. */
+export async function editors(project: GitlabProject, number: number): Promise<Editors> {
+  const [notes, labels, reopening] = await Promise.all([
+    notesOn(project, { kind: "issue", number }),
+    labelChanges(project, number),
+    lastChangeTo(project, number, "reopened"),
+  ]);
+  const edits = notes.filter(({ system, body }) => system && EDIT_NOTE.test(body));
+  return { known: [...new Set([...edits.map(authorOf), ...askersOf(labels, reopening?.user)])], complete: false };
+}

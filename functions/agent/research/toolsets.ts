@@ -1,0 +1,89 @@
+import type { Clock } from "../../base/clock.ts";
+import { InputError, PermanentError } from "../../base/errors.ts";
+import { RESEARCH_KEYS, type ResearchKey } from "../../config/secrets.ts";
+import type { Model } from "../model.ts";
+import type { Tool } from "../tool.ts";
+import { exaTools } from "./exa.ts";
+import { kalshi } from "./kalshi.ts";
+import { manifold } from "./manifold.ts";
+import { MARKET_SERVICES, predictionMarketsTool } from "./markets.ts";
+import { polymarket } from "./polymarket.ts";
+import { coinGeckoTools, eitherPlan, tokenPriceTool } from "./prices.ts";
+import { type Service, type ServiceOptions, service } from "./service.ts";
+import { webTools } from "./web.ts";
+import { xSearchTool } from "./x.ts";
+
+const SERVICES = {
+  ...MARKET_SERVICES,
+  "kalshi-search": { name: "Kalshi", baseUrl: "https://api.elections.kalshi.com/v1" },
+  exa: { name: "Exa", baseUrl: "https://api.exa.ai", isPaid: true },
+  x: { name: "X", baseUrl: "https://api.x.com/2", isPaid: true },
+  coingecko: { name: "CoinGecko", baseUrl: "https://api.coingecko.com/api/v3" },
+  "coingecko-pro": { name: "CoinGecko", baseUrl: "https://pro-api.coingecko.com/api/v3" },
+  defillama: { name: "DefiLlama", baseUrl: "https://coins.llama.fi" },
+} as const;
+
+export type ResearchKeys = Partial<Record<ResearchKey, string | undefined>>;
+
+export interface ResearchOptions {
+  model: Model;
+  keys: ResearchKeys;
+  clock: Clock;
+  /** A proxy or stand-in that serves every research API, each under its own name: `URL/polymarket`. */
+  proxyUrl?: string | undefined;
+  timeoutMs?: number;
+}
+
+/** Opens each research API at its own address, or under the proxy's. */
+export function researchServices({
+  proxyUrl,
+  clock,
+  timeoutMs,
+}: Omit<ResearchOptions, "model" | "keys">): (id: keyof typeof SERVICES, key?: ServiceOptions["key"]) => Service {
+  const proxy = proxyUrl?.trim().replace(/\/$/, "");
+  if (proxy && !(/^https?:/.test(proxy) && URL.canParse(proxy))) {
+    throw new InputError("GOBLIN_RESEARCH_URL must be an http:// or https:// address.");
+  }
+  return (id, key) => service({ ...SERVICES[id], ...(proxy && { baseUrl: `${proxy}/${id}` }), key, clock, timeoutMs });
+}
+
+/** Every research tool that has what it needs. None of them writes anything. */
+export function researchToolsets({ model, keys, ...connection }: ResearchOptions): { web: Tool[]; markets: Tool[] } {
+  const at = researchServices(connection);
+  const keyed = (variable: ResearchKey, header: string, prefix = ""): ServiceOptions["key"] => {
+    const value = keys[variable]?.trim();
+    return value ? { variable, headers: { [header]: prefix + value } } : undefined;
+  };
+  const exa = keyed("EXA_API_KEY", "x-api-key");
+  const x = keyed("X_BEARER_TOKEN", "authorization", "Bearer ");
+  const coinGecko = keyed("COINGECKO_API_KEY", "x-cg-demo-api-key");
+  const paid = at("coingecko-pro", keyed("COINGECKO_API_KEY", "x-cg-pro-api-key"));
+  const web = [...webTools(model), ...(exa ? exaTools(at("exa", exa)) : []), ...(x ? [xSearchTool(at("x", x))] : [])];
+  const markets = [
+    predictionMarketsTool([
+      polymarket(at("polymarket")),
+      kalshi({ trade: at("kalshi"), site: at("kalshi-search") }),
+      manifold(at("manifold")),
+    ]),
+    ...(coinGecko ? coinGeckoTools(eitherPlan({ demo: at("coingecko", coinGecko), paid })) : []),
+    tokenPriceTool(at("defillama")),
+  ];
+  return { web, markets };
+}
+
+export function researchTools(options: ResearchOptions): Tool[] {
+  return Object.values(researchToolsets(options)).flat();
+}
+
+/** `secret` throws a PermanentError for a secret that has no value, which here only means one tool fewer. */
+export async function readResearchKeys(secret: (name: string) => Promise<string>): Promise<ResearchKeys> {
+  const read = async (name: ResearchKey): Promise<[ResearchKey, string | undefined]> => {
+    try {
+      return [name, await secret(name)];
+    } catch (error) {
+      if (error instanceof PermanentError) return [name, undefined];
+      throw error;
+    }
+  };
+  return Object.fromEntries(await Promise.all(RESEARCH_KEYS.map(read)));
+}

@@ -1,0 +1,71 @@
+import { DAY, HOUR, MINUTE, SECOND } from "../base/clock.ts";
+import { dollars } from "../base/money.ts";
+import { clip, oneLine } from "../base/text.ts";
+import { FLEET } from "../engine/keys.ts";
+import type { Outcome } from "../engine/result.ts";
+import type { Trouble } from "../engine/troubles.ts";
+import type { Condition } from "../features/operate/runs.ts";
+import type { Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, columns, paragraph, printable } from "./terminal.ts";
+
+const MAX_TROUBLES = 10;
+
+export function table(head: string[], rows: string[][], { dim }: Colors): string {
+  return columns([head.map(dim), ...rows]);
+}
+
+/** Text from a run, on one line. */
+export function cell(text: string, limit = 200): string {
+  return clip(oneLine(printable(text)), limit);
+}
+
+export function projectCell(project: string): string {
+  return project === FLEET ? "(all)" : cell(project);
+}
+
+export function outcomeWord(outcome: Outcome | Condition, colors: Colors): string {
+  return {
+    passed: colors.green("passed"),
+    failed: colors.red("gate failed"),
+    skipped: colors.yellow("skipped"),
+    error: colors.red("broken"),
+    running: colors.cyan("running"),
+    killed: colors.red("killed"),
+  }[outcome];
+}
+
+export function money(usd: number | null): string {
+  return usd === null ? "unknown" : dollars(usd);
+}
+
+export function span(milliseconds: number): string {
+  const length = Math.max(0, milliseconds);
+  if (length < 2 * MINUTE) return `${Math.round(length / SECOND)} s`;
+  if (length < 2 * HOUR) return `${Math.round(length / MINUTE)} min`;
+  return length < 2 * DAY ? `${Math.round(length / HOUR)} h` : `${Math.round(length / DAY)} d`;
+}
+
+/** What wants a person, each with the command that says more. */
+export function describeTroubles(
+  troubles: readonly (Trouble & { who: string })[],
+  { stdout, env }: Pick<Terminal, "stdout" | "env">,
+): string {
+  const { dim } = colorsFor(stdout, env);
+  const lines = troubles
+    .slice(0, MAX_TROUBLES)
+    .flatMap(({ who, summary, detail, command }) => [
+      cell(`${who}: ${summary}`),
+      paragraph(cell(detail, 500), stdout, 2),
+      ...(command ? [`  ${dim(cell(command, 400))}`] : []),
+    ]);
+  const more = troubles.length - MAX_TROUBLES;
+  return [
+    ...lines,
+    ...(more > 0 ? [`And ${more} more. Choose a project with --project, or see them all with --json.`] : []),
+  ].join("\n");
+}
+
+/** Joins the blocks that are not empty. */
+export function page(...blocks: (string | false | null | undefined)[]): string {
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}

@@ -1,0 +1,155 @@
+import { readJson, writeJson } from "../adapters/store/json.ts";
+import { MINUTE } from "../base/clock.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import { isDryRun, type Run, type Runner, resolveRun, runnerOf, sameAttempt } from "./identity.ts";
+import { keys } from "./keys.ts";
+import { leaseKeys, releaseLease } from "./lease.ts";
+import { postNews, takeNews } from "./news.ts";
+import type { Ending, Execution } from "./protocol.ts";
+import { noteLatest } from "./records.ts";
+import { type RunResult, runResultSchema } from "./result.ts";
+import type { Runtime } from "./runtime.ts";
+import { kindOf, runLog, stepContext } from "./runtime.ts";
+import { closeState, freshState, type RunState, readState, stateKey, summarise } from "./state.ts";
+
+const CLEANUP_MINUTES = 5;
+
+const ENDINGS: Record<Ending["status"], string> = {
+  succeeded: "The execution ended before its last step.",
+  failed: "The execution failed.",
+  aborted: "The run was stopped.",
+  "timed-out": "The run took longer than its timeout_minutes.",
+};
+
+function unlessMisconfigured<T>(lookUp: () => T): T | undefined {
+  try {
+    return lookUp();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** A failed clean-up is logged and no more: it must not keep the lease from the next run. */
+async function cleanUp<Ports>(
+  runtime: Runtime<Ports>,
+  { run, state, ending }: { run: Run; state: RunState; ending: Ending },
+): Promise<void> {
+  const deadline = new Date(runtime.clock.now().getTime() + CLEANUP_MINUTES * MINUTE);
+  const signal = AbortSignal.timeout(CLEANUP_MINUTES * MINUTE);
+  const fault = ending.status === "failed" && state.fault?.isPermanent ? state.fault.message : undefined;
+  for (const step of run.formula.steps) {
+    const progress = state.steps.find(({ id }) => id === step.id);
+    if (!progress || progress.outcome) continue;
+    const context = { ...stepContext(runtime, { run, state, step, deadline, signal }), fault };
+    try {
+      const kind = kindOf(runtime, step);
+      if (progress.begun || kind.cleansUpAfterEarlierFaults)
+        await (await kind.load()).cleanup?.(context, runtime.ports(context));
+    } catch (error) {
+      context.log.warn(`Could not clean up after step ${step.id} of ${run.runId}: ${messageOf(error)}`);
+    }
+  }
+}
+
+function brokenResult<Ports>(runtime: Runtime<Ports>, state: RunState, ending: Ending): RunResult {
+  const cause =
+    (ending.status === "failed" ? state.fault?.message : undefined) ?? ending.cause ?? ENDINGS[ending.status];
+  return summarise(state, runtime.clock.now(), { outcome: "error", reason: runtime.redactor.redact(cause) });
+}
+
+/** A run that never began: its input was refused, or it was stopped first. */
+async function recordUnbegun<Ports>(
+  runtime: Runtime<Ports>,
+  { runner, run, ending }: { runner: Runner; run: Run | undefined; ending: Ending },
+): Promise<RunResult | undefined> {
+  const key = keys.record(runner.project, runner.runId);
+  if (ending.status === "succeeded") return undefined;
+  const formula = runtime.formulas.find(({ name }) => name === runner.execution.formula);
+  const stepIds = formula?.steps.map((step) => step.id) ?? [];
+  const dryRun = run ? isDryRun(run) : runner.execution.input.dryRun === true;
+  const state = freshState(runner, { dryRun, stepIds });
+  const result = brokenResult(runtime, state, ending);
+  if (!(await writeJson(runtime.store, key, result, { ifAbsent: true }))) {
+    return readJson(runtime.store, key, runResultSchema);
+  }
+  // A redrive needs a state to resume from, or it would take the record for another execution's.
+  await writeJson(runtime.store, stateKey(runner), { ...state, finished: true }, { ifAbsent: true });
+  return result;
+}
+
+/** For what follows a run's record, and must not fail the run or keep its lease. */
+async function orWarn<Ports, T>(
+  runtime: Runtime<Ports>,
+  { runner, what }: { runner: Runner; what: string },
+  act: () => Promise<T> | T,
+): Promise<T | undefined> {
+  try {
+    return await act();
+  } catch (error) {
+    runLog(runtime, runner).warn(`Could not ${what}: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+async function announce<Ports>(
+  runtime: Runtime<Ports>,
+  { runner, result, idle }: { runner: Runner; result: RunResult; idle: boolean },
+): Promise<void> {
+  const { store, listeners } = runtime;
+  await orWarn(runtime, { runner, what: "note the run for the status" }, () => noteLatest(store, result, { idle }));
+  if (!listeners || idle) return;
+  await orWarn(runtime, { runner, what: "keep the run's news" }, () => postNews(store, runner.execution, result));
+}
+
+async function tellListeners<Ports>(runtime: Runtime<Ports>, runner: Runner): Promise<void> {
+  const { store, listeners } = runtime;
+  if (!listeners) return;
+  const about = { runner, what: "send a notification" };
+  for (const news of (await orWarn(runtime, about, () => takeNews(store, runner.project))) ?? []) {
+    for (const listener of listeners) await orWarn(runtime, about, () => listener(news));
+  }
+}
+
+export async function finishRunner<Ports>(
+  runtime: Runtime<Ports>,
+  runner: Runner,
+  ending: Ending,
+): Promise<RunResult | undefined> {
+  const { store } = runtime;
+  const run = unlessMisconfigured(() => resolveRun(runtime, runner));
+  const state = await closeState(store, runner);
+  let result: RunResult | undefined;
+  if (!state) {
+    result = await recordUnbegun(runtime, { runner, run, ending });
+  } else if (
+    sameAttempt(state.execution, runner.execution) ||
+    (state.result && state.execution.id === runner.execution.id)
+  ) {
+    // A redrive that finds the result made takes no lease, so the lease still names the attempt before it.
+    if (run && !state.result) await cleanUp(runtime, { run, state, ending });
+    // A clean-up may have added evidence or a verdict.
+    result = state.result ?? brokenResult(runtime, (await readState(store, runner)) ?? state, ending);
+    if (!state.idle) await writeJson(store, keys.record(runner.project, runner.runId), result);
+  }
+  if (result) await announce(runtime, { runner, result, idle: state?.idle === true });
+  const held = run ? leaseKeys(runtime, run) : [keys.lease(runner.project, runner.execution.formula)];
+  for (const key of held) await releaseLease(store, key, runner);
+  // A broken run keeps its checkpoints for a redrive.
+  if (state?.result && result) {
+    for (const { key } of await store.list(keys.work(runner.project, runner.runId))) await store.delete(key);
+  }
+  return result;
+}
+
+export async function finish<Ports>(
+  runtime: Runtime<Ports>,
+  execution: Execution,
+  ending: Ending,
+): Promise<RunResult | undefined> {
+  const runner = unlessMisconfigured(() => runnerOf(runtime, execution));
+  if (!runner) return undefined;
+  const result = await finishRunner(runtime, runner, ending);
+  await tellListeners(runtime, runner);
+  return result;
+}

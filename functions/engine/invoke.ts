@@ -1,0 +1,207 @@
+import { SECOND } from "../base/clock.ts";
+import { GoblinError, InputError, messageOf, PermanentError, RetryableError } from "../base/errors.ts";
+import type { Step } from "../config/formula/formula.ts";
+import { finishRunner } from "./finish.ts";
+import { isFleetWide, type Run, resolveRun, runnerOf, sameAttempt } from "./identity.ts";
+import { followingResumers, forgetDead, isHeldBy, lapseLease, leaseEnd, leaseKeys, takeLease } from "./lease.ts";
+import { describePause, pauseOver } from "./pause.ts";
+import { type Invocation, MAX_WAIT_SECONDS, type StepReply } from "./protocol.ts";
+import type { Outcome } from "./result.ts";
+import { kindOf, type Runtime, runLog, type StepCall, stepContext } from "./runtime.ts";
+import {
+  changeState,
+  claimState,
+  firstState,
+  gateOf,
+  OvertakenError,
+  type RunState,
+  summarise,
+  withStep,
+} from "./state.ts";
+import type { StepOutcome } from "./step.ts";
+
+export type Refusal = { status: "skip"; reason: string } | { status: "queue"; seconds: number; reason: string };
+
+function memoryShortage<Ports>({ machine }: Runtime<Ports>, { formula }: Run): string | undefined {
+  if (!machine || formula.minMemoryMb === undefined) return undefined;
+  const free = Math.floor(machine.freeMemoryMb());
+  if (free >= formula.minMemoryMb) return undefined;
+  return `Only ${free} MB of memory is free, and ${formula.name} asks for ${formula.minMemoryMb} MB (min_memory_mb).`;
+}
+
+/** What a person starts or retries goes ahead. The poller looks for itself, so as to leave no record each time. */
+async function pausedReason<Ports>({ store, kinds }: Runtime<Ports>, run: Run): Promise<string | undefined> {
+  const { input, redrives } = run.execution;
+  if (input.scheduledTime === undefined || redrives > 0 || isFleetWide(run.formula, kinds)) return undefined;
+  const pause = await pauseOver(store, run.project);
+  return pause && describePause(pause);
+}
+
+/** Takes or renews the run's leases, and finishes whoever died holding them. Returns why not, if it may not go on. */
+export async function admit<Ports>(
+  runtime: Runtime<Ports>,
+  { run, state, deadline }: { run: Run; state: RunState; deadline: Date },
+): Promise<Refusal | undefined> {
+  const begun = state.steps.some((step) => step.begun);
+  for (const key of leaseKeys(runtime, run)) {
+    const machine = runtime.machine && (await followingResumers(runtime.store, runtime.machine));
+    const lease = await takeLease({ ...runtime, machine }, key, run, leaseEnd(deadline));
+    if (!isHeldBy(lease, run)) {
+      const reason = `Another run is in progress: ${lease.holder.runId}.`;
+      const queues = begun || run.execution.input.action !== undefined || run.formula.exclusive !== undefined;
+      return queues
+        ? { status: "queue", seconds: Math.min(MAX_WAIT_SECONDS, 2 ** state.waits), reason }
+        : { status: "skip", reason };
+    }
+    if (lease.dead.length === 0) continue;
+    for (const dead of lease.dead) {
+      await finishRunner(runtime, dead, { status: "aborted", cause: "The run died, and the next one cleaned up." });
+    }
+    await forgetDead(runtime.store, key, run);
+  }
+  const reason = begun ? undefined : ((await pausedReason(runtime, run)) ?? memoryShortage(runtime, run));
+  return reason === undefined ? undefined : { status: "skip", reason };
+}
+
+// A step is stopped this long before its function is, so that the fault can still be recorded.
+const GRACE_SECONDS = 5;
+
+async function lapseLeases<Ports>(runtime: Runtime<Ports>, run: Run): Promise<void> {
+  for (const key of leaseKeys(runtime, run)) await lapseLease(runtime.store, key, run);
+}
+
+interface StepEnd {
+  run: Run;
+  step: Step;
+  outcome: Outcome;
+  skipReason?: string;
+  idle?: boolean;
+}
+
+/** Records how a step ended, and with it the run's result if that was the last step or a skip. */
+async function conclude<Ports>(
+  runtime: Runtime<Ports>,
+  { run, step, outcome, skipReason, idle }: StepEnd,
+): Promise<StepReply> {
+  const { result } = await changeState(runtime.store, run, (before) => {
+    const state = { ...withStep(before, step.id, () => ({ outcome })), fault: undefined };
+    if (skipReason === undefined && step !== run.formula.steps.at(-1)) return state;
+    const reason = skipReason === undefined ? undefined : runtime.redactor.redact(skipReason);
+    const skip =
+      reason !== undefined && gateOf(state) === "passed" ? { outcome: "skipped" as const, reason } : undefined;
+    return { ...state, idle, result: summarise(state, runtime.clock.now(), skip) };
+  });
+  if (!result) return { status: "done" };
+  await lapseLeases(runtime, run);
+  return { status: "end", result };
+}
+
+async function runStep<Ports>(
+  runtime: Runtime<Ports>,
+  call: Omit<StepCall, "signal">,
+  stop: AbortSignal | undefined,
+): Promise<StepOutcome> {
+  const outOfTime = new AbortController();
+  const timer = setTimeout(
+    () => outOfTime.abort(new RetryableError(`Step ${call.step.id} ran out of time.`)),
+    call.deadline.getTime() - runtime.clock.now().getTime() - GRACE_SECONDS * SECOND,
+  );
+  const signal = stop ? AbortSignal.any([stop, outOfTime.signal]) : outOfTime.signal;
+  try {
+    const context = stepContext(runtime, { ...call, signal });
+    const code = await kindOf(runtime, call.step).load();
+    return await code.run(context, runtime.ports(context));
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function advance<Ports>(
+  runtime: Runtime<Ports>,
+  { run, state, invocation }: { run: Run; state: RunState; invocation: Invocation },
+): Promise<StepReply> {
+  const { stepId, deadline } = invocation;
+  const step = run.formula.steps.find(({ id }) => id === stepId);
+  const progress = state.steps.find(({ id }) => id === stepId);
+  if (!step || !progress) {
+    throw new PermanentError(`The steps of ${run.formula.name} have changed since this run began. Start a new run.`);
+  }
+  if (progress.outcome) return { status: "done" };
+  // Going on would pass a gate that had failed, and deliver no evidence.
+  if (state.steps.slice(0, state.steps.indexOf(progress)).some(({ outcome }) => !outcome)) {
+    throw new PermanentError(`What the steps before ${stepId} did is no longer in the store. Start a new run.`);
+  }
+  const log = runLog(runtime, run, stepId);
+
+  const refusal = await admit(runtime, { run, state, deadline });
+  if (refusal?.status === "skip")
+    return conclude(runtime, { run, step, outcome: "skipped", skipReason: refusal.reason });
+  if (refusal) {
+    log.info(`${refusal.reason} Waiting for it.`);
+    await changeState(runtime.store, run, (now) => ({ ...now, waits: now.waits + 1 }));
+    return { status: "wait", seconds: refusal.seconds };
+  }
+  if (step.when && step.when !== gateOf(state)) return conclude(runtime, { run, step, outcome: "skipped" });
+
+  if (!progress.begun) log.info(step.title || step.id);
+  if (!progress.begun || state.fault !== undefined) {
+    await changeState(runtime.store, run, (now) => ({
+      ...withStep(now, stepId, () => ({ begun: true })),
+      fault: undefined,
+    }));
+  }
+  const outcome = await runStep(runtime, { run, state, step, deadline }, invocation.signal);
+  switch (outcome.status) {
+    case "done":
+      return conclude(runtime, { run, step, outcome: outcome.gate ?? "passed" });
+    case "skip":
+      return conclude(runtime, { run, step, outcome: "skipped", skipReason: outcome.reason, idle: outcome.idle });
+    case "wait":
+      return { status: "wait", seconds: Math.min(MAX_WAIT_SECONDS, Math.max(1, Math.ceil(outcome.seconds))) };
+    case "again":
+      return outcome;
+  }
+}
+
+/** The error as drivers see it: one of the two names that they know, and no secret in its message. */
+function forDriver<Ports>(runtime: Runtime<Ports>, error: unknown, stepId: string): GoblinError {
+  const message = runtime.redactor.redact(messageOf(error));
+  if (error instanceof RetryableError) return new RetryableError(message);
+  if (error instanceof InputError) return new InputError(message);
+  if (error instanceof GoblinError) return new PermanentError(message);
+  const stack = error instanceof Error ? runtime.redactor.redact(error.stack ?? "") : undefined;
+  runtime.log.info(`Step ${stepId} met an unexpected fault.`, { stack });
+  return new PermanentError(`Step ${stepId} met an unexpected fault: ${message}`);
+}
+
+async function recordFault<Ports>(runtime: Runtime<Ports>, run: Run, fault: GoblinError): Promise<void> {
+  const isPermanent = fault instanceof PermanentError;
+  try {
+    await changeState(runtime.store, run, (state) => ({ ...state, fault: { message: fault.message, isPermanent } }));
+    if (isPermanent) await lapseLeases(runtime, run);
+  } catch {
+    // The store may be what broke. The first fault is the one to report, and `finish` will have it as the cause.
+  }
+}
+
+/** One invocation of one step. */
+export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocation): Promise<StepReply> {
+  let run: Run | undefined;
+  try {
+    run = resolveRun(runtime, runnerOf(runtime, invocation.execution));
+    const state = await claimState(runtime.store, run);
+    if (!state) {
+      const reason = `Run ${run.runId} was already started by another execution.`;
+      return { status: "end", result: summarise(firstState(run), runtime.clock.now(), { outcome: "skipped", reason }) };
+    }
+    if (state.result) return { status: "end", result: state.result };
+    if (state.finished || !sameAttempt(state.execution, run.execution)) throw new OvertakenError();
+    return await advance(runtime, { run, state, invocation });
+  } catch (error) {
+    const fault = forDriver(runtime, error, invocation.stepId);
+    if (run) await recordFault(runtime, run, fault);
+    throw fault;
+  }
+}

@@ -1,0 +1,131 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { InputError } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import { checkMaxSpend } from "../../base/money.ts";
+import type { Environment } from "../../config/environment.ts";
+import { shippedFolder } from "../../config/sources.ts";
+import { MODEL_KEY } from "../../host/clients.ts";
+import { type EvalRunner, evalRunner } from "../../host/eval.ts";
+import { type AnswerKey, answerKey, type EvalCase, layOut, readCases, type Variant } from "./cases.ts";
+import { type CaseResult, type Marks, marksOf, notRun, type TrialResult, trialOf } from "./marks.ts";
+
+const DEFAULT_EVAL_USD = 10;
+/** So many broken runs in a row point at the key or the model, and not at a case. */
+const MAX_FAULTS_IN_A_ROW = 3;
+
+export interface EvalOptions {
+  /** A folder of cases, or one case. The packaged suite by default. */
+  folder?: string | undefined;
+  /** False measures the rules alone, as does having no key. */
+  model?: string | false | undefined;
+  formula?: string | undefined;
+  config?: string | undefined;
+  /** USD, for the whole suite. */
+  maxSpend?: number | undefined;
+  env?: Environment | undefined;
+  cwd?: string | undefined;
+  log?: Log | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface EvalResult extends Marks {
+  schemaVersion: 1;
+  suite: string;
+  /** Who said what the weaknesses are. Null for a suite of your own. */
+  labels: "model-labelled" | null;
+  analyst: string | null;
+  formula: string;
+  prompt: string;
+  cases: CaseResult[];
+}
+
+function chooseModel({ model, log }: EvalOptions, env: Environment): EvalOptions["model"] {
+  if (model === "") throw new InputError("--model is empty. Use sonnet, opus, haiku or a model id.");
+  if (model === false || env[MODEL_KEY]?.trim()) return model;
+  if (model) throw new InputError(`${MODEL_KEY} is not set. Set it, or pass --no-model to measure the rules alone.`);
+  log?.info(`${MODEL_KEY} is not set, so the rules alone are measured.`);
+  return false;
+}
+
+/** Lays out each project afresh, under the same name, and removes it when `use` ends. */
+async function inScratch<T>(
+  evalCase: EvalCase,
+  variant: Variant,
+  use: (repo: string, state: string) => Promise<T>,
+): Promise<T> {
+  const scratch = await mkdtemp(join(tmpdir(), "goblin-eval-"));
+  try {
+    await layOut(evalCase, { variant, folder: join(scratch, "project") });
+    return await use(join(scratch, "project"), join(scratch, "state"));
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function runSuite(
+  cases: readonly (EvalCase & { key: AnswerKey })[],
+  { runner, capUsd, log, signal }: Pick<EvalOptions, "log" | "signal"> & { runner: EvalRunner; capUsd: number },
+): Promise<Pick<EvalResult, "cases" | "analyst">> {
+  let [leftUsd, faults] = [capUsd, 0];
+  let analyst: string | null = null;
+  let stop: string | undefined;
+
+  async function attempt({ key, ...evalCase }: (typeof cases)[number], variant: Variant): Promise<TrialResult> {
+    if (signal?.aborted) stop ??= "The evaluation was interrupted.";
+    if (stop) return notRun(stop);
+    const { today } = evalCase;
+    const result = await inScratch(evalCase, variant, (repoFolder, stateFolder) =>
+      runner.run({ repoFolder, stateFolder, today, capUsd: Math.max(0, Math.min(leftUsd, runner.runUsd)) }),
+    );
+    // A run that the suite's cap cut short says nothing about the model.
+    const wasStarved = leftUsd < runner.runUsd && (result.outcome === "skipped" || /spending cap/.test(result.reason));
+    leftUsd -= result.usage.costUsd ?? 0;
+    analyst = result.analyst ?? analyst;
+    faults = result.outcome === "passed" ? 0 : faults + 1;
+    if (faults >= MAX_FAULTS_IN_A_ROW) stop = result.reason;
+    if (!wasStarved) return trialOf(result, variant === "weak" ? key : undefined);
+    stop = `The cap of $${capUsd} (--max-spend) was reached.`;
+    return { ...notRun(stop), usage: result.usage };
+  }
+
+  const results: CaseResult[] = [];
+  for (const [index, evalCase] of cases.entries()) {
+    const { name, kind, weakness } = evalCase;
+    if (!stop) log?.info(`${index + 1}/${cases.length} ${name}`);
+    results.push({
+      name,
+      kind,
+      weakness,
+      weak: await attempt(evalCase, "weak"),
+      healthy: await attempt(evalCase, "healthy"),
+    });
+  }
+  return { cases: results, analyst };
+}
+
+/** Measures an analyst on projects with a known weakness. It touches no forge and leaves nothing behind. */
+export async function evaluate(options: EvalOptions = {}): Promise<EvalResult> {
+  const {
+    env = process.env,
+    cwd = process.cwd(),
+    maxSpend: capUsd = DEFAULT_EVAL_USD,
+    formula,
+    config,
+    signal,
+  } = options;
+  checkMaxSpend(capUsd);
+  const packaged = resolve(shippedFolder(), "../docs/examples/eval");
+  const suite = options.folder === undefined ? packaged : resolve(cwd, options.folder);
+  const runner = evalRunner({ formula, config, model: chooseModel(options, env), env, cwd, signal });
+  // Every case is checked before any money is spent.
+  const cases = [];
+  for (const evalCase of readCases(suite)) {
+    cases.push({ ...evalCase, key: await inScratch(evalCase, "weak", (repo) => answerKey(evalCase, repo)) });
+  }
+  const { analyst, cases: results } = await runSuite(cases, { ...options, runner, capUsd });
+  const labels = suite.startsWith(packaged) ? "model-labelled" : null;
+  const about = { suite, labels, analyst, formula: runner.formula, prompt: runner.prompt } as const;
+  return { schemaVersion: 1, ...about, ...marksOf(results), cases: results };
+}

@@ -1,0 +1,155 @@
+import type { Store } from "../../adapters/store/store.ts";
+import { type MarketResult, type MarketResults, parseMarketName } from "../../agent/research/market-results.ts";
+import type { Clock } from "../../base/clock.ts";
+import { InputError } from "../../base/errors.ts";
+import { listNames, quote } from "../../base/problem.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Clients } from "../../host/clients.ts";
+import { questionsOf, resolverOf } from "../scores/scores.ts";
+import { changeResolution, type Ruling, readQuestions, type StandingQuestion, standingRuling } from "./questions.ts";
+import { MAX_OPTION_CHARACTERS, pickKey } from "./settings.ts";
+
+export interface Resolver {
+  store: Store;
+  clock: Clock;
+  markets: MarketResults;
+}
+
+export interface Decision {
+  /** Null makes the question void. */
+  outcome: string | null;
+  /** The outcome is meant, though it is none of the known ones. */
+  other?: boolean | undefined;
+  /** It may replace an earlier ruling. */
+  correct?: boolean | undefined;
+}
+
+function findOutcome(outcomes: readonly string[], said: string): string | undefined {
+  return outcomes.find((outcome) => pickKey(outcome) === pickKey(said));
+}
+
+/** The outcomes that surely exclude the scored pick, and that pick. A later pick may be the same one, spelt otherwise. */
+function knownOutcomes({ answers: [{ pick, probabilities }] }: StandingQuestion): string[] {
+  if (probabilities) return Object.keys(probabilities);
+  return findOutcome(["Yes", "No"], pick) ? ["Yes", "No"] : [pick];
+}
+
+function checkedOutcome(question: StandingQuestion, { outcome, other }: Decision): string | null {
+  if (outcome === null) return null;
+  const said = oneLine(outcome);
+  if (said === "" || said.length > MAX_OPTION_CHARACTERS) {
+    throw new InputError(`Give the outcome in 1 to ${MAX_OPTION_CHARACTERS} characters.`);
+  }
+  const known = knownOutcomes(question);
+  const found = findOutcome(known, said);
+  if (found !== undefined || other) return found ?? said;
+  throw new InputError(
+    `${quote(said)} is not among the outcomes of ${question.id}: ${listNames(known)}. If something else happened, add --other.`,
+  );
+}
+
+export async function resolveByPerson(
+  { store, clock }: Pick<Resolver, "store" | "clock">,
+  question: StandingQuestion,
+  say: Decision,
+): Promise<StandingQuestion> {
+  const outcome = checkedOutcome(question, say);
+  const now = clock.now().toISOString();
+  const stored = await changeResolution({ store, project: question.project }, question.question, (current) => {
+    const before = standingRuling(current);
+    if (before?.outcome === outcome) return current;
+    if (before && !say.correct) {
+      const was = before.outcome === null ? "void" : quote(before.outcome);
+      throw new InputError(`${question.id} is already resolved, as ${was}. To change that, add --correct.`);
+    }
+    const ruling: Ruling = { by: "person", outcome, knownAt: before?.knownAt ?? now, recordedAt: now };
+    return { ...current, rulings: [...current.rulings, ruling] };
+  });
+  return { ...question, ruling: standingRuling(stored) };
+}
+
+/** Nothing is matched by likeness: the market has to offer the very pick that is scored. */
+async function askMarket({ markets }: Resolver, question: StandingQuestion, market: string): Promise<MarketResult> {
+  const result = await markets(parseMarketName(market), new AbortController().signal);
+  const [{ pick }] = question.answers;
+  if (findOutcome(result.outcomes, pick)) return result;
+  const offered = result.outcomes.length > 0 ? `offers ${listNames(result.outcomes)}` : "is not a yes-or-no market";
+  throw new InputError(
+    `${market} ${offered}, so it cannot judge the pick ${quote(pick)}. Use: goblin resolve ${question.id} OUTCOME`,
+  );
+}
+
+/** Asks the market that `named` gives, which is then remembered, or else the one that the question already has. */
+export async function resolveByMarket(
+  resolver: Resolver,
+  question: StandingQuestion,
+  named?: string,
+): Promise<StandingQuestion> {
+  const { store, clock } = resolver;
+  const market = named ?? question.market;
+  if (question.ruling && named !== undefined) {
+    throw new InputError(`${question.id} is already resolved. To change that, give the outcome with --correct.`);
+  }
+  if (market === undefined || question.ruling) return question;
+  const { winner, closedAt } = await askMarket(resolver, question, market);
+  if (winner === undefined && named === undefined) return question;
+  const now = clock.now().toISOString();
+  const stored = await changeResolution({ store, project: question.project }, question.question, (current) => {
+    if (current.rulings.length > 0) return current;
+    const when = { knownAt: closedAt ?? now, recordedAt: now };
+    return {
+      ...current,
+      market,
+      rulings: winner === undefined ? [] : [{ by: "market", outcome: winner, ...when, market }],
+    };
+  });
+  return { ...question, market, ruling: standingRuling(stored) };
+}
+
+/** The arguments of `goblin resolve`. With none, every open question's market is asked. */
+export interface ResolveRequest {
+  id?: string | undefined;
+  outcome?: string | undefined;
+  market?: string | undefined;
+  void?: boolean | undefined;
+  other?: boolean | undefined;
+  correct?: boolean | undefined;
+}
+
+export interface Resolved {
+  questions: StandingQuestion[];
+  faults: string[];
+}
+
+async function findQuestion({ store, deployment }: Clients, id: string): Promise<StandingQuestion> {
+  const found: StandingQuestion[] = [];
+  for (const { name } of deployment.config.projects) {
+    found.push(...(await readQuestions({ store, project: name })).filter((it) => it.id === id.trim().toLowerCase()));
+  }
+  const [only] = found;
+  if (!only) throw new InputError(`No forecast has the id ${quote(id)}. To list them: goblin resolve`);
+  if (found.length > 1) throw new InputError(`${found.length} projects ask ${only.id}. Choose one with --project.`);
+  return only;
+}
+
+export async function resolveForecasts(host: Clients, request: ResolveRequest): Promise<Resolved> {
+  const { id, outcome, market, other, correct } = request;
+  const ways = [outcome !== undefined, market !== undefined, request.void].filter(Boolean).length;
+  if (ways !== (id === undefined ? 0 : 1)) {
+    throw new InputError(
+      "Give a forecast's id and one of: its outcome, --void, --market. To list them: goblin resolve",
+    );
+  }
+  if (id === undefined) {
+    const all: Resolved[] = [];
+    for (const { name } of host.deployment.config.projects) all.push(await questionsOf(host, name, false));
+    return { questions: all.flatMap(({ questions }) => questions), faults: all.flatMap(({ faults }) => faults) };
+  }
+  const question = await findQuestion(host, id);
+  const said = outcome === undefined ? null : host.redactor.redact(outcome);
+  const resolved =
+    market === undefined
+      ? await resolveByPerson(host, question, { outcome: said, other, correct })
+      : await resolveByMarket(resolverOf(host), question, market);
+  return { questions: [resolved], faults: [] };
+}

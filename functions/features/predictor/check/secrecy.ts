@@ -1,0 +1,78 @@
+import type { Basis } from "../../../issues/disclosure.ts";
+import { isInOps, placeOf } from "../../../issues/findings/verified.ts";
+import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
+import type { KnownIssues, Repeat } from "./known-issues.ts";
+import type { PlacedVerdict } from "./select.ts";
+import type { CheckedFinding } from "./verify.ts";
+
+export interface Secrecy {
+  basis: Basis[];
+  /** The withheld finding that it repeats. */
+  known: WithheldFinding | undefined;
+}
+
+interface Knowledge {
+  memory: KnownIssues;
+  /** For each finding whose citations hold, the issues that it repeats. */
+  repeats: readonly (readonly Repeat[])[];
+  withheld: readonly WithheldFinding[];
+  verdicts: readonly PlacedVerdict[];
+}
+
+/** Where the sensitive findings are, which is all that a model is told of them before it opens private sources. */
+export function knownPlaces(withheld: readonly WithheldFinding[]): string[] {
+  // One that was actioned is left out, so that the model may find that it has come back.
+  const told = withheld.filter(
+    ({ basis, status }) => !["noted", "actioned"].includes(status) && !basis.includes("internal"),
+  );
+  const inRepository = told.filter(({ citations: [defect] }) => defect?.source === "file" && !isInOps(defect));
+  return [...new Set(inRepository.flatMap(({ places }) => places[0] ?? []))];
+}
+
+/**
+ * What each finding of a plan rests on. It is sensitive if either analyst says so of it or of another with its cause,
+ * today or on an earlier day, or if it passes on where such a finding is.
+ */
+export function secrecyOf(
+  checked: readonly CheckedFinding[],
+  { memory, repeats, withheld, verdicts }: Knowledge,
+): (item: CheckedFinding) => Secrecy {
+  const sound = checked.filter((item) => "proofs" in item);
+  const earlier = withheld.map((known) => ({ ...known, body: `${known.observation}\n${known.theory}`, known }));
+  const isFlagged = (item: CheckedFinding): boolean =>
+    item.finding.sensitive || verdicts.some(({ place, sensitive }) => sensitive && checked[place] === item);
+  const today = sound.filter(isFlagged).flatMap(({ proofs }) => proofs.slice(0, 1).map(placeOf));
+  // A bare path says nothing, and is in many an honest finding.
+  const places = [...knownPlaces(withheld), ...today].filter((place) => /:\d/.test(place));
+
+  function own(item: CheckedFinding): Secrecy {
+    const { finding, isInternal } = item;
+    const isSound = "proofs" in item;
+    const same = earlier.filter((it) => (isSound ? memory.isSameCause(item, it) : it.key === finding.key));
+    const words = JSON.stringify(finding);
+    const isSensitive =
+      isFlagged(item) ||
+      (isSound &&
+        repeats[sound.indexOf(item)]?.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive)) ||
+      places.some((known) =>
+        words
+          .split(known)
+          .slice(1)
+          .some((rest) => !/^\d/.test(rest)),
+      );
+    const basis = [...(isInternal ? ["internal" as const] : []), ...(isSensitive ? ["sensitive" as const] : [])];
+    const known =
+      same.find(({ key }) => key === finding.key) ?? same.find(({ status }) => status !== "noted") ?? same[0];
+    return { basis: [...new Set([...basis, ...same.flatMap((it) => it.basis)])], known: known?.known };
+  }
+
+  const all = new Map(checked.map((item) => [item, own(item)]));
+  const sensitive = checked.filter((item) => all.get(item)?.basis.includes("sensitive"));
+  for (const [item, secrecy] of all) {
+    const sharesCause = sensitive.some((other) =>
+      "proofs" in item && "proofs" in other ? memory.isSameCause(item, other) : item.finding.key === other.finding.key,
+    );
+    if (sharesCause && !secrecy.basis.includes("sensitive")) secrecy.basis.push("sensitive");
+  }
+  return (item) => all.get(item) ?? { basis: ["sensitive"], known: undefined };
+}

@@ -1,0 +1,264 @@
+import * as z from "zod";
+import { oneLine, plural } from "../../../base/text.ts";
+import type { Formula } from "../../../config/formula/formula.ts";
+import { assignmentFault } from "../../../config/formula/variables.ts";
+import type { Rejected } from "../../../engine/result.ts";
+import { type Basis, logAudience, mayDisclose, placeFor } from "../../../issues/disclosure.ts";
+import type { Finding } from "../../../issues/findings/finding.ts";
+import { hasChanged, remember } from "../../../issues/findings/verified.ts";
+import type { WithheldFinding, WithheldUpdate } from "../../../issues/findings/withheld.ts";
+import { type History, isOwnWatch } from "../../../issues/history.ts";
+import { KnownIssues, type Repeat } from "./known-issues.ts";
+import { secrecyOf } from "./secrecy.ts";
+import type { CheckedFinding, VerifiedFinding } from "./verify.ts";
+
+const verdictSchema = z.object({
+  key: z.string(),
+  verdict: z.enum(["keep", "unsupported", "duplicate", "feature"]),
+  reason: z.string(),
+  sensitive: z.boolean().optional().describe("True if posting the finding in public would help an attacker."),
+});
+export const verdictsSchema = z.object({ verdicts: z.array(verdictSchema) });
+
+/** A verdict on the finding at `place` in the plan, where a key may occur twice. */
+export const placedVerdictSchema = verdictSchema.extend({ place: z.number() });
+export type PlacedVerdict = z.infer<typeof placedVerdictSchema>;
+
+export const UNCHECKED = "The second opinion gave no verdict on it, and nothing unchecked is filed.";
+const FOUND = { unsupported: "unsupported", duplicate: "a duplicate", feature: "a feature request" } as const;
+
+/** Why the second opinion stops a finding, if it does. Of two verdicts on one finding, the harsher stands. */
+export function objectionTo(place: number, verdicts: readonly PlacedVerdict[]): string | undefined {
+  const own = verdicts.filter((verdict) => verdict.place === place);
+  for (const { verdict, reason } of own) {
+    if (verdict !== "keep") return `The second opinion found it ${FOUND[verdict]}. ${reason}`.trim();
+  }
+  return own.length === 0 ? UNCHECKED : undefined;
+}
+
+/** A test that may be dispatched as it stands. */
+export interface Experiment {
+  formula: string;
+  focus: string;
+  expect: string | undefined;
+  vars: Record<string, string>;
+}
+
+/** The finding's test as an experiment, or why it cannot be one. `formulas` are those that may be dispatched. */
+export function experimentFor(
+  { test, probability }: Finding,
+  { formulas, leastProbability }: { formulas: readonly Formula[]; leastProbability: number },
+): Experiment | { whyNot: string } | undefined {
+  if (!test) return undefined;
+  if (probability < leastProbability) return { whyNot: `its probability is under ${leastProbability}` };
+  const formula = formulas.find(({ name }) => name === test.formula.trim());
+  if (!formula) return { whyNot: `${test.formula} cannot be dispatched for this project` };
+
+  const focus = oneLine(test.focus);
+  const vars = new Map(test.vars.map(({ name, value }) => [name, value]));
+  if (focus !== "" && !vars.has("focus") && !assignmentFault(formula, "focus", focus)) vars.set("focus", focus);
+  for (const name of new Set([...vars.keys(), ...Object.keys(formula.vars)])) {
+    const fault = assignmentFault(formula, name, vars.get(name) ?? formula.vars[name]?.default ?? "");
+    if (fault) return { whyNot: fault.cause };
+  }
+  return {
+    formula: formula.name,
+    focus,
+    expect: oneLine(test.expect ?? "") || undefined,
+    vars: Object.fromEntries(vars),
+  };
+}
+
+export interface SelectionRules {
+  runId: string;
+  maxIssues: number;
+  exploitProbability: number;
+  /** The formulas that may be dispatched. */
+  formulas: readonly Formula[];
+  /** Whether the forge can hide one issue from strangers. */
+  canConceal?: boolean;
+  /** How many open predictions of earlier runs are unreviewed, and how many may be. */
+  backlog?: { waiting: number; most: number } | undefined;
+  /** The second opinion's, when there is one. */
+  verdicts?: readonly PlacedVerdict[] | undefined;
+  /** What earlier runs could not post. */
+  withheld?: readonly WithheldFinding[] | undefined;
+}
+
+export interface Accepted extends VerifiedFinding {
+  /** In the plan, from 0. */
+  place: number;
+  /** With one, an action is filed as well. */
+  experiment?: Experiment;
+  /** Why the test that it proposed is not run. */
+  notTested?: string;
+  basis: Basis[];
+  confidential?: boolean;
+  /** The watch to close. */
+  supersedes?: number;
+  /** The closed prediction whose cited code has changed, or which was another case of this. */
+  revisits?: number;
+}
+
+export interface Decision {
+  accepted: Accepted[];
+  rejected: Rejected[];
+  /** Both, in the plan's order: a rejection is its reason. */
+  fates: (Accepted | string)[];
+  /** The issues that decided any of it. */
+  consulted: Set<number>;
+  /** Every finding that may not be posted in the open, whatever became of it. */
+  withheld: (WithheldUpdate & { place: number })[];
+}
+
+const HOW = { key: "has the same root cause", passage: "cites the same passage", wording: "says the same" } as const;
+
+/** The watch that a finding replaces and the predictions that that one replaced. It may repeat any of them. */
+function lineageOf(watch: number | undefined, history: History): Set<number> {
+  const lineage = new Set(watch === undefined ? [] : [watch]);
+  for (const number of lineage) {
+    const { supersedes, revisits } = history.entries.get(number)?.marker ?? {};
+    for (const older of [supersedes, revisits]) if (older !== undefined) lineage.add(older);
+  }
+  return lineage;
+}
+
+/** True when the closed prediction is another case, or code that it cited has changed and that file is cited anew. */
+function hasNewEvidence({ proofs, otherCases }: VerifiedFinding, { entry }: Repeat): boolean {
+  if (entry.issue.state === "closed" && otherCases?.includes(entry.issue.number)) return true;
+  const cited = entry.marker?.citations ?? [];
+  const fresh = proofs.filter((proof) => !cited.some((old) => old.hash === remember(proof).hash));
+  return entry.issue.state === "closed" && fresh.some((proof) => cited.some((old) => hasChanged(old, proof)));
+}
+
+function repeatReason({ entry: { issue }, status, by }: Repeat): string {
+  if (issue.state === "open") return `Duplicate of #${issue.number}, which is open and ${HOW[by]}.`;
+  const fate = status === "watching" ? "closed" : status;
+  return `Duplicate of #${issue.number}, which ${HOW[by]} and was ${fate}. The evidence has not changed since.`;
+}
+
+/** Whether a withheld finding that this one repeats leaves nothing to do. */
+function isStillKnown(
+  { proofs }: VerifiedFinding,
+  known: WithheldFinding,
+  { runId, canBeFiled }: { runId: string; canBeFiled: boolean },
+): boolean {
+  if (known.status === "noted" || known.status === "filed") return false;
+  if (known.status === "waiting") return !canBeFiled && known.runId !== runId;
+  const hasNewEvidence = proofs.some((proof) => known.citations.some((old) => hasChanged(old, proof)));
+  return known.status !== "actioned" || !hasNewEvidence;
+}
+
+function knownReason({ status, foundAt }: WithheldFinding): string {
+  return `It was withheld on ${foundAt.slice(0, 10)}, and ${status === "waiting" ? "still waits for a decision" : `is marked ${status}`}.`;
+}
+
+const WITHHELD = "Withheld, since the repository is public and";
+
+function withheldReason(basis: readonly Basis[]): string {
+  return `${WITHHELD} ${basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source"}.`;
+}
+
+/** Decides what is filed. Pure: the same findings and history give the same decision, however often a step is run. */
+export function selectFindings(checked: readonly CheckedFinding[], history: History, rules: SelectionRules): Decision {
+  const sound = checked.filter((item) => "proofs" in item);
+  const memory = new KnownIssues(history, rules.runId, new Set(sound.map(({ finding }) => finding.key)));
+  const repeats = memory.repeatsOf(sound);
+  const secrecy = secrecyOf(checked, {
+    memory,
+    repeats,
+    withheld: rules.withheld ?? [],
+    verdicts: rules.verdicts ?? [],
+  });
+  const tracker = { isPublic: history.isPublic, canConceal: rules.canConceal };
+  const filed = [...history.entries.values()].flatMap(({ marker }) => (marker?.runId === rules.runId ? [marker] : []));
+  const isFiled = (type: string, key: string): boolean =>
+    filed.some((marker) => marker.type === type && marker.key === key);
+
+  const decision: Decision = { accepted: [], rejected: [], fates: [], consulted: new Set(), withheld: [] };
+  /** Those that repeat nothing, whatever then became of them. */
+  const originals: VerifiedFinding[] = [];
+  // An issue that this run filed before it was interrupted is counted here, and not again.
+  let room = rules.maxIssues - filed.length;
+  const { waiting = 0, most = Number.POSITIVE_INFINITY } = rules.backlog ?? {};
+  let backlogRoom = most - waiting - filed.filter(({ type }) => type === "prediction").length;
+
+  /** Why a finding that is true and new is not filed all the same. Otherwise it has taken its slot. */
+  function refusalOf(item: VerifiedFinding, place: number): string | undefined {
+    if (isFiled("prediction", item.finding.key)) return undefined;
+    const objection = rules.verdicts && objectionTo(place, rules.verdicts);
+    if (objection && objection !== UNCHECKED) return objection;
+    if (room <= 0) return `Over the limit of ${plural(rules.maxIssues, "issue")} a run.`;
+    if (backlogRoom <= 0) return `Over the limit of ${plural(most, "unreviewed prediction")} (max_unreviewed).`;
+    if (objection) return objection;
+    room--;
+    backlogRoom--;
+    return undefined;
+  }
+
+  function judge(item: VerifiedFinding, place: number): Accepted | string {
+    const { finding } = item;
+    const { basis, known } = secrecy(item);
+    const where = placeFor(basis, tracker);
+    const twin = originals.find((other) => memory.isSameCause(item, other));
+    if (twin) return `Duplicate of "${twin.finding.title}", earlier in this plan.`;
+
+    const watch = finding.supersedes === null ? undefined : history.entries.get(finding.supersedes);
+    const isFree = !decision.accepted.some(({ supersedes }) => supersedes === finding.supersedes);
+    const supersedes = watch && isFree && isOwnWatch(watch) ? watch.issue.number : undefined;
+    const lineage = lineageOf(supersedes, history);
+    // A stranger's issue is left to the second opinion, or anyone could silence a finding by quoting its passage.
+    const earlier = (repeats[sound.indexOf(item)] ?? []).filter(
+      ({ entry, status }) => (entry.trusted || status) && !lineage.has(entry.issue.number),
+    );
+    const blocker = earlier.find((repeat) => !hasNewEvidence(item, repeat));
+    const decisive = [blocker, earlier[0]].flatMap((repeat) => repeat?.entry.issue.number ?? []);
+    for (const number of [...lineage, ...decisive]) decision.consulted.add(number);
+    if (blocker && !isFiled("prediction", finding.key)) return repeatReason(blocker);
+    originals.push(item);
+    const isKnown = known && isStillKnown(item, known, { runId: rules.runId, canBeFiled: where !== "withheld" });
+    if (isKnown && !isFiled("prediction", finding.key)) return knownReason(known);
+    if (where === "withheld") {
+      const objection = rules.verdicts && objectionTo(place, rules.verdicts);
+      return objection && objection !== UNCHECKED ? objection : withheldReason(basis);
+    }
+    const refusal = refusalOf(item, place);
+    if (refusal) return refusal;
+
+    const accepted: Accepted = {
+      ...item,
+      place,
+      basis,
+      confidential: where === "confidential issue",
+      supersedes,
+      revisits: earlier[0]?.entry.issue.number,
+    };
+    const test = experimentFor(finding, { formulas: rules.formulas, leastProbability: rules.exploitProbability });
+    if (!test) return accepted;
+    if (accepted.confidential)
+      return { ...accepted, notTested: "its result would be posted where everyone can read it" };
+    if ("whyNot" in test) return { ...accepted, notTested: test.whyNot };
+    if (isFiled("action", finding.key) || room-- > 0) return { ...accepted, experiment: test };
+    return { ...accepted, notTested: "the run had no room for another issue" };
+  }
+
+  const bases = checked.map((item) => secrecy(item).basis);
+  for (const [place, item] of checked.entries()) {
+    const fate = "fault" in item ? item.fault : judge(item, place);
+    decision.fates.push(fate);
+    const { basis, known } = secrecy(item);
+    if (typeof fate === "string") {
+      // The second opinion has read every finding, and may speak of one in its reason against another.
+      const isObjection = rules.verdicts && fate === objectionTo(place, rules.verdicts) && fate !== UNCHECKED;
+      const sensitive = !mayDisclose(isObjection ? bases.flat() : basis, logAudience(history.isPublic));
+      decision.rejected.push({ title: item.finding.title, reason: fate, ...(sensitive && { sensitive }) });
+    } else decision.accepted.push(fate);
+
+    if (placeFor(basis, tracker) === "issue" && !known) continue;
+    const as = typeof fate !== "string" ? "filed" : fate.startsWith(WITHHELD) ? "waiting" : known ? "known" : "noted";
+    // An internal finding that was a repeat, or was refuted, must not stand in the way of a public one.
+    if (as !== "noted" || basis.includes("sensitive"))
+      decision.withheld.push({ item: { proofs: [], ...item }, place, basis, as, repeats: known?.key });
+  }
+  return decision;
+}

@@ -1,0 +1,130 @@
+import { shortHash } from "../../../base/hash.ts";
+import { clip, oneLine } from "../../../base/text.ts";
+import type { Finding } from "../../../issues/findings/finding.ts";
+import {
+  isInOps,
+  MAX_PATTERN_LENGTH,
+  REMEMBERED_CHARACTERS,
+  type VerifiedCitation,
+} from "../../../issues/findings/verified.ts";
+import { internalSources, type Sources, withoutInternal } from "../sources.ts";
+import { otherCaseFinder } from "./cases.ts";
+import { citationVerifier } from "./citations.ts";
+
+const ANNOUNCED =
+  /^\W{0,4}(?:(?:feat|feature|new feature|enhancement|idea|proposal|rfc|wish)(?:\([^)]*\))?!?\s*[:\]]|feature[ -]request\b)/i;
+const WISH = /\b(?:would be (?:nice|great|useful|cool)|nice[ -]to[ -]have)\b/i;
+const IMPERATIVE =
+  /^\W{0,4}(?:please |consider |let'?s |(?:we|you) (?:should|could) )?(?:add(?:ing)?|implement(?:ing)?|introduc(?:e|ing)|support(?= \w+ing (?:to|from|as|with|by)\b)) (?!to\b)/i;
+
+// "Add a timeout to the payment call" names a weakness by its cure, and "Add button crashes" is not a request.
+const WEAKNESS =
+  /\b(?:test(?!imon)|check(?!out|box|list)|valid|verif|guard|time-?out|retr(?:y|ie[sd])|limit|backup|lock|auth(?!ors?\b)|missing|coverage|alert|monitor|handling|rollback|escap|sanitis|sanitiz|bound|ci\b|fail|crash|break(?!down)|broke|los[et]|leak|never|not\b|no\b|wrong|ignor)/i;
+
+/** A plain request for something new. Subtler ones are for the model, and for people, to judge. */
+export function isFeatureRequest(title: string): boolean {
+  return ANNOUNCED.test(title) || WISH.test(title) || (IMPERATIVE.test(title) && !WEAKNESS.test(title));
+}
+
+export const MAX_FINDINGS = 50;
+export const MAX_CITATIONS = 30;
+export const FALSE_CITATION = "A citation does not hold.";
+/** The issue's marker holds this much of them. One too long to read back would let the finding be filed again. */
+export const MAX_CITATION_BYTES = 20_000;
+const MAX_KEY_LENGTH = 100;
+
+/** A finding whose every citation is true. */
+export interface VerifiedFinding {
+  finding: Finding;
+  proofs: VerifiedCitation[];
+  /** Closed predictions with its key whose defect is gone, or is another one. */
+  otherCases?: number[] | undefined;
+  /** It cites an internal source, or its writer had read one. */
+  isInternal?: boolean | undefined;
+}
+
+export type CheckedFinding = VerifiedFinding | (Pick<VerifiedFinding, "finding" | "isInternal"> & { fault: string });
+
+export function slug(key: string): string {
+  return key
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, "-")
+    .replace(/^-|-$/g, "");
+}
+
+export function tidy(finding: Finding): Finding {
+  const key = slug(finding.key) || shortHash(finding.title);
+  const short = key.length > MAX_KEY_LENGTH ? `${clip(key, MAX_KEY_LENGTH - 12)}${shortHash(key)}` : key;
+  return { ...finding, key: short, title: oneLine(finding.title) };
+}
+
+export function faultOfForm(finding: Finding, place: number): string | undefined {
+  const { title, observation, theory, probability, citations } = finding;
+  if (place >= MAX_FINDINGS) return `Only the first ${MAX_FINDINGS} findings of a plan are considered.`;
+  if ([title, observation, theory].some((text) => text.trim() === ""))
+    return "Its title, observation or theory is empty.";
+  if (isFeatureRequest(title)) return "It is a feature request, not a weakness.";
+  if (!(probability >= 0 && probability <= 1)) return `Its probability, ${probability}, is not between 0 and 1.`;
+  if (citations.length === 0) return "It cites nothing.";
+  if (citations.length > MAX_CITATIONS) return `It has more than ${MAX_CITATIONS} citations.`;
+  const remembered = citations.map(({ source, ref, quote }) => [
+    ref,
+    quote.slice(0, source === "search" ? MAX_PATTERN_LENGTH : REMEMBERED_CHARACTERS),
+  ]);
+  if (Buffer.byteLength(JSON.stringify(remembered)) > MAX_CITATION_BYTES) {
+    return "Its citations are too long for an issue to remember.";
+  }
+  return undefined;
+}
+
+function checker(
+  sources: Sources,
+  urls: readonly string[],
+): (finding: Finding, place: number) => Promise<CheckedFinding> {
+  const verify = citationVerifier(sources, urls);
+  const findOtherCases = otherCaseFinder(sources);
+  return async (finding, place) => {
+    const fault = faultOfForm(finding, place);
+    if (fault) return { finding, fault };
+    const proofs: VerifiedCitation[] = [];
+    for (const citation of finding.citations) {
+      const verdict = await verify(citation);
+      if ("fault" in verdict) return { finding, fault: `${FALSE_CITATION} ${verdict.fault}` };
+      proofs.push(verdict);
+    }
+    return { finding, proofs, otherCases: await findOtherCases({ finding, proofs }) };
+  };
+}
+
+interface Provenance {
+  sources: Sources;
+  urls: readonly string[];
+  /** So many of the first findings were written without sight of an internal source. */
+  publicFindings?: number | undefined;
+}
+
+/** Judges each finding on its own: its form, and the truth of its citations. This is all the reading the gate needs. */
+export async function verifyFindings(
+  findings: readonly Finding[],
+  { sources, urls, publicFindings }: Provenance,
+): Promise<CheckedFinding[]> {
+  const hasInternal = internalSources(sources).length > 0;
+  const open = withoutInternal(sources);
+  const [checkAll, checkOpen] = [checker(sources, urls), checker(open, urls)];
+
+  async function check(finding: Finding, place: number): Promise<CheckedFinding> {
+    const isClean = publicFindings === undefined ? !hasInternal : place < publicFindings;
+    const citesOps = sources.ops !== open.ops && finding.citations.some(({ ref }) => isInOps({ ref: ref.trim() }));
+    if (!isClean || citesOps) return { ...(await checkAll(finding, place)), isInternal: true };
+    const checked = await checkOpen(finding, place);
+    if ("proofs" in checked || !hasInternal) return checked;
+    const inAll = await checkAll(finding, place);
+    return "proofs" in inAll ? { ...inAll, isInternal: true } : checked;
+  }
+
+  const checked: CheckedFinding[] = [];
+  for (const [place, finding] of sources.redactor.redactJson(findings).entries()) {
+    checked.push(await check(tidy(finding), place));
+  }
+  return checked;
+}

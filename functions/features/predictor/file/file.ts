@@ -1,0 +1,90 @@
+import { clip } from "../../../base/text.ts";
+import type { Draft, Filed } from "../../../engine/result.ts";
+import { mayDisclose } from "../../../issues/disclosure.ts";
+import { placeOf } from "../../../issues/findings/verified.ts";
+import { type History, isOwnWatch } from "../../../issues/history.ts";
+import type { Filing, Ledger } from "../../../issues/ledger.ts";
+import { withMarker } from "../../../issues/marker.ts";
+import type { Accepted } from "../check/select.ts";
+import { actionIssue, predictionIssue, type RunDetails } from "./render.ts";
+
+/** Of a finding, as the result repeats it. */
+const MAX_GIST_LENGTH = 1500;
+
+function secrecyOf({ confidential, basis = [] }: Filing): Pick<Filed, "sensitive"> {
+  return confidential || !mayDisclose(basis, "team") ? { sensitive: true } : {};
+}
+
+function draftOf(type: Draft["type"], filing: Filing): Draft {
+  const { title, label, text, marker } = filing;
+  return { type, title, labels: [label], body: withMarker(text, marker), ...secrecyOf(filing) };
+}
+
+/** The issues exactly as `fileFindings` would post them. */
+export function draftFindings(accepted: readonly Accepted[], imprint: RunDetails): Draft[] {
+  return accepted.flatMap((item) => {
+    const { experiment } = item;
+    const prediction = draftOf("prediction", predictionIssue(item, imprint));
+    if (!experiment) return [prediction];
+    return [prediction, draftOf("action", actionIssue({ ...item, experiment }, { imprint, prediction: undefined }))];
+  });
+}
+
+async function closeWatch(
+  ledger: Ledger,
+  { watch, by, runId }: { watch: number; by: number; runId: string },
+): Promise<void> {
+  await ledger.comment(watch, `Superseded by #${by}.`, { type: "superseded", runId, key: String(watch) });
+  // Someone may have acted on it while this run was waiting out the forge.
+  const entry = ledger.history.entries.get(watch);
+  if (entry && isOwnWatch(entry)) await ledger.close(watch);
+}
+
+/** A run that is resumed days later may find its prediction dismissed, or closed as a twin. What it filed still counts. */
+function wantsAction({ entries, predictions }: History, number: number, runId: string): boolean {
+  const prediction = predictions.find(({ issue }) => issue.number === number);
+  if (prediction?.issue.state !== "closed" && prediction?.status !== "dismissed") return true;
+  return [...entries.values()].some(
+    ({ marker }) => marker?.type === "action" && marker.runId === runId && marker.prediction === number,
+  );
+}
+
+/** Files each finding and its action once. `onFiled` hears of every issue as it lands, in case a later one fails. */
+export async function fileFindings(
+  accepted: readonly Accepted[],
+  { ledger, imprint, onFiled }: { ledger: Ledger; imprint: RunDetails; onFiled(soFar: Filed[]): Promise<void> },
+): Promise<Filed[]> {
+  const filed: Filed[] = [];
+  async function file(type: Filed["type"], filing: Filing, finding?: Filed["finding"]): Promise<number> {
+    const { number, title, url } = await ledger.file(filing);
+    filed.push({
+      type,
+      number,
+      title,
+      url,
+      ...secrecyOf(filing),
+      ...(finding && { finding }),
+    });
+    await onFiled(filed);
+    return number;
+  }
+
+  for (const item of accepted) {
+    const { probability, observation, suggestedAction } = item.finding;
+    const { experiment, supersedes, proofs } = item;
+    const places = [...new Set(proofs.map(placeOf))];
+    const prediction = await file("prediction", predictionIssue(item, imprint), {
+      probability,
+      observation: clip(observation, MAX_GIST_LENGTH),
+      suggestedAction: clip(suggestedAction, MAX_GIST_LENGTH),
+      places,
+    });
+    if (experiment && wantsAction(ledger.history, prediction, imprint.runId)) {
+      await file("action", actionIssue({ ...item, experiment }, { imprint, prediction }));
+    }
+    if (supersedes !== undefined) await closeWatch(ledger, { watch: supersedes, by: prediction, runId: imprint.runId });
+  }
+  await ledger.closeDuplicates();
+  if (filed.length > 0) await ledger.save();
+  return filed;
+}

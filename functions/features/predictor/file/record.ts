@@ -1,0 +1,118 @@
+import { clip, oneLine, plural } from "../../../base/text.ts";
+import { writeEvidence } from "../../../engine/evidence.ts";
+import type { Draft, Filed } from "../../../engine/result.ts";
+import type { StepContext } from "../../../engine/step.ts";
+import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
+import { waitingSentence } from "../../../issues/findings/withheld.ts";
+import { countByStatus, type History } from "../../../issues/history.ts";
+import type { Decided } from "../check/check.ts";
+import { UNCHECKED } from "../check/select.ts";
+import type { Proposal } from "../propose/propose.ts";
+import { followUpSentence } from "../survey/follow-up.ts";
+
+const MAX_TITLE_LENGTH = 300;
+const MAX_REASON_LENGTH = 600;
+/** The result is an execution's output, which stops at 256 KiB. The evidence lists them all. */
+const MAX_REJECTED = 60;
+
+const LIMITS: Readonly<Record<string, string>> = {
+  turns: "its turns ran out (max_turns)",
+  tool_calls: "its tool calls ran out (max_tool_calls)",
+  budget: "it neared the spending cap",
+  window: "its context window was nearly full",
+};
+
+export interface RunSummary extends Decided {
+  commit: string;
+  proposal: Proposal;
+  /** The predictions that were told that their citations no longer hold. */
+  followedUp: number[];
+  filed: Filed[];
+  drafts: Draft[];
+  history: History;
+}
+
+function asSentence(text: string): string {
+  return /[\p{L}\p{N}`)]$/u.test(text) ? `${text}.` : text;
+}
+
+function newlyWithheld({ withheld }: RunSummary["decision"]): string[] {
+  return withheld.flatMap(({ item, as }) => (as === "waiting" ? [item.finding.title] : []));
+}
+
+function reasonOf(outcome: RunSummary, { project, runId }: { project: string; runId: string }): string {
+  const { proposal, decision, filed, drafts, history } = outcome;
+  const { plan, forcedBy } = proposal;
+  const maySummarise = mayDisclose(proposal.isSummaryPublic ? [] : ["internal"], logAudience(history.isPublic));
+  const summary = maySummarise ? asSentence(clip(oneLine(plan.summary), MAX_REASON_LENGTH)) : "";
+  const issues = drafts.length > 0 ? drafts : filed;
+  const counts = (["prediction", "action"] as const).flatMap((type) => {
+    const count = issues.filter((issue) => issue.type === type).length;
+    return count > 0 ? [plural(count, type)] : [];
+  });
+  const withheld = newlyWithheld(decision).length;
+  const unchecked = decision.fates.filter((fate) => fate === UNCHECKED).length;
+  const refused = decision.rejected.length - withheld - unchecked;
+  const sentences = [
+    plan.findings.length === 0 && `Nothing found. ${summary}`.trim(),
+    issues.length > 0 && `${drafts.length > 0 ? "Would file" : "Filed"} ${counts.join(" and ")}.`,
+    issues.length === 0 && refused > 0 && withheld + unchecked === 0 && "Nothing new to file.",
+    refused > 0 && `Rejected ${plural(refused, "finding")}.`,
+    unchecked > 0 && `Left ${plural(unchecked, "finding")} unfiled, with no verdict from the second opinion.`,
+    withheld > 0 && `Kept ${plural(withheld, "finding")} off the public repository.`,
+    followUpSentence(history, runId),
+    forcedBy && `The model had to answer early, as ${LIMITS[forcedBy] ?? forcedBy}.`,
+    waitingSentence(outcome.withheld, project),
+  ];
+  return sentences.filter(Boolean).join(" ").trim();
+}
+
+/** Keeps the whole of a predictor's run as evidence, and puts the gist in the run's result. */
+export async function recordPredictions(context: StepContext, outcome: RunSummary): Promise<void> {
+  const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, tape } = outcome;
+  const reason = reasonOf(outcome, { project: context.project.name, runId: context.runId });
+  const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
+    notTested ? [{ title: finding.title, reason: notTested }] : [],
+  );
+  const data = {
+    ...proposal,
+    usage,
+    secondOpinion: opinion,
+    followedUp,
+    dryRun: context.dryRun,
+    trackRecord: countByStatus(history),
+    filed,
+    rejected: decision.rejected,
+    withheld: newlyWithheld(decision),
+    notTested,
+    replay: tape,
+  };
+  const evidence = await writeEvidence(context, {
+    category: "predictor",
+    commit,
+    verdict: "passed",
+    summary: reason,
+    checks: [],
+    data,
+  });
+  const rejected = decision.rejected.slice(0, MAX_REJECTED).map(({ title, reason, sensitive }) => ({
+    title: clip(title, MAX_TITLE_LENGTH),
+    reason: clip(reason, MAX_REASON_LENGTH),
+    ...(sensitive && { sensitive }),
+  }));
+  await context.report({ reason, filed, drafts, rejected, evidence: [evidence] });
+}
+
+/** Keeps a plan that was paid for and could not be checked. Returns the name of the evidence. */
+export async function recordUnchecked(
+  context: StepContext,
+  { commit, proposal, reason }: { commit: string; proposal: Proposal; reason: string },
+): Promise<string> {
+  // Evidence is written once for each step, and a run that is resumed will have its own to write.
+  const step = { ...context.step, id: `${context.step.id} (unchecked)` };
+  const data = { ...proposal, dryRun: context.dryRun, filed: [], rejected: [] };
+  const content = { category: "predictor", commit, verdict: "error" as const, summary: reason, checks: [], data };
+  const evidence = await writeEvidence({ ...context, step }, content);
+  await context.report({ evidence: [evidence] });
+  return evidence;
+}

@@ -1,0 +1,18 @@
+import type { StepContext, StepOutcome } from "../../engine/step.ts";
+import type { Ports } from "../../host/ports.ts";
+import { describeCounts } from "../../issues/history.ts";
+import { Ledger } from "../../issues/ledger.ts";
+
+/** Finds out what would stop the run while that is still free, and reads the track record for the steps after it. */
+export async function run(context: StepContext, ports: Pick<Ports, "tracker" | "repo">): Promise<StepOutcome> {
+  const tracker = await ports.tracker();
+  const { main } = await ports.repo();
+  await context.commit(() => main.pin());
+  const ledger = await Ledger.open(context, tracker, "write");
+  // Here as well as after filing, since a run that finds nothing changed never gets that far.
+  if (!context.dryRun) await ledger.closeDuplicates();
+  const reason = `Earlier predictions: ${describeCounts(ledger.history)}.`;
+  context.log.info(reason);
+  await context.report({ reason });
+  return { status: "done" };
+}

@@ -1,0 +1,85 @@
+import * as z from "zod";
+import { defineTool, type Tool } from "../../../agent/tool.ts";
+import { InputError } from "../../../base/errors.ts";
+import type { Checkpoint } from "../../../engine/step.ts";
+import { type Finding, findingSchema } from "../../../issues/findings/finding.ts";
+import { OPS_PREFIX } from "../../leads/documents.ts";
+
+// A model can retell whatever it has read, in words that no filter would know. So on a public repository it starts with
+// public sources alone, and has to hand in its public findings before it may read anything else.
+
+export const OPEN_TOOL = "open_private_sources";
+
+/** `findings` is null until the private sources have been opened. */
+export const handedInSchema = z.object({ findings: z.array(findingSchema).nullable() });
+export type HandedIn = z.infer<typeof handedInSchema>;
+
+export interface Toolsets {
+  /** Read what a stranger could. */
+  open: readonly Tool[];
+  /** Read everything. */
+  all: readonly Tool[];
+  /** Send the model's words to other services. */
+  outward: readonly Tool[];
+}
+
+interface Lock {
+  handedIn: Checkpoint<HandedIn>;
+  /** Such as "the operations repository and the logs". */
+  what: string;
+  /** What the model is told once it has opened them. */
+  briefing(): Promise<string>;
+}
+
+export function lockedTask(what: string): string {
+  return (
+    `The repository is public, and so are your findings. It also has private sources: ${what}. Do your public work ` +
+    `first. If the private sources seem worth reading, hand in your findings so far with ${OPEN_TOOL}. Whatever you ` +
+    "find after that is shown to the maintainers alone."
+  );
+}
+
+/** One list of tools, whose reach changes when the model opens the private sources. */
+export function lockedTools({ open, all, outward }: Toolsets, { handedIn, what, briefing }: Lock): Tool[] {
+  const isOpened = async (): Promise<boolean> => Boolean((await handedIn.load())?.findings);
+
+  const reading = all.map(
+    (tool): Tool => ({
+      ...tool,
+      async run(input, call) {
+        if (await isOpened()) return tool.run(input, call);
+        const limited = open.find(({ name }) => name === tool.name);
+        const { path = "", id = "", name = "" } = z.record(z.string(), z.coerce.string()).parse(input);
+        const isPrivate = [path, id, name].some((ref) => ref.trim().startsWith(OPS_PREFIX));
+        if (limited && !isPrivate) return limited.run(input, call);
+        throw new InputError(`That is private. To read it, hand in your public findings with ${OPEN_TOOL} first.`);
+      },
+    }),
+  );
+
+  const searching = outward.map(
+    (tool): Tool => ({
+      ...tool,
+      async run(input, call) {
+        if (await isOpened()) throw new InputError("The web is closed, now that you have read private sources.");
+        return tool.run(input, call);
+      },
+    }),
+  );
+
+  const opener = defineTool({
+    name: OPEN_TOOL,
+    description:
+      `Hand in your public findings, complete and final, and gain access to ${what}. It closes the web tools. ` +
+      "Your final answer then holds only further findings, and none of those is posted in public.",
+    input: z.object({ findings: z.array(findingSchema) }),
+    sequential: true,
+    async run({ findings }: { findings: Finding[] }) {
+      // A second call could hold what the first one let it read.
+      if (!(await isOpened())) await handedIn.save({ findings });
+      return briefing();
+    },
+  });
+
+  return [...reading, ...searching, opener];
+}

@@ -1,0 +1,92 @@
+import * as z from "zod";
+import { readJson } from "../../../adapters/store/json.ts";
+import type { Store } from "../../../adapters/store/store.ts";
+import { InputError } from "../../../base/errors.ts";
+import { quote } from "../../../base/problem.ts";
+import { type Evidence, evidenceSchema } from "../../../engine/evidence.ts";
+import { keys } from "../../../engine/keys.ts";
+import { runResultSchema } from "../../../engine/result.ts";
+import { planSchema } from "../../../issues/findings/finding.ts";
+import { placedVerdictSchema } from "../check/select.ts";
+import { type Snapshot, snapshotSchema } from "./snapshot.ts";
+
+const recordingSchema = evidenceSchema.extend({
+  data: z.object({
+    plan: planSchema,
+    analyst: z.string(),
+    secondOpinion: z.object({ verdicts: z.array(placedVerdictSchema) }).optional(),
+    replay: snapshotSchema.optional(),
+  }),
+});
+
+export interface RecordedRun extends Omit<Evidence, "data">, Omit<z.infer<typeof recordingSchema>["data"], "replay"> {
+  /** Such as `evidence/predictor/2026-12-25.json`. */
+  evidence: string;
+  tape: Snapshot;
+}
+
+export interface RunLocation {
+  store: Store;
+  project: string;
+  /** A run's id, or the name or path of its evidence. The latest by default. */
+  run?: string | undefined;
+}
+
+const FOLDER = "predictor/";
+const EVIDENCE_NAME = /(?:^|[\\/])(\d{4}-\d\d-\d\d(?:-\d+)?)(?:\.json)?$/;
+
+const isRunId = (run: string): boolean => /^\w[\w.-]*$/.test(run);
+
+/** The projects that may hold the recording, the one that recorded last coming first. */
+export async function projectsHolding(
+  projects: readonly string[],
+  { store, run }: Omit<RunLocation, "project">,
+): Promise<string[]> {
+  const name = run === undefined ? undefined : EVIDENCE_NAME.exec(run)?.[1];
+  const found: { project: string; at: number }[] = [];
+  for (const project of projects) {
+    const byId = run !== undefined && name === undefined;
+    if (byId && !isRunId(run)) break;
+    const folder = keys.evidence(project) + FOLDER;
+    const stored = await store.list(byId ? keys.record(project, run) : folder + (name ? `${name}.json` : ""));
+    const at = stored.reduce((latest, { modifiedAt }) => Math.max(latest, Date.parse(modifiedAt)), 0);
+    if (stored.length > 0) found.push({ project, at });
+  }
+  return found.sort((a, b) => b.at - a.at).map(({ project }) => project);
+}
+
+async function nameOf({ store, project, run }: RunLocation): Promise<string> {
+  const folder = keys.evidence(project) + FOLDER;
+  const names = (await store.list(folder))
+    .flatMap(({ key }) => EVIDENCE_NAME.exec(key)?.[1] ?? [])
+    .sort(new Intl.Collator("en", { numeric: true }).compare);
+  const latest = names.at(-1);
+  if (latest === undefined) {
+    throw new InputError(
+      `${store.locate(folder.slice(0, -1))} holds no run. Check --project and --state, or run "goblin run" first.`,
+    );
+  }
+  if (run === undefined) return latest;
+  const result = isRunId(run) ? await readJson(store, keys.record(project, run), runResultSchema) : undefined;
+  const evidence = result ? result.evidence.findLast((name) => name.startsWith(`evidence/${FOLDER}`)) : run;
+  if (evidence === undefined)
+    throw new InputError(`Run ${run} made no plan, so there is nothing to replay. ${result?.reason}`);
+  const name = EVIDENCE_NAME.exec(evidence)?.[1];
+  if (name !== undefined && names.includes(name)) return name;
+  throw new InputError(
+    `${project} has no recorded run ${quote(run)}. Give a run's id, or the name of its evidence, such as ${latest}.`,
+  );
+}
+
+export async function readRecordedRun(place: RunLocation): Promise<RecordedRun> {
+  const name = `${FOLDER}${await nameOf(place)}.json`;
+  const evidence = `evidence/${name}`;
+  const stored = await readJson(place.store, keys.evidence(place.project) + name, recordingSchema);
+  if (!stored?.data.replay) {
+    throw new InputError(
+      `${evidence} holds no decision of the gate, so it cannot be replayed. ${stored?.summary ?? ""}`,
+    );
+  }
+  const { data, ...envelope } = stored;
+  return { ...envelope, ...data, evidence, tape: stored.data.replay };
+}

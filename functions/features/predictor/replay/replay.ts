@@ -1,0 +1,148 @@
+import { plural } from "../../../base/text.ts";
+import type { Finding } from "../../../issues/findings/finding.ts";
+import { QuotableText } from "../../../issues/findings/quotable.ts";
+import type { VerifiedCitation } from "../../../issues/findings/verified.ts";
+import type { Entry, History } from "../../../issues/history.ts";
+import { type SelectionRules, selectFindings, UNCHECKED } from "../check/select.ts";
+import { type CheckedFinding, FALSE_CITATION, faultOfForm, tidy } from "../check/verify.ts";
+import type { PredictorSettings } from "../settings.ts";
+import { type RecordedRun, type RunLocation, readRecordedRun } from "./recorded-run.ts";
+import { type FindingOutcome, fateOf, type Snapshot } from "./snapshot.ts";
+
+const NEVER_VERIFIED = "Its form passes now, but the run never checked its citations.";
+
+export type Rejudged = FindingOutcome | { outcome: "unknown"; reason: string };
+
+function historyOn({ issues, isPublic }: Snapshot): History {
+  const entries = new Map<number, Entry>();
+  const predictions = issues
+    .toSorted((a, b) => a.issue.number - b.issue.number)
+    .flatMap(({ issue, marker, status, trusted }) => {
+      const entry = { issue, marker, trusted, comments: [] };
+      entries.set(issue.number, entry);
+      return status ? [{ ...entry, status, reason: "", settled: undefined }] : [];
+    });
+  return { isPublic, entries, predictions, trusts: () => false };
+}
+
+function checkOn(tape: Snapshot, findings: readonly Finding[]): CheckedFinding[] {
+  const texts = tape.excerpts.map((excerpt) => new QuotableText(excerpt));
+  return findings.map(tidy).map((finding, place): CheckedFinding => {
+    const { fate, proofs: recorded, otherCases, isInternal } = tape.findings[place] ?? {};
+    const fault = faultOfForm(finding, place);
+    if (fault) return { finding, fault };
+    if (!recorded) return { finding, fault: fate?.reason?.startsWith(FALSE_CITATION) ? fate.reason : NEVER_VERIFIED };
+    const proofs: VerifiedCitation[] = [];
+    for (const { excerpt, ...citation } of recorded) {
+      const text = excerpt === undefined ? undefined : texts[excerpt];
+      const span = text?.find(citation.quote);
+      if (text && !span) return { finding, fault: `${FALSE_CITATION} The quote is not in ${citation.ref}.` };
+      proofs.push({ ...citation, ...(text && span && { found: { text, span } }) });
+    }
+    return { finding, proofs, otherCases, isInternal };
+  });
+}
+
+/** Today's gate, on a plan and what its run recorded. */
+export function rejudge(
+  findings: readonly Finding[],
+  { tape, rules }: { tape: Snapshot; rules: SelectionRules },
+): Rejudged[] {
+  return selectFindings(checkOn(tape, findings), historyOn(tape), rules).fates.map((fate) => {
+    if (fate === NEVER_VERIFIED) return { outcome: "unknown", reason: fate };
+    if (fate !== UNCHECKED) return fateOf(fate);
+    return { outcome: "unknown", reason: "It passes the gate, and would need a verdict from the second opinion." };
+  });
+}
+
+export interface ReplayResult {
+  schemaVersion: 1;
+  runId: string;
+  project: string;
+  evidence: string;
+  analyst: string;
+  /** The gate's settings that are not what they were. */
+  settings: { name: string; recorded: number | boolean; today: number | boolean }[];
+  findings: { title: string; recorded: FindingOutcome; today: Rejudged; differs: boolean }[];
+  differences: number;
+  /** What was taken from the record on trust. */
+  notRechecked: string[];
+}
+
+export interface ReplayRunOptions extends RunLocation {
+  /** Today's settings of the step that made the recording. Without them, the recorded ones are used. */
+  settingsOf?(step: { formula: string; id: string | undefined }): PredictorSettings | undefined;
+}
+
+function rulesFor({ runId, tape, secondOpinion }: RecordedRun, today: PredictorSettings | undefined): SelectionRules {
+  const recorded = { ...tape.rules, runId, verdicts: secondOpinion?.verdicts };
+  if (!today) return recorded;
+  return {
+    ...recorded,
+    maxIssues: today.max_issues,
+    exploitProbability: today.exploit_probability,
+    backlog: { waiting: tape.rules.backlog?.waiting ?? 0, most: today.max_unreviewed },
+    verdicts: today.second_opinion ? recorded.verdicts : undefined,
+  };
+}
+
+function changedSettings(recorded: SelectionRules, today: SelectionRules): ReplayResult["settings"] {
+  const named = (rules: SelectionRules): [string, number | boolean][] => [
+    ["max_issues", rules.maxIssues],
+    ["exploit_probability", rules.exploitProbability],
+    ["max_unreviewed", rules.backlog?.most ?? 0],
+    ["second_opinion", rules.verdicts !== undefined],
+  ];
+  const before = new Map(named(recorded));
+  return named(today)
+    .map(([name, value]) => ({ name, recorded: before.get(name) ?? value, today: value }))
+    .filter((setting) => setting.recorded !== setting.today);
+}
+
+function takenOnTrust({ tape, secondOpinion, analyst }: RecordedRun, today: PredictorSettings | undefined): string[] {
+  const unquoted = tape.findings.flatMap(({ proofs = [] }) => proofs).filter(({ excerpt }) => excerpt === undefined);
+  const refused = tape.findings.filter(({ fate }) => fate.reason?.startsWith(FALSE_CITATION));
+  const isModel = analyst !== "rules";
+  return [
+    `The plan is the recorded one: ${isModel ? "the model was not asked again" : "the rules were not run again"}.`,
+    secondOpinion?.verdicts.length && "The second opinion's verdicts are the recorded ones.",
+    isModel && !secondOpinion && today?.second_opinion && "The run had no second opinion, and none was asked for now.",
+    unquoted.length > 0 && `${plural(unquoted.length, "absent, search or web citation")} stood as recorded.`,
+    refused.length > 0 && `${plural(refused.length, "finding")} with a false citation stayed rejected.`,
+    tape.issuesInAll > tape.issues.length &&
+      `Duplicates were sought among the ${tape.issues.length} nearest of the ${plural(tape.issuesInAll, "issue")} of that day.`,
+    tape.findings.some(({ otherCases }) => otherCases?.length) &&
+      "Which closed predictions were other cases stood as recorded.",
+    tape.rules.formulas.length > 0 && "The experiments on offer are the recorded ones.",
+    !today && "Today's settings for that step are not known, so the recorded ones were used.",
+  ].filter((line) => typeof line === "string");
+}
+
+function differ(recorded: FindingOutcome, today: Rejudged): boolean {
+  if (today.outcome === "unknown") return recorded.reason !== UNCHECKED;
+  return recorded.outcome !== today.outcome || recorded.supersedes !== today.supersedes;
+}
+
+/** Puts a recorded plan through today's gate. It only reads the store, and touches nothing else. */
+export async function replayRun(options: ReplayRunOptions): Promise<ReplayResult> {
+  const recording = await readRecordedRun(options);
+  const { runId, project, evidence, analyst, formula, step, plan, tape } = recording;
+  const today = options.settingsOf?.({ formula, id: step });
+  const rules = rulesFor(recording, today);
+  const findings = rejudge(plan.findings, { tape, rules }).flatMap((fate, place) => {
+    const recorded = tape.findings[place]?.fate;
+    const title = plan.findings[place]?.title ?? "";
+    return recorded ? [{ title, recorded, today: fate, differs: differ(recorded, fate) }] : [];
+  });
+  return {
+    schemaVersion: 1,
+    runId,
+    project,
+    evidence,
+    analyst,
+    settings: changedSettings(rulesFor(recording, undefined), rules),
+    findings,
+    differences: findings.filter(({ differs }) => differs).length,
+    notRechecked: takenOnTrust(recording, today),
+  };
+}

@@ -1,0 +1,232 @@
+import type { Commit, Repo } from "../../../adapters/repo/repo.ts";
+import { DAY, daysBetween } from "../../../base/clock.ts";
+import { clip, plural } from "../../../base/text.ts";
+import type { StepContext } from "../../../engine/step.ts";
+import { issueAudience, mayDisclose } from "../../../issues/disclosure.ts";
+import { isInOps } from "../../../issues/findings/verified.ts";
+import type { Entry, History, Prediction } from "../../../issues/history.ts";
+import { code } from "../../../issues/inert.ts";
+import type { Ledger } from "../../../issues/ledger.ts";
+import type { RememberedCitation } from "../../../issues/marker.ts";
+import { FIXED_COMMENT, FOLLOW_UP_COMMENT } from "../../../issues/triage.ts";
+import { type Change, rechecker } from "../check/recheck.ts";
+import { locateRef, type Sources } from "../sources.ts";
+
+export const MAX_RECHECKED = 100;
+export const MAX_FOLLOW_UPS = 5;
+/** A closing that is older is left alone: nobody wants news of it. */
+export const RECENT_CLOSING_DAYS = 14;
+/** People close an issue and then merge the fix. A later change is taken to have another cause. */
+export const FIX_GRACE_DAYS = 3;
+export const MAX_COMMITS_READ = 500;
+const MAX_PLACE_LENGTH = 240;
+const CLOSING_WORDS = /(?<!(?:not|n't|partly|partially) )\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(\d+)\b/gi;
+
+interface Changed {
+  old: RememberedCitation;
+  change: Change;
+}
+
+interface News {
+  text: string;
+  /** The commit that the issue is closed for. */
+  fix?: Commit;
+}
+
+export function isFollowedUp({ comments }: Entry): boolean {
+  return comments.some(({ marker }) => marker?.type === FOLLOW_UP_COMMENT);
+}
+
+/** A reminder cites only the watch that it replaced, whose citations it inherits. */
+function citationsOf({ marker }: Entry, history: History): RememberedCitation[] {
+  const own = marker?.citations ?? [];
+  const watch = own.every(({ source }) => source === "issue")
+    ? history.entries.get(marker?.supersedes ?? 0)
+    : undefined;
+  return watch?.marker?.citations ?? own;
+}
+
+/** Whether a fix would be news: it is open, or was lately closed with nothing to say why. */
+function mayBeFixed({ issue, marker, status, isUnexplained, comments }: Prediction, now: Date): boolean {
+  if (!marker || comments.some((comment) => comment.marker?.type === FIXED_COMMENT)) return false;
+  if (issue.state === "open") return status !== "superseded";
+  return isUnexplained === true && daysBetween(issue.closedAt ?? issue.updatedAt, now) <= RECENT_CLOSING_DAYS;
+}
+
+function wantsFollowUp(prediction: Prediction): boolean {
+  const { issue, status, settled } = prediction;
+  const isKnown = issue.state === "open" && (status === "actioned" || settled?.by === "person");
+  return !isKnown && !isFollowedUp(prediction);
+}
+
+/** With more than the cap, each day starts further down the list. */
+function dueOn(day: Date, all: readonly Prediction[]): Prediction[] {
+  const start = Math.floor(day.getTime() / DAY) * (all.length > MAX_RECHECKED ? MAX_RECHECKED : 1);
+  return [...all, ...all].slice(start % all.length).slice(0, Math.min(all.length, MAX_RECHECKED));
+}
+
+/** A checkout from before the prediction lacks what it cites, and that is no news. */
+async function isBehind({ main }: Sources, { marker, issue }: Entry): Promise<boolean> {
+  if (!main.log || !marker?.commit || marker.commit === main.commit) return false;
+  const [filedAt, now] = await Promise.all([main.log.get(marker.commit), main.log.get(main.commit)]);
+  // A checkout knows only the ancestors of its commit, and a shallow one not even those.
+  return now !== undefined && Date.parse(now.date) < Date.parse(filedAt?.date ?? issue.createdAt);
+}
+
+/** Whether a change is known to have been made by about the time of the closing. */
+async function cameWithClosing(
+  { old, change }: Changed,
+  { issue, sources, now }: { issue: Entry["issue"]; sources: Sources; now: Date },
+): Promise<boolean> {
+  const latest = Date.parse(issue.closedAt ?? issue.updatedAt) + FIX_GRACE_DAYS * DAY;
+  if (now.getTime() <= latest) return true;
+  const { repo, path } = locateRef(sources, "at" in change ? change.at.replace(/:\d+$/, "") : old.ref);
+  const [last] = (await repo.log?.list({ path, limit: 1 })) ?? [];
+  return last !== undefined && Date.parse(last.date) <= latest;
+}
+
+/** The commits since a prediction was filed that say, as a forge would read them, that they fix it. Newest first. */
+function claimedFixes(commits: readonly Commit[], { issue, marker }: Entry): Commit[] {
+  const filedAt = commits.findIndex(({ sha }) => sha === marker?.commit);
+  return commits.filter(
+    ({ date, message }, place) =>
+      (place < filedAt || date > issue.createdAt) &&
+      [...message.matchAll(CLOSING_WORDS)].some(([, number]) => Number(number) === issue.number),
+  );
+}
+
+/** A clone may have a forge of its own, whose issue of that number is another. So the commit must bear on this one. */
+async function fixAmong(
+  claims: readonly Commit[],
+  { cited, changes, main }: { cited: readonly RememberedCitation[]; changes: readonly Changed[]; main: Repo },
+): Promise<Commit | undefined> {
+  for (const claim of claims) {
+    const files = (await main.log?.get(claim.sha))?.files ?? [];
+    if (cited.some(({ ref }) => files.includes(ref))) return claim;
+  }
+  return changes.length > 0 ? claims[0] : undefined;
+}
+
+function changeLine({ old, change }: Changed): string {
+  const place = code(clip(old.ref, MAX_PLACE_LENGTH));
+  if (!("at" in change)) {
+    return change.how === "removed" ? `${place} is gone.` : `${place} no longer has the quoted passage.`;
+  }
+  const at = `: ${code(clip(change.at, MAX_PLACE_LENGTH))}`;
+  return change.how === "exists"
+    ? `Something now matches ${place}${at}.`
+    : `The search of ${place} now has a match${at}.`;
+}
+
+function commentOf(
+  lines: readonly string[],
+  { commit, cited, isOpen }: { commit: string; cited: number; isOpen: boolean },
+): string {
+  const at = commit.startsWith("folder-") ? "" : ` at ${code(commit.slice(0, 10))}`;
+  const share = cited === 1 ? "The citation" : `${lines.length} of the ${plural(cited, "citation")}`;
+  const next = isOpen
+    ? "If it is fixed, close this. To record whether it was right, comment `/goblin confirmed` or `/goblin refuted`."
+    : "As it was closed at about the same time, it counts as fixed. If that is wrong, comment `Not fixed` or `Dismissed`.";
+  return [
+    `${share} behind this prediction no longer ${lines.length === 1 ? "holds" : "hold"}${at}:`,
+    [...new Set(lines)].map((line) => `- ${line}`).join("\n"),
+    `${next} Goblin will not say this again.`,
+  ].join("\n\n");
+}
+
+/** `commits` are those in which to look for "Fixes #N". */
+async function gatherNews(
+  predictions: readonly Prediction[],
+  { history, sources, commits, now }: { history: History; sources: Sources; commits: readonly Commit[]; now: Date },
+): Promise<Map<Prediction, News>> {
+  const { main } = sources;
+  const recheck = rechecker(sources);
+
+  async function changesTo({ issue, marker }: Entry, cited: readonly RememberedCitation[]): Promise<Changed[]> {
+    const changes: Changed[] = [];
+    for (const old of cited.filter((it) => marker?.commit !== main.commit || isInOps(it))) {
+      const change = await recheck(old);
+      if (typeof change !== "object") continue;
+      if (issue.state === "open" || (await cameWithClosing({ old, change }, { issue, sources, now }))) {
+        changes.push({ old, change });
+      }
+    }
+    return changes;
+  }
+
+  async function newsOf(prediction: Prediction): Promise<News | undefined> {
+    const mayTellOfOps = sources.isOpsPublic || mayDisclose(["internal"], issueAudience(prediction, history));
+    const cited = citationsOf(prediction, history).filter((old) => mayTellOfOps || !isInOps(old));
+    const changes = await changesTo(prediction, cited);
+    const fix = await fixAmong(claimedFixes(commits, prediction), { cited, changes, main });
+    if (fix) return { text: `Fixed by commit ${code(fix.sha.slice(0, 10))}.`, fix };
+    if (changes.length === 0 || !wantsFollowUp(prediction) || (await isBehind(sources, prediction))) return undefined;
+    const lines = changes.map(changeLine);
+    const isOpen = prediction.issue.state === "open";
+    return { text: commentOf(lines, { commit: main.commit, cited: cited.length, isOpen }) };
+  }
+
+  const worthALook = predictions.filter((it) => wantsFollowUp(it) || claimedFixes(commits, it).length > 0);
+  const gathered = new Map<Prediction, News>();
+  for (const prediction of dueOn(now, worthALook)) {
+    const news = await newsOf(prediction);
+    if (news) gathered.set(prediction, news);
+    if (gathered.size === MAX_FOLLOW_UPS) break;
+  }
+  return gathered;
+}
+
+/**
+ * Says once, on each prediction that is open or was closed in silence, that its citations have stopped holding. With
+ * no forge, it also closes those that a commit says it fixes. Returns those that it told.
+ */
+export async function followUp(
+  { runId, clock, project }: StepContext,
+  { ledger, sources }: { ledger: Ledger; sources: Sources },
+): Promise<number[]> {
+  const { history } = ledger;
+  const { commit, log } = sources.main;
+  const now = clock.now();
+  const predictions = history.predictions.filter((prediction) => mayBeFixed(prediction, now));
+  const commits = log && !project.forge && predictions.length > 0 ? await log.list({ limit: MAX_COMMITS_READ }) : [];
+  const gathered = await gatherNews(predictions, { history, sources, commits, now });
+
+  // The history may be from before a crash, and lack a comment that was posted.
+  if (gathered.size > 0) await ledger.refresh();
+  for (const [{ issue }, { text, fix }] of gathered) {
+    const { number, state } = issue;
+    const key = String(number);
+    const current = ledger.history.predictions.find((it) => it.issue.number === number);
+    if (!current || !mayBeFixed(current, now)) continue;
+    if (fix) {
+      // Closed first: the next run takes up a silent closing, and never an issue that has this comment.
+      await ledger.close(number);
+      await ledger.comment(number, text, { type: FIXED_COMMENT, runId, key, commit: fix.sha });
+    } else if (current.issue.state === state && wantsFollowUp(current)) {
+      await ledger.comment(number, text, { type: FOLLOW_UP_COMMENT, runId, key, commit });
+    }
+  }
+  if (gathered.size > 0) await ledger.save();
+  return toldBy(runId, FOLLOW_UP_COMMENT, ledger.history);
+}
+
+function toldBy(runId: string, type: string, { predictions }: History): number[] {
+  return predictions
+    .filter(({ comments }) => comments.some(({ marker }) => marker?.type === type && marker.runId === runId))
+    .map(({ issue }) => issue.number);
+}
+
+/** What a run's follow-up did, for its result. */
+export function followUpSentence(history: History, runId: string): string {
+  const [changed, fixed] = [FOLLOW_UP_COMMENT, FIXED_COMMENT].map((type) =>
+    toldBy(runId, type, history)
+      .map((number) => `#${number}`)
+      .join(", "),
+  );
+  return [
+    fixed && `Recorded ${fixed} as fixed by a commit.`,
+    changed && `Said on ${changed} that the citations no longer hold.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}

@@ -1,0 +1,105 @@
+import * as z from "zod";
+import { daysBetween, utcDay } from "../../../base/clock.ts";
+import { shortHash } from "../../../base/hash.ts";
+import { tryParseJson } from "../../../base/schema.ts";
+import { decodeText, plural } from "../../../base/text.ts";
+import { keys } from "../../../engine/keys.ts";
+import type { StepContext } from "../../../engine/step.ts";
+import type { Entry } from "../../../issues/history.ts";
+import { LABELS } from "../../../issues/labels.ts";
+import type { Ledger } from "../../../issues/ledger.ts";
+import { promptOf } from "../propose/prompt.ts";
+import type { PredictorSettings } from "../settings.ts";
+import type { Sources } from "../sources.ts";
+import { countUnreviewed } from "../track-record.ts";
+import { followUp, followUpSentence } from "./follow-up.ts";
+
+export const LOOK_AGAIN_DAYS = 7;
+
+/** What the last completed run looked at. It is only a cache: without it, the next run looks. */
+const lookedSchema = z.object({ schemaVersion: z.literal(1), day: z.string(), fingerprint: z.string() });
+
+/** What people have done to an issue. Goblin's own posts, and its own closing of one, leave this as it was. */
+function humanPart({ issue, marker, comments }: Entry): unknown[] {
+  const said = comments.filter((comment) => !comment.marker).map(({ id, body }) => [id, body]);
+  const { number, title, body, state, labels } = issue;
+  if (!marker) return [[number, title, body, state, labels.toSorted(), said]];
+  if (marker.type !== "prediction") return said;
+  const closedByGoblin = comments.some((comment) => ["superseded", "twin"].includes(comment.marker?.type ?? ""));
+  const triage = [
+    ...labels.filter((label) => label.toLowerCase() !== LABELS.unreviewed).sort(),
+    ...(state === "closed" && !closedByGoblin ? [state] : []),
+    ...said,
+  ];
+  return triage.length > 0 ? [[number, triage]] : [];
+}
+
+/** A hash of all that a run depends on. `setup` is its prompt, model and settings. */
+export async function fingerprintOf({ main, ops, history, evidence, logs }: Sources, setup: unknown): Promise<string> {
+  const issues = [...history.entries.values()].flatMap(humanPart).map((part) => shortHash(JSON.stringify(part)));
+  const seen = [main.commit, ops?.commit, issues, evidence.map(({ ref }) => ref), await logs?.list(1), setup];
+  return shortHash(JSON.stringify(seen), 32);
+}
+
+function keyOf({ project, formula, step }: StepContext): string {
+  return keys.cache(project.name, `looked/${formula.name}/${step.id}`);
+}
+
+/** The day of a recent run that saw just the same. */
+export async function unchangedSince(context: StepContext, fingerprint: string): Promise<string | undefined> {
+  const stored = await context.store.get(keyOf(context));
+  const looked = stored && tryParseJson(decodeText(stored.body), lookedSchema);
+  if (looked?.fingerprint !== fingerprint) return undefined;
+  return daysBetween(looked.day, context.clock.now()) < LOOK_AGAIN_DAYS ? looked.day : undefined;
+}
+
+export async function rememberLook(context: StepContext, fingerprint: string): Promise<void> {
+  const day = utcDay(new Date(context.startedAt));
+  await context.store.put(keyOf(context), JSON.stringify({ schemaVersion: 1, day, fingerprint }));
+}
+
+const begunSchema = z.object({ followedUp: z.array(z.number()), fingerprint: z.string().optional() });
+export type Begun = z.infer<typeof begunSchema>;
+
+interface Beginning {
+  ledger: Ledger;
+  sources: Sources;
+  settings: PredictorSettings;
+  /** Undefined for the rules alone, which cost nothing and depend on the date. */
+  modelId: string | undefined;
+  experiments: unknown;
+}
+
+/** Follows up, and decides whether there is any point in looking. A run that has begun to look is never skipped later. */
+export async function begin(context: StepContext, beginning: Beginning): Promise<Begun | { skip: string }> {
+  const { ledger, sources, settings, modelId, experiments } = beginning;
+  const saved = context.checkpoint("begun", begunSchema);
+  const earlier = await saved.load();
+  if (earlier) return earlier;
+
+  const followedUp = settings.follow_up && !context.dryRun ? await followUp(context, { ledger, sources }) : [];
+  const skip = (why: string): { skip: string } => ({
+    skip: `${why} ${followUpSentence(ledger.history, context.runId)}`.trim(),
+  });
+  const waiting = countUnreviewed(ledger.history, context.runId);
+  if (waiting >= settings.max_unreviewed) {
+    return skip(
+      `${plural(waiting, "prediction is", "predictions are")} still unreviewed, and max_unreviewed is ` +
+        `${settings.max_unreviewed}, so Goblin did not look for more. Triage one to make room.`,
+    );
+  }
+
+  const { step, formula, project } = context;
+  const setup = [modelId, promptOf(step), settings, formula.contextFiles, experiments, project.runUsd, project.trusted];
+  const fingerprint = modelId && (await fingerprintOf(sources, setup));
+  const maySkip = { always: true, scheduled: context.scheduled, never: false }[settings.skip_unchanged];
+  const since = maySkip && fingerprint && (await unchangedSince(context, fingerprint));
+  if (since) {
+    return skip(
+      `Nothing has changed since the run of ${since}, so the model was not asked. ` +
+        `It looks again after a change, or ${LOOK_AGAIN_DAYS} days after that run.`,
+    );
+  }
+  await saved.save({ followedUp, fingerprint });
+  return { followedUp, fingerprint };
+}

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import type { CommitLog } from "../../../adapters/repo/repo.ts";
+import { shortHash } from "../../../base/hash.ts";
+import { tryParseJson } from "../../../base/schema.ts";
+import { decodeText } from "../../../base/text.ts";
+import { keys } from "../../../engine/keys.ts";
+import type { StepContext } from "../../../engine/step.ts";
+import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
+import type { Finding } from "../../../issues/findings/finding.ts";
+import { findDocuments, unreadDocuments } from "../../leads/documents.ts";
+import { findLeads } from "../../leads/index.ts";
+import { type ContextDocument, LookupsSpentError } from "../../leads/lead.ts";
+import { raisedCases } from "../check/cases.ts";
+import type { Sources } from "../sources.ts";
+import { watchesOf } from "../track-record.ts";
+
+/** On a forge each is a request. */
+export const MAX_COMMIT_LOOKUPS = 50;
+
+const commitSchema = z.object({ sha: z.string(), date: z.string(), author: z.string(), message: z.string() });
+
+/** Answers about one commit's history, which cannot change. */
+const lookupsSchema = z.object({
+  schemaVersion: z.literal(1),
+  commit: z.string(),
+  lists: z.record(z.string(), z.array(commitSchema)),
+  commits: z.record(z.string(), commitSchema.extend({ files: z.array(z.string()) }).nullable()),
+});
+type Lookups = z.infer<typeof lookupsSchema>;
+
+function cappedLog(log: CommitLog, known: Lookups): CommitLog {
+  let left = MAX_COMMIT_LOOKUPS;
+  async function lookUp<T>(answers: Record<string, T>, question: unknown, ask: () => Promise<T>): Promise<T> {
+    const key = JSON.stringify(question);
+    const answer = answers[key];
+    if (answer !== undefined) return answer;
+    if (left-- <= 0) throw new LookupsSpentError();
+    answers[key] = await ask();
+    return answers[key];
+  }
+  return {
+    ...log,
+    list: (query) => lookUp(known.lists, query, () => log.list(query)),
+    get: async (sha) => (await lookUp(known.commits, sha, async () => (await log.get(sha)) ?? null)) ?? undefined,
+  };
+}
+
+/** What code can tell about a project before any model is asked: its planning documents, and the leads. */
+export async function survey(
+  { store, project, formula, clock, redactor, log }: StepContext,
+  { main, ops, history, evidence }: Sources,
+): Promise<{ documents: ContextDocument[]; leads: Finding[] }> {
+  const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
+  for (const repo of ops ? [main, ops] : [main]) {
+    for (const { path, reason } of await unreadDocuments(repo, formula.contextFiles)) {
+      const inOps = mayDisclose(["internal"], logAudience(history.isPublic)) ? path : "A planning document";
+      const place = repo === main ? path : `${inOps} in the ops repository`;
+      log.warn(`${place} was not read: it is ${reason}. Commit it as a plain UTF-8 file.`);
+    }
+  }
+  const key = keys.cache(project.name, "commits");
+  const stored = await store.get(key);
+  const cached = stored && tryParseJson(decodeText(stored.body), lookupsSchema);
+  const known: Lookups =
+    cached?.commit === main.commit ? cached : { schemaVersion: 1, commit: main.commit, lists: {}, commits: {} };
+
+  const open = history.predictions.filter(({ issue }) => issue.state === "open");
+  const failing = new Set(open.flatMap(({ comments }) => comments.flatMap(({ marker }) => marker?.failed ?? [])));
+  const leads = await findLeads({
+    repo: main,
+    log: main.log && cappedLog(main.log, known),
+    documents,
+    issues: project.forge ? [...history.entries.values()].map(({ issue }) => issue) : [],
+    watches: watchesOf(history),
+    evidence,
+    wasRaised: raisedCases({ history, evidence }),
+    isKnownToFail: (check) => failing.has(shortHash(check)),
+    now: clock.now(),
+  });
+  if (main.log) await store.put(key, JSON.stringify(redactor.redactJson(known)));
+  return { documents, leads };
+}

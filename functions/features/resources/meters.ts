@@ -1,0 +1,90 @@
+import pMap from "p-map";
+import * as z from "zod";
+import type { CiQueue } from "../../adapters/forge/delivery.ts";
+import { readJson } from "../../adapters/store/json.ts";
+import { DAY, utcDay } from "../../base/clock.ts";
+import { PermanentError } from "../../base/errors.ts";
+import type { Http } from "../../base/http.ts";
+import { dollars } from "../../base/money.ts";
+import { tryParseJson } from "../../base/schema.ts";
+import { FLEET, keys } from "../../engine/keys.ts";
+import { runResultSchema } from "../../engine/result.ts";
+import { daySpendSchema, totalUsd } from "../../engine/spending.ts";
+import type { StepContext } from "../../engine/step.ts";
+import type { Measurement, Meter } from "./step.ts";
+
+/** Woodpecker's largest page. */
+const NEWEST_PIPELINES = 50;
+
+/** The higher of today and yesterday: early in the morning, today has hardly begun. */
+async function budgetUsed(
+  { store, clock }: StepContext,
+  { scope, capUsd, setting }: { scope: string; capUsd: number | undefined; setting: string },
+): Promise<Measurement> {
+  const days = [0, DAY].map((ago) => utcDay(new Date(clock.now().getTime() - ago)));
+  const spent = await Promise.all(days.map((day) => readJson(store, keys.spend(scope, day), daySpendSchema)));
+  const usd = Math.max(...spent.map((day) => (day ? totalUsd(day) : 0)));
+  if (!capUsd)
+    return {
+      notConfigured:
+        scope === FLEET ? `${setting} is not set.` : `${dollars(usd)} was spent in a day, and ${setting} is not set.`,
+    };
+  return { value: (100 * usd) / capUsd, note: `${dollars(usd)} of $${capUsd}` };
+}
+
+async function brokenRuns({ store, clock, project, formula }: StepContext): Promise<Measurement> {
+  const since = clock.now().getTime() - DAY;
+  const recent = (await store.list(keys.runs(project.name))).filter(
+    ({ modifiedAt }) => Date.parse(modifiedAt) >= since,
+  );
+  const records = await pMap(recent, ({ key }) => readJson(store, key, runResultSchema), { concurrency: 8 });
+  // Counting its own would keep one bad snapshot failing the next for a day.
+  const broken = records.filter((record) => record?.outcome === "error" && record.formula !== formula.name);
+  return { value: broken.length, note: broken.at(-1) && `the latest is ${broken.at(-1)?.runId}` };
+}
+
+/** What the store knows, wherever Goblin runs. */
+export function storeMeters(context: StepContext, fleetDayUsd: number | undefined): Meter[] {
+  const { name, dayUsd } = context.project;
+  const budget = { unit: "% of the day's budget", threshold: "max_budget_percent" } as const;
+  return [
+    {
+      name: "model spend",
+      ...budget,
+      read: () => budgetUsed(context, { scope: name, capUsd: dayUsd, setting: "day_usd" }),
+    },
+    {
+      name: "fleet model spend",
+      ...budget,
+      read: () => budgetUsed(context, { scope: FLEET, capUsd: fleetDayUsd, setting: "fleet_day_usd" }),
+    },
+    { name: "broken runs", unit: "in 24 hours", threshold: "max_broken_runs", read: () => brokenRuns(context) },
+  ];
+}
+
+export function queueMeter(name: string, ask: () => Promise<CiQueue>): Meter {
+  async function read(): Promise<Measurement> {
+    const queue = await ask();
+    return queue.available
+      ? { value: queue.waiting, note: `${queue.running} running` }
+      : { notConfigured: queue.reason };
+  }
+  return { name, unit: "waiting", threshold: "max_ci_waiting", read };
+}
+
+/** The repository's own pipelines, since only an administrator may see the server's queue. */
+export async function woodpeckerQueue(http: Http, repo: string): Promise<CiQueue> {
+  async function get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    const reply = tryParseJson((await http.send({ path })).body.toString(), schema);
+    if (reply === undefined)
+      throw new PermanentError("The server does not answer as Woodpecker 1 or later does. Check woodpecker_url.");
+    return reply;
+  }
+  const { id } = await get(`/api/repos/lookup/${repo}`, z.object({ id: z.number() }));
+  const pipelines = await get(
+    `/api/repos/${id}/pipelines?perPage=${NEWEST_PIPELINES}`,
+    z.array(z.object({ status: z.string() })).nullable(),
+  );
+  const count = (wanted: string): number => (pipelines ?? []).filter(({ status }) => status === wanted).length;
+  return { available: true, waiting: count("pending"), running: count("running") };
+}

@@ -1,0 +1,182 @@
+import { createHash } from "node:crypto";
+import pMap from "p-map";
+import type { Store } from "../../../adapters/store/store.ts";
+import type { Clock } from "../../../base/clock.ts";
+import { plural } from "../../../base/text.ts";
+import { FLEET } from "../../../engine/keys.ts";
+import { listTroubles, type Trouble, type Troubled } from "../../../engine/troubles.ts";
+import { isWaiting } from "../../../issues/findings/withheld.ts";
+import { type ProjectFacts, type ProjectHealth, scoreProjects } from "../scores.ts";
+import { holdsSensitive, type ProjectView, withActivity } from "./activity.ts";
+import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
+import { fleetSection, forecastsSection, recordSection, trendsSection } from "./figures.ts";
+import { badge, type Html, html, leftOut, shown, toText } from "./html.ts";
+import {
+  cardsOf,
+  countDecisions,
+  decisionsSection,
+  draftsOf,
+  draftsSection,
+  earlierSection,
+  needsDecision,
+  waitingOf,
+  withheldOf,
+} from "./predictions.ts";
+import { folded, MAX_RUNS, runsSection } from "./runs.ts";
+import { STYLE } from "./style.ts";
+
+const PROJECTS_AT_ONCE = 4;
+const MAX_WARNINGS = 20;
+const RUNS_EACH_IN_A_FLEET = 10;
+
+export interface ReportSources {
+  store: Store;
+  clock: Clock;
+  projects: readonly ProjectFacts[];
+  /** What the status says is the matter with them. */
+  troubled: readonly Troubled[];
+  /** What a command on the page needs after it. */
+  flags?: string;
+  /** About the configuration. */
+  warnings?: readonly string[];
+}
+
+export interface ReportPage {
+  html: string;
+  /** As at the top of the page. */
+  headline: string;
+  /** Nothing is the matter, and nothing needs a decision. */
+  isAllClear: boolean;
+  /** The worst first. */
+  troubles: (Trouble & { who: string })[];
+  /** How many findings need a decision. */
+  decisions: number;
+  hasSensitive: boolean;
+  projects: (ProjectHealth & { decisions: number; troubles: Trouble[] })[];
+}
+
+const EMPTY = html`<div class="card panel empty">
+  <h2>Get a first prediction</h2>
+  <p>Run <code>goblin run</code> in the project. It needs no key and no forge to start.</p>
+  <p>This page will then show what needs a decision, the evidence for it, and how often Goblin turns out to be right.</p>
+</div>`;
+
+function contentOf(
+  projects: readonly ProjectView[],
+  {
+    now,
+    warnings,
+    shared,
+    flags,
+  }: { now: Date; flags: string; warnings: readonly string[]; shared: readonly Troubled[] },
+): Omit<ReportPage, "projects"> {
+  const setting = { now, flags, isFleet: projects.length > 1 };
+  const scores = scoreProjects(projects);
+  const cards = projects.flatMap(cardsOf);
+  const kept = withheldOf(projects);
+  const [waiting, withheld, decided] = [waitingOf(cards), kept.filter(isWaiting), kept.filter((it) => !isWaiting(it))];
+  const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
+  const questions = projects.flatMap((project) => project.questions);
+  const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
+  const troubled = [...shared, ...projects.map(({ name, troubles }) => ({ project: name, troubles }))];
+  const troubles = listTroubles(troubled);
+  const drafts = projects.flatMap(draftsOf);
+  const isEmpty =
+    !hasRun && cards.length + kept.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
+  const decisions = waiting.length + withheld.length;
+  const hasSensitive = projects.some((project) => holdsSensitive(project, project.history?.predictions ?? []));
+  const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
+  const tally = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
+  const headline = headlineOf(tally);
+  const notices = warnings.slice(0, MAX_WARNINGS).map((text) => html`<p class="notice">${shown(text, 500)}</p>`);
+
+  const all: [id: string, label: string, content: Html][] = [
+    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubled)],
+    ["decide", "Decide", decisions > 0 && decisionsSection(waiting, withheld, setting)],
+    ["drafts", "Dry run", drafts.length > 0 && draftsSection(drafts, setting)],
+    ["projects", "Projects", setting.isFleet && fleetSection(projects, scores)],
+    ["record", "Track record", scores.predictions > 0 && recordSection(scores)],
+    ["trends", "Trends", hasRun && trendsSection(projects, setting)],
+    ["forecasts", "Forecasts", questions.length > 0 && forecastsSection(questions, scores.forecasts, setting)],
+    ["earlier", "Decided", earlier.length + decided.length > 0 && earlierSection(earlier, decided, setting)],
+    ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, setting)],
+  ];
+  const sections = all.filter(([, , content]) => content);
+  const title = projects.length > 1 ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
+  const day = now.toLocaleDateString("en-GB", { dateStyle: "full", timeZone: "UTC" });
+  const body = html`<body>
+    <header>
+      <p class="masthead"><b>Goblin</b><span>${title}</span><time datetime=${now.toISOString()}>${day}, ${now.toISOString().slice(11, 16)} UTC</time></p>
+      <h1>${headline.map(({ text, isAlarm }, index) => [index > 0 && " ", html`<span class=${isAlarm ? "alarm" : undefined}>${text}</span>`])}</h1>
+      ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
+    </header>
+    <main>
+      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that are not for everyone. Do not publish it.</p>`}
+      ${folded(notices, "warning")}
+${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
+      ${isEmpty && EMPTY}
+      ${sections.map(([, , content]) => content)}
+    </main>
+    <footer class="note">${!isEmpty && "Ranges are 95% intervals. "}This page runs no script and loads nothing.</footer>
+  </body>`;
+  return {
+    html: documentOf(tabTitle(title, tally), body),
+    headline: headline.map(({ text }) => text).join(" "),
+    isAllClear: troubles.length + decisions === 0,
+    troubles,
+    decisions,
+    hasSensitive,
+  };
+}
+
+function documentOf(title: string, body: Html): string {
+  const styleHash = createHash("sha256").update(STYLE).digest("base64");
+  const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
+  // The page may be opened by a signed link, which must not reach the sites that it links to.
+  const page = html`<html lang="en">
+    <head>
+      <meta charset="utf-8" />
+      <meta http-equiv="Content-Security-Policy" content=${policy} />
+      <meta http-equiv="x-dns-prefetch-control" content="off" />
+      <meta name="referrer" content="no-referrer" />
+      <meta name="robots" content="noindex" />
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <title>${title}</title>
+      <style dangerouslySetInnerHTML=${{ __html: STYLE }} />
+    </head>
+    ${body}
+  </html>`;
+  return `<!doctype html>${toText(page)}\n`;
+}
+
+/** One self-contained page. It reads the store, and touches nothing else. */
+export async function buildReport({
+  store,
+  clock,
+  projects,
+  troubled,
+  warnings = [],
+  flags = "",
+}: ReportSources): Promise<ReportPage> {
+  const now = clock.now();
+  const mostRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MAX_RUNS;
+  const known = new Map(troubled.map(({ project, troubles }) => [project, troubles]));
+  const views = await pMap(
+    projects,
+    (it) => withActivity(it, { store, now, mostRuns, troubles: known.get(it.name) ?? [] }),
+    {
+      concurrency: PROJECTS_AT_ONCE,
+    },
+  );
+  const health = views.map((view) => {
+    const { name, isStale, faults, troubles } = view;
+    return { name, isStale, faults, decisions: countDecisions(view), troubles };
+  });
+  const shared = troubled.filter(({ project }) => project === FLEET);
+  return { ...contentOf(views, { now, warnings, shared, flags }), projects: health };
+}
+
+/** Takes the place of an earlier page when not even the list of projects can be read. */
+export function troublePage(trouble: Trouble, now: Date): string {
+  return contentOf([], { now, flags: "", warnings: [], shared: [{ project: FLEET, troubles: [trouble] }] }).html;
+}

@@ -1,0 +1,74 @@
+import { dollars } from "../../../base/money.ts";
+import { plural } from "../../../base/text.ts";
+import type { Outcome, RunResult } from "../../../engine/result.ts";
+import type { ProjectView } from "./activity.ts";
+import { badge, fitting, type Html, html, leftOut, link, section, shown, type Tone } from "./html.ts";
+import type { PageContext } from "./predictions.ts";
+
+export const MAX_RUNS = 30;
+const RUNS_BYTES = 200_000;
+const MAX_LISTED = 20;
+const MAX_GIST_LENGTH = 70;
+/** Of a list, before the rest is folded away. */
+const IN_SIGHT = 5;
+
+const OUTCOMES: Record<Outcome, [string, Tone]> = {
+  passed: ["passed", "good"],
+  failed: ["gate failed", "bad"],
+  skipped: ["skipped", "plain"],
+  error: ["broken", "bad"],
+};
+
+function outcomeBadge({ outcome, dryRun }: RunResult): Html {
+  return dryRun && outcome === "passed" ? badge("dry run", "plain") : badge(...OUTCOMES[outcome]);
+}
+
+export function folded(items: readonly Html[], noun: string): Html {
+  const rest = items.slice(IN_SIGHT);
+  const more = html`<details class="rest"><summary>${plural(rest.length, `more ${noun}`)}</summary>${rest}</details>`;
+  return [items.slice(0, IN_SIGHT), rest.length > 0 && more];
+}
+
+function mark({ sensitive }: { sensitive?: boolean | undefined }): Html {
+  return sensitive && [badge("Sensitive", "secret"), " "];
+}
+
+function runCard(run: RunResult, { isFleet }: PageContext): Html {
+  const { filed, rejected, usage } = run;
+  const facts = [
+    `${run.finishedAt.slice(0, 16).replace("T", " ")} UTC`,
+    run.dryRun && run.outcome !== "passed" && "dry run",
+    filed.length > 0 && `${filed.length} filed`,
+    rejected.length > 0 && `${rejected.length} rejected`,
+    usage.costUsd === null ? "cost unknown" : usage.costUsd > 0 && dollars(usage.costUsd),
+  ];
+  const filedItems = filed
+    .slice(0, MAX_LISTED)
+    .map((it) => html`<li>${mark(it)}${link(it.url, `#${it.number}`)} ${shown(it.title, 200)}</li>`);
+  const rejectedItems = rejected
+    .slice(0, MAX_LISTED)
+    .map((it) => html`<li>${mark(it)}${shown(it.title, 200)}<small>${shown(it.reason, 600)}</small></li>`);
+  return html`<details class="card run">
+    <summary>
+      <span>${outcomeBadge(run)}</span>
+      <span><span class="title">${isFleet && `${run.project}: `}${shown(run.formula, 80)}</span> <span class="gist">${shown(run.reason, MAX_GIST_LENGTH)}</span>
+      <span class="facts">${facts.filter(Boolean).map((fact) => html`<span>${fact}</span>`)}</span></span>
+    </summary>
+    <div class="body">
+      ${run.reason.length > MAX_GIST_LENGTH && html`<p>${shown(run.reason, 1000)}</p>`}
+      ${filed.length > 0 && html`<h3>Filed</h3><ul>${filedItems}</ul>`}
+      ${rejected.length > 0 && html`<h3>Rejected, and why</h3><ul>${rejectedItems}</ul>`}
+      ${leftOut(rejected.length - MAX_LISTED, "rejection", "They are in the run's evidence.")}
+      <p class="note"><code>${shown(run.runId, 200)}</code>${run.analyst && ` by ${shown(run.analyst, 80)}`}</p>
+    </div>
+  </details>`;
+}
+
+export function runsSection(projects: readonly ProjectView[], page: PageContext): Html {
+  const runs = projects
+    .flatMap((project) => project.runs)
+    .sort((a, b) => b.finishedAt.localeCompare(a.finishedAt))
+    .slice(0, MAX_RUNS);
+  const cards = fitting(runs, RUNS_BYTES, (run) => runCard(run, page));
+  return section({ id: "runs", title: "Recent runs" }, folded(cards, "run"));
+}

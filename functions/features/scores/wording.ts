@@ -1,0 +1,98 @@
+import { dollars } from "../../base/money.ts";
+import { plural } from "../../base/text.ts";
+import type { Score, Scorecard, Split, Usefulness } from "./scorecard.ts";
+import { type Estimate, estimateOf, MIN_CASES, type Truth } from "./statistics.ts";
+
+// The words for each figure, which the terminal and the page share.
+
+export const percent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
+const decimal = (value: number): string => value.toFixed(3);
+const days = (value: number): string => (value < 1 ? `${(value * 24).toFixed(1)} h` : `${value.toFixed(1)} d`);
+
+export interface WordedFigure {
+  label: string;
+  value: string;
+  /** The interval if there is one, then the n. */
+  basis: string[];
+  tooFew: boolean;
+}
+
+function worded(
+  label: string,
+  { n, value, interval, tooFew }: Estimate,
+  format: (value: number) => string,
+): WordedFigure {
+  const cases = `n = ${n}${tooFew && n > 0 ? ", too few" : ""}`;
+  const basis = interval ? [interval.map(format).join(" to "), cases] : [cases];
+  return { label, value: value === null ? "–" : format(value), basis, tooFew };
+}
+
+export function usefulnessFigures(usefulness: Usefulness): WordedFigure[] {
+  return [
+    worded("Actioned", usefulness.actioned, percent),
+    worded("Watching", usefulness.watching, percent),
+    worded("Dismissed", usefulness.dismissed, percent),
+    worded("Median time to triage", usefulness.daysToTriage, days),
+    worded("Cost per actioned", usefulness.costPerActionedUsd, dollars),
+  ];
+}
+
+export function truthFigures(truth: Truth): WordedFigure[] {
+  return [
+    worded("Stated", estimateOf(truth, "meanProbability"), percent),
+    worded("Came true", estimateOf(truth, "baseRate"), percent),
+    worded("Brier score", estimateOf(truth, "brier"), decimal),
+    worded("Brier of the base rate", estimateOf(truth, "baseRateBrier"), decimal),
+    worded("Gain on the base rate", estimateOf(truth, "gain"), decimal),
+  ];
+}
+
+export function calibrationFigures({ calibration }: Truth): WordedFigure[] {
+  return calibration.map(({ from, to, cameTrue }) =>
+    worded(`Said ${percent(from)} to ${percent(to)}`, cameTrue, percent),
+  );
+}
+
+export const SPLIT_COLUMNS = ["Actioned", "Came true", "Brier score", "Cost per actioned"];
+
+/** In the order of `SPLIT_COLUMNS`. */
+export function splitFigures({ usefulness, truth }: Scorecard): WordedFigure[] {
+  const all = [...usefulnessFigures(usefulness), ...truthFigures(truth)];
+  return SPLIT_COLUMNS.flatMap((column) => all.find(({ label }) => label === column) ?? []);
+}
+
+export function splitsOf({ byKind, byModel, byPrompt }: Score): [by: string, splits: Split[]][] {
+  return [
+    ["Kind", byKind],
+    ["Model", byModel],
+    ["Prompt", byPrompt],
+  ];
+}
+
+const CONFIDENCE = {
+  overconfident: "Overconfident: fewer came true than Goblin said.",
+  underconfident: "Underconfident: more came true than Goblin said.",
+  consistent: "What came true is within chance of what Goblin said.",
+};
+
+export function truthVerdict({ n, confidence, intervals }: Truth): string {
+  if (confidence === "too few") return `Too few to judge: ${n} settled, and it takes ${MIN_CASES}.`;
+  const [low, high] = intervals.gain ?? [0, 0];
+  const skill = low > 0 ? "beat" : high < 0 ? "do worse than" : "cannot yet be told from";
+  return `${CONFIDENCE[confidence]} Its probabilities ${skill} the base rate.`;
+}
+
+export function truthNote({ unsettled }: Scorecard): string {
+  return `Only confirmed and refuted predictions count. Left out: ${unsettled.untested} untested, ${unsettled.inconclusive} inconclusive.`;
+}
+
+export function usefulnessNote({ usefulness: { counts, costUsd, unpriced }, filedByOthers }: Score): string {
+  const sentences = [
+    `Shares are of triaged predictions. Left out: ${counts.unreviewed} unreviewed, ${counts.superseded} superseded`,
+    counts.closed > 0 ? `, ${counts.closed} closed with no verdict` : "",
+    filedByOthers > 0 ? `, ${filedByOthers} filed by others. ` : ". ",
+    `The runs that filed them cost ${dollars(costUsd)}; a run that filed nothing cannot be seen from the forge.`,
+    unpriced > 0 ? ` Costs leave out ${plural(unpriced, "prediction")} from a model with no price.` : "",
+  ];
+  return sentences.join("");
+}

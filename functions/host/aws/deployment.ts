@@ -1,0 +1,55 @@
+import { InputError } from "../../base/errors.ts";
+import { loadDeployment } from "../../config/deployment.ts";
+import {
+  ALLOW_HTTP,
+  checkOwners,
+  checkRoutes,
+  chosenSecrets,
+  modelRoutes,
+  serviceRoutes,
+} from "../../config/destinations.ts";
+import type { Environment } from "../../config/environment.ts";
+import { type MatrixVariables, matrixRoomOf, wantsMatrix } from "../../config/environment.ts";
+import type { Deployment } from "../clients.ts";
+
+export interface AwsDeployment {
+  deployment: Deployment;
+  /** Variables for every function. */
+  endpoints: Record<string, string>;
+  /** Variables for `finish`, when it is to write to a room. */
+  matrix: Record<keyof MatrixVariables, string> | undefined;
+  warnings: string[];
+}
+
+const ENDPOINT_VARIABLES = ["ANTHROPIC_BASE_URL", "GOBLIN_OSV_URL", "GOBLIN_RESEARCH_URL"] as const;
+
+/** The variables that pass from the environment of synthesis to the functions. They end up in the template. */
+function endpointVariables(env: Environment): Record<string, string> {
+  const variables: Record<string, string> = {};
+  for (const name of ENDPOINT_VARIABLES) {
+    const value = env[name]?.trim();
+    if (!value) continue;
+    const url = URL.canParse(value) ? new URL(value) : undefined;
+    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+      throw new InputError(`${name} goes into the template. Set it to an http(s) address with no password or query.`);
+    }
+    variables[name] = value;
+  }
+  const allowed = env[ALLOW_HTTP]?.trim();
+  return allowed ? { ...variables, [ALLOW_HTTP]: allowed } : variables;
+}
+
+/** What synthesis reads from the user's files and environment. No secret's value is read. */
+export function loadAwsDeployment(configFile: string | undefined, env: Environment = process.env): AwsDeployment {
+  const room = wantsMatrix(env) ? matrixRoomOf(env) : undefined;
+  // The CDK is running this folder's code already, with the user's credentials, so there is nothing left to accept.
+  const loaded = loadDeployment({ configFile, env, cwd: process.cwd(), reliesOn: "nothing" });
+  checkOwners(chosenSecrets(loaded.deployment), {});
+  // Any secret can be given a value after the deploy.
+  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env)], env, () => true);
+  return {
+    ...loaded,
+    endpoints: endpointVariables(env),
+    matrix: room && { MATRIX_HOMESERVER: room.homeserver, MATRIX_ROOM_ID: room.roomId },
+  };
+}

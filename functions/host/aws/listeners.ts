@@ -1,0 +1,48 @@
+import { Metrics } from "@aws-lambda-powertools/metrics";
+import { AWS_TIMEOUTS } from "../../base/aws-error.ts";
+import { wantsMatrix } from "../../config/environment.ts";
+import type { Listener, News } from "../../engine/news.ts";
+import type { Outcome, RunResult } from "../../engine/result.ts";
+import type { AwsRuntime } from "./runtime.ts";
+import { METRIC_NAMESPACE, type MetricName } from "./settings.ts";
+
+const OUTCOMES: Record<Outcome, MetricName> = {
+  passed: "RunsPassed",
+  failed: "GatesFailed",
+  skipped: "RunsSkipped",
+  error: "RunsBroken",
+};
+
+export type MetricValues = Partial<Record<MetricName, number>>;
+
+/** One log line, from which CloudWatch takes the metrics. Every dimension is billed, so `about` is only logged. */
+export function publishMetrics(deployment: string, figures: MetricValues, about: Record<string, string> = {}): void {
+  const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: deployment });
+  for (const [name, value] of Object.entries(figures)) metrics.addMetric(name, "None", value);
+  for (const [name, value] of Object.entries(about)) metrics.addMetadata(name, value);
+  metrics.publishStoredMetrics();
+}
+
+export function figuresOf({ outcome, filed, usage }: RunResult): MetricValues {
+  return { [OUTCOMES[outcome]]: 1, IssuesFiled: filed.length, SpendUsd: usage.costUsd ?? 0 };
+}
+
+/** Those of `finish`, the only function that may notify. */
+export function awsListeners({ name, host, settings }: AwsRuntime): Listener[] {
+  const { GOBLIN_TOPIC: topicArn } = settings;
+  const count = ({ result: { runId, project, formula } }: News, figures: MetricValues): void =>
+    publishMetrics(name, figures, { runId, project, formula });
+
+  async function tell(news: News): Promise<void> {
+    const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
+    const channels = {
+      ...(wantsMatrix(settings) && { Matrix: matrixChannel(host, settings) }),
+      ...(topicArn && { SNS: async () => (await import("./sns.ts")).topicNotifier(topicArn, AWS_TIMEOUTS) }),
+    };
+    await notify(host, channels, news).catch((error: unknown) => {
+      count(news, { NotificationsFailed: 1 });
+      throw error;
+    });
+  }
+  return [(news) => count(news, figuresOf(news.result)), tell];
+}

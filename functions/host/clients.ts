@@ -1,0 +1,57 @@
+import * as z from "zod";
+import type { Launcher } from "../adapters/launcher/launcher.ts";
+import type { Sandbox } from "../adapters/sandbox/sandbox.ts";
+import type { Store } from "../adapters/store/store.ts";
+import type { Clock } from "../base/clock.ts";
+import type { Log } from "../base/log.ts";
+import type { Redactor } from "../base/redact.ts";
+import { configSchema } from "../config/config.ts";
+import { formulaSchema } from "../config/formula/formula.ts";
+import type { Listener } from "../engine/news.ts";
+import type { Machine } from "../engine/runtime.ts";
+import type { Meter } from "../features/resources/step.ts";
+import type { Kind } from "./registry.ts";
+
+export const MODEL_KEY = "ANTHROPIC_API_KEY";
+
+/** Configuration and formulas, fixed when a command starts or a stack is deployed. */
+export const deploymentSchema = z.object({ config: configSchema, formulas: z.array(formulaSchema) });
+export type Deployment = z.infer<typeof deploymentSchema>;
+
+/** What differs between a laptop and Lambda. `createEngine` makes the rest from it. */
+export interface Clients {
+  deployment: Deployment;
+  registry: readonly Kind[];
+  store: Store;
+  clock: Clock;
+  log: Log;
+  redactor: Redactor;
+  /** Throws a PermanentError that says where to set the secret, when it has no value. */
+  secret(name: string): Promise<string>;
+  launcher(): Promise<Launcher>;
+  sandbox(formula: string): Promise<Sandbox>;
+  /** The figures of a deployment on AWS. */
+  meters?(): Promise<Meter[]>;
+  /** Who hears of each run that ends. */
+  listeners?: readonly Listener[] | undefined;
+  /** Replacements for the addresses of outside services. */
+  endpoints: { anthropic?: string; osv?: string; research?: string };
+  /** The hosts that may be sent a secret over http://, as GOBLIN_ALLOW_HTTP lists them. */
+  allowHttp?: string | undefined;
+  /** Present for a run on the user's own machine. */
+  local?: {
+    stateFolder: string;
+    /** Read in place of the forge's archive. */
+    repoFolder: string | undefined;
+    useModel: boolean;
+    /** The model keys that a job may use, by name. Without it, `useModel` decides. */
+    jobKeys?: readonly string[] | undefined;
+    machine: Machine;
+  };
+}
+
+type Choice = { model?: string | undefined };
+
+export function modelNameOf(project: Choice, formula: Choice): string {
+  return project.model ?? formula.model ?? "sonnet";
+}

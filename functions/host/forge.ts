@@ -1,0 +1,80 @@
+import type { ForgeCache } from "../adapters/forge/common/connection.ts";
+import type { ListedRepository } from "../adapters/forge/delivery.ts";
+import type { Forge } from "../adapters/forge/forge.ts";
+import type { Clock } from "../base/clock.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import type { Redactor } from "../base/redact.ts";
+import { tryParseJson } from "../base/schema.ts";
+import { decodeText } from "../base/text.ts";
+import type { ForgeSettings } from "../config/config.ts";
+import { keys } from "../engine/keys.ts";
+import type { StepContext } from "../engine/step.ts";
+
+export interface ForgeSurroundings {
+  secret(name: string): Promise<string>;
+  clock: Clock;
+  log: Log;
+  signal?: AbortSignal;
+  /** Is told of the tokens that a back end obtains for itself. */
+  redactor?: Redactor;
+  cache?: ForgeCache;
+}
+
+/** The cache of a project's own repository, in the store. */
+export function forgeCache({ store, project, redactor, log }: StepContext): ForgeCache {
+  const keyOf = (name: string): string => keys.cache(project.name, `forge/${name}`);
+  const goOn = (error: unknown): undefined => void log.warn(`Going on without the forge's cache. ${messageOf(error)}`);
+  return {
+    async get(name, schema) {
+      const stored = await store.get(keyOf(name)).catch(goOn);
+      return stored && tryParseJson(decodeText(stored.body), schema);
+    },
+    async put(name, value) {
+      const text = JSON.stringify(value);
+      // A redacted copy could not stand in for the forge's reply.
+      if (JSON.stringify(redactor.redactJson(value)) === text) await store.put(keyOf(name), text).catch(goOn);
+    },
+  };
+}
+
+/** On AWS the secrets cannot be compared, but Anthropic's keys can be told by how they start. */
+async function forgeToken(name: string, secret: ForgeSurroundings["secret"]): Promise<string> {
+  const token = await secret(name);
+  if (!token.startsWith("sk-ant-")) return token;
+  throw new InputError(`${name} holds a model key, which is never sent to a forge. Set it to the forge's token.`);
+}
+
+/** Loads only the back end that the settings choose. */
+export async function connectForge(settings: ForgeSettings, surroundings: ForgeSurroundings): Promise<Forge> {
+  const { secret, redactor, cache, ...rest } = surroundings;
+  const { api, url, apiUrl, repo } = settings;
+  const options = { url, repo, token: await forgeToken(settings.token, secret), ...rest };
+  switch (api) {
+    case "gitea":
+      return (await import("../adapters/forge/gitea/forge.ts")).giteaForge(options);
+    case "github":
+      return (await import("../adapters/forge/github/forge.ts")).githubForge({ ...options, apiUrl, redactor, cache });
+    case "gitlab":
+      return (await import("../adapters/forge/gitlab/forge.ts")).gitlabForge(options);
+  }
+}
+
+/** Every repository of an organisation, or of a GitLab group, that the token can see. */
+export async function listRepositories(
+  settings: Omit<ForgeSettings, "repo">,
+  org: string,
+  surroundings: Omit<ForgeSurroundings, "cache">,
+): Promise<ListedRepository[]> {
+  const { secret, redactor, ...rest } = surroundings;
+  const { api, url, apiUrl } = settings;
+  const options = { url, org, token: await forgeToken(settings.token, secret), ...rest };
+  switch (api) {
+    case "gitea":
+      return (await import("../adapters/forge/gitea/forge.ts")).giteaRepositories(options);
+    case "github":
+      return (await import("../adapters/forge/github/forge.ts")).githubRepositories({ ...options, apiUrl, redactor });
+    case "gitlab":
+      return (await import("../adapters/forge/gitlab/forge.ts")).gitlabRepositories(options);
+  }
+}

@@ -1,0 +1,151 @@
+import type { LaunchQueue } from "../../adapters/launcher/launcher.ts";
+import type { Clock } from "../../base/clock.ts";
+import { InputError } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import { checkMaxSpend } from "../../base/money.ts";
+import { POLLER } from "../../config/config.ts";
+import { type LocalDeployment, loadDeployment, loadLocalDeployment } from "../../config/deployment.ts";
+import type { Environment } from "../../config/environment.ts";
+import { bindFormula } from "../../config/formula/bind.ts";
+import { keepHome } from "../../config/home.ts";
+import { secretsNamedFor, settingsOf } from "../../config/named-secrets.ts";
+import { driveLocally } from "../../engine/local-driver.ts";
+import type { Execution } from "../../engine/protocol.ts";
+import type { RunResult } from "../../engine/result.ts";
+import { type Clients, type Deployment, MODEL_KEY } from "../clients.ts";
+import { createEngine } from "../ports.ts";
+import { registry } from "../registry.ts";
+import { localClients, localExecutionId, prepareStateFolder } from "./clients.ts";
+
+export interface ModelChoice {
+  formula: string;
+  /** False for `--no-model`. */
+  model?: boolean | undefined;
+  env: Environment;
+  log?: Log | undefined;
+}
+
+/** A forgotten key must not quietly turn a project's adversary into a linter, so on a real forge that is a choice. */
+export function chooseModelUse(
+  deployment: Deployment,
+  { formula, model, env, log }: ModelChoice,
+): { useModel: boolean; jobKeys: string[] } {
+  if (model === false) return { useModel: false, jobKeys: [] };
+  const { formulas, config } = deployment;
+  const isSet = (name: string): boolean => Boolean(env[name]?.trim());
+  const uses = settingsOf(deployment);
+  const own = formulas.filter(({ name }) => name === formula);
+  const asks = own
+    .flatMap(({ steps }) => steps)
+    .some((step) => registry.find(({ name }) => name === step.uses)?.ports.includes("model"));
+
+  const missing = [...(asks ? [MODEL_KEY] : []), ...secretsNamedFor("jobModel", own, uses)].find((key) => !isSet(key));
+  const forge = config.projects[0]?.forge;
+  if (missing && forge) {
+    throw new InputError(`${missing} is not set. Set it, or pass --no-model to run on ${forge.repo} without a model.`);
+  }
+  if (missing) log?.info(`${missing} is not set, so no model is used.`);
+  // Of every formula, since this run may dispatch another.
+  return { useModel: isSet(MODEL_KEY), jobKeys: secretsNamedFor("jobModel", formulas, uses).filter(isSet) };
+}
+
+export interface LocalResult extends RunResult {
+  /** The runs that it dispatched, which have been carried out too. */
+  experiments?: RunResult[];
+}
+
+export function newExecution({ clock }: Clients, formula: string, input: Execution["input"]): Execution {
+  return { id: localExecutionId(), redrives: 0, formula, input, startedAt: clock.now().toISOString() };
+}
+
+/** Drives an execution to its end, and then whatever it dispatched, one at a time. */
+export async function driveWithExperiments(
+  host: Clients & { launches: LaunchQueue },
+  first: Execution,
+  signal: AbortSignal | undefined,
+): Promise<LocalResult> {
+  const engine = createEngine(host);
+  function drive(execution: Execution): Promise<RunResult> {
+    const formula = host.deployment.formulas.find(({ name }) => name === execution.formula);
+    if (!formula) throw new InputError(`There is no formula called "${execution.formula}" any more.`);
+    const { repoFolder, useModel, jobKeys = [] } = host.local ?? {};
+    const local = { repoFolder, noModel: !useModel && jobKeys.length === 0 };
+    return driveLocally({
+      engine,
+      execution: { ...execution, local },
+      formula,
+      clock: host.clock,
+      log: host.log,
+      signal,
+    });
+  }
+
+  const result = await drive(first);
+  const experiments: RunResult[] = [];
+  for (const { formula, input } of host.launches.drain()) {
+    // Their claims name this process, so the poller starts them again once it has gone.
+    if (signal?.aborted) break;
+    experiments.push(await drive(newExecution(host, formula, input)));
+  }
+  return experiments.length > 0 ? { ...result, experiments } : result;
+}
+
+/** The flags of `goblin run`, and where it reads its surroundings. */
+export interface RunOptions {
+  /** A name or a path. `run-predictor` by default. */
+  formula?: string | undefined;
+  project?: string | undefined;
+  repo?: string | undefined;
+  config?: string | undefined;
+  state?: string | undefined;
+  vars?: Record<string, string> | undefined;
+  dryRun?: boolean | undefined;
+  /** False uses the rules alone. */
+  model?: boolean | undefined;
+  /** USD, in place of the project's `run_usd`. */
+  maxSpend?: number | undefined;
+  /** `process.env` by default. */
+  env?: Environment | undefined;
+  cwd?: string | undefined;
+  log?: Log | undefined;
+  clock?: Clock | undefined;
+  /** Stops the run, which then cleans up and ends as an error. */
+  signal?: AbortSignal | undefined;
+}
+
+type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> &
+  Partial<Pick<LocalDeployment, "project" | "homed">>;
+
+/** The poller serves every project of goblin.toml, unless one is chosen. Any other formula is about one. */
+async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: string }): Promise<Loaded> {
+  const { config: configFile, repo: repoFolder, project, state, formula: name } = options;
+  if (name === POLLER && project === undefined && repoFolder === undefined && !env.PROJECT_NAME) {
+    const { deployment, warnings } = loadDeployment({ configFile, env, cwd });
+    const formula = deployment.formulas.find((known) => known.name === POLLER);
+    if (formula && deployment.config.projects.length > 1) return { deployment, formula, warnings, repoFolder };
+  }
+  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd });
+}
+
+/** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
+export async function run(options: RunOptions = {}): Promise<LocalResult> {
+  const { env = process.env, cwd = process.cwd(), vars = {}, dryRun, maxSpend, log, clock, signal } = options;
+  if (maxSpend !== undefined) checkMaxSpend(maxSpend);
+  const loaded = await load(options, { env, cwd });
+  const { project, formula } = loaded;
+  for (const warning of loaded.warnings) log?.warn(warning);
+  const use = project?.formulas[formula.name];
+  if (project && !use?.enabled) {
+    throw new InputError(
+      `${formula.name} is turned off for ${project.name}. To run it anyway: goblin run ${formula.name}`,
+    );
+  }
+  bindFormula(formula, { use, vars, kinds: registry });
+  for (const each of loaded.deployment.config.projects) each.runUsd = maxSpend ?? each.runUsd;
+
+  const analyst = chooseModelUse(loaded.deployment, { formula: formula.name, model: options.model, env, log });
+  const stateFolder = await prepareStateFolder(options.state, cwd);
+  const host = localClients({ loaded, stateFolder, ...analyst, env, log, clock });
+  if (loaded.homed) await keepHome(host.store, loaded.homed);
+  return driveWithExperiments(host, newExecution(host, formula.name, { project: project?.name, vars, dryRun }), signal);
+}

@@ -1,0 +1,219 @@
+import { tmpdir } from "node:os";
+import { isAbsolute, join } from "node:path";
+import type { Rpc } from "../adapters/chain/rpc.ts";
+import type { Forge, Tracker } from "../adapters/forge/forge.ts";
+import type { Launcher } from "../adapters/launcher/launcher.ts";
+import type { LogSource } from "../adapters/logs/logs.ts";
+import type { RepoSource } from "../adapters/repo/repo.ts";
+import type { Sandbox } from "../adapters/sandbox/sandbox.ts";
+import type { Model } from "../agent/model.ts";
+import type { VulnerabilityDatabase } from "../agent/research/osv.ts";
+import type { Tool } from "../agent/tool.ts";
+import { AWS_TIMEOUTS } from "../base/aws-error.ts";
+import { InputError } from "../base/errors.ts";
+import { once } from "../base/once.ts";
+import { type ForgeSettings, isPolled, type LogSettings, type Project } from "../config/config.ts";
+import type { Formula } from "../config/formula/formula.ts";
+import { finish } from "../engine/finish.ts";
+import { invoke } from "../engine/invoke.ts";
+import { FLEET } from "../engine/keys.ts";
+import type { Engine } from "../engine/protocol.ts";
+import type { Runtime } from "../engine/runtime.ts";
+import type { StepContext } from "../engine/step.ts";
+import type { ModelAccess } from "../features/red-team/job.ts";
+import type { Meter } from "../features/resources/step.ts";
+import type { Checkouts } from "../jobs/job.ts";
+import { findPull, openCheckouts, pullNumber } from "./checkouts.ts";
+import { type Clients, MODEL_KEY, modelNameOf } from "./clients.ts";
+import { connectForge, forgeCache } from "./forge.ts";
+
+/** Everything outside the store that a step can touch. Each is built when it is first asked for. */
+export interface Ports {
+  /** Needs the project's forge token. */
+  tracker(): Promise<Tracker>;
+  /** Needs the project's forge token, unless the code is on this machine. */
+  repo(): Promise<{ main: RepoSource; ops: (RepoSource & { isOpenToAll(): Promise<boolean> }) | undefined }>;
+  /** Needs the project's forge token, unless the code is on this machine. */
+  checkouts(): Promise<Checkouts>;
+  /** Runs the project's commands: in a local process, or in the formula's build. */
+  sandbox(): Promise<Sandbox>;
+  /** Needs the model key. Undefined when the run is to use no model. */
+  model(): Promise<Model | undefined>;
+  /** Tools that look outside the project. Needs the model key. */
+  research(): Promise<{ web: Tool[]; markets: Tool[]; vulnerabilities: VulnerabilityDatabase }>;
+  /** Undefined when the project names no agent logs. */
+  logs(): Promise<LogSource | undefined>;
+  /** The formulas that an action may name for this project. */
+  experiments(): Promise<Formula[]>;
+  /** For pull requests, statuses and commits. Undefined when issues are kept in a folder. Needs the forge token. */
+  forges(): Promise<{ main: Forge; ops: Forge | undefined } | undefined>;
+  /** What the project could run out of. Needs the forge token. */
+  meters(woodpeckerUrl: string | undefined): Promise<Meter[]>;
+  /** For a job that calls the model itself, with the key in this secret. Undefined when the run is to use no model. */
+  jobModel(secret: string): Promise<ModelAccess | undefined>;
+  /** A node of a live chain, whose address is in this secret. */
+  rpc(options: { secret: string; batchSize: number }): Promise<Rpc>;
+  /** Starts the dispatchable formulas. */
+  launcher(): Promise<Launcher>;
+  /** The projects whose actions this run polls. Needs every forge token. */
+  fleet(): Promise<Member[]>;
+}
+
+export interface Member {
+  project: Project;
+  ports: Pick<Ports, "tracker" | "forges" | "experiments">;
+}
+
+export type PortName = keyof Ports;
+
+export async function openLogs(settings: LogSettings): Promise<LogSource> {
+  switch (settings.source) {
+    case "folder": {
+      const { folderLogs } = await import("../adapters/logs/folder.ts");
+      return folderLogs(settings.path);
+    }
+    case "s3": {
+      const [{ S3Client }, { s3Logs }] = await Promise.all([
+        import("@aws-sdk/client-s3"),
+        import("../adapters/logs/s3.ts"),
+      ]);
+      // A project's bucket need not be in Goblin's region.
+      const client = new S3Client({ ...AWS_TIMEOUTS, followRegionRedirects: true });
+      return s3Logs({ client, bucket: settings.bucket, prefix: settings.prefix });
+    }
+    case "cloudwatch": {
+      const [{ CloudWatchLogsClient }, { cloudWatchLogs }] = await Promise.all([
+        import("@aws-sdk/client-cloudwatch-logs"),
+        import("../adapters/logs/cloudwatch.ts"),
+      ]);
+      return cloudWatchLogs({ client: new CloudWatchLogsClient(AWS_TIMEOUTS), group: settings.group });
+    }
+  }
+}
+
+/** The dispatchable formulas that a project has enabled, with its own variables as their defaults. */
+function experimentsOf(project: Project, formulas: readonly Formula[]): Formula[] {
+  return formulas.flatMap((formula) => {
+    const use = project.formulas[formula.name];
+    if (!formula.dispatchable || !use?.enabled) return [];
+    const vars = Object.entries(formula.vars).map(([name, variable]) => [
+      name,
+      { ...variable, default: use.vars[name] ?? variable.default },
+    ]);
+    return [{ ...formula, vars: Object.fromEntries(vars) }];
+  });
+}
+
+/** The ports of one invocation. Each loads its code and reads its secret only when a step asks for it. */
+export function createPorts(host: Clients, context: StepContext): Ports {
+  const { project, formula, clock, log, signal, redactor } = context;
+  const { local, endpoints, deployment } = host;
+  const scratchFolder = join(tmpdir(), `goblin-${process.getuid?.() ?? "scratch"}`);
+  const surroundings = { secret: (name: string) => host.secret(name), clock, log, signal, redactor };
+  const connect = (settings: ForgeSettings): Promise<Forge> => connectForge(settings, surroundings);
+
+  const forge = once(() => {
+    if (!project.forge) throw new InputError(`Project ${project.name} has no forge. Set its repo in goblin.toml.`);
+    return connectForge(project.forge, { ...surroundings, cache: forgeCache(context) });
+  });
+
+  async function folderSource(folder: string): Promise<RepoSource> {
+    const { localSource } = await import("../adapters/repo/local.ts");
+    return localSource({ folder, scratchFolder });
+  }
+
+  async function forgeSource(host: Forge, branch?: string): Promise<RepoSource> {
+    const { hostedSource } = await import("../adapters/repo/hosted.ts");
+    return hostedSource({ host, branch, scratchFolder });
+  }
+
+  /** A pull request's commit is read from the forge, since a checkout may not have it. */
+  const mainSource = once(async (): Promise<RepoSource> => {
+    const pr = pullNumber(context);
+    if (pr === undefined && local?.repoFolder) return folderSource(local.repoFolder);
+    const source = await forgeSource(await forge(), project.branch);
+    return pr === undefined ? source : { ...source, pin: async () => (await findPull(await forge(), pr)).commit };
+  });
+
+  const opsForge = once(async () => {
+    const { forge, opsRepo: repo } = project;
+    return forge && repo !== undefined && !isAbsolute(repo) ? connect({ ...forge, repo }) : undefined;
+  });
+
+  async function opsSource(): Promise<Awaited<ReturnType<Ports["repo"]>>["ops"]> {
+    if (project.opsRepo === undefined) return undefined;
+    const hosted = await opsForge();
+    const source = await (hosted ? forgeSource(hosted) : folderSource(project.opsRepo));
+    return { ...source, isOpenToAll: async () => (await hosted?.isOpenToAll?.()) ?? false };
+  }
+
+  const modelName = modelNameOf(project, formula);
+  const model: Ports["model"] = once(async () => {
+    if (local && !local.useModel) return undefined;
+    const [{ createModel }, apiKey] = await Promise.all([import("../agent/model.ts"), host.secret(MODEL_KEY)]);
+    return createModel({ name: modelName, apiKey, baseUrl: endpoints.anthropic, prices: deployment.config.prices });
+  });
+
+  return {
+    tracker: once(async () => {
+      if (project.forge || !local) return forge();
+      const { folderTracker } = await import("../adapters/forge/folder/tracker.ts");
+      return folderTracker({ folder: join(local.stateFolder, project.name, "issues"), clock });
+    }),
+    repo: once(async () => ({
+      main: await mainSource(),
+      ops: await opsSource(),
+    })),
+    checkouts: once(() => openCheckouts(context, { local, main: mainSource, forge, connect, scratchFolder })),
+    sandbox: once(() => host.sandbox(formula.name)),
+    model,
+    research: once(async () => {
+      const [{ osvDatabase }, { readResearchKeys, researchToolsets }] = await Promise.all([
+        import("../agent/research/osv.ts"),
+        import("../agent/research/toolsets.ts"),
+      ]);
+      const searcher = await model();
+      const keys = searcher ? await readResearchKeys((name) => host.secret(name)) : {};
+      const tools = searcher && researchToolsets({ model: searcher, keys, clock, proxyUrl: endpoints.research });
+      return {
+        ...(tools ?? { web: [], markets: [] }),
+        vulnerabilities: osvDatabase({ url: endpoints.osv, clock, log }),
+      };
+    }),
+    logs: once(async () => project.logs && openLogs(project.logs)),
+    experiments: async () => experimentsOf(project, deployment.formulas),
+    forges: async () => project.forge && { main: await forge(), ops: await opsForge() },
+    meters: async (woodpeckerUrl) => (await import("./meters.ts")).openMeters(host, context, { forge, woodpeckerUrl }),
+    async jobModel(secret) {
+      if (local && !(local.jobKeys?.includes(secret) ?? local.useModel)) return undefined;
+      return (await import("./job-model.ts")).openJobModel(host, { name: modelName, secret });
+    },
+    rpc: async (options) => (await import("./rpc.ts")).openRpc(host, context, options),
+    launcher: () => host.launcher(),
+    fleet: async () =>
+      (project.name === FLEET ? deployment.config.projects : [project])
+        .filter((member) => isPolled(member, deployment.formulas))
+        .map((member) => ({ project: member, ports: createPorts(host, { ...context, project: member }) })),
+  };
+}
+
+export function createEngine(host: Clients): Engine {
+  const runtime: Runtime<Ports> = {
+    config: host.deployment.config,
+    formulas: host.deployment.formulas,
+    kinds: host.registry,
+    store: host.store,
+    clock: host.clock,
+    log: host.log,
+    redactor: host.redactor,
+    ports: (context) => createPorts(host, context),
+    // Local runs share one machine. On AWS each build has its own.
+    groupScope: (project) => (host.local ? FLEET : project.name),
+    machine: host.local?.machine,
+    listeners: host.listeners,
+  };
+  return {
+    invoke: (invocation) => invoke(runtime, invocation),
+    finish: (execution, ending) => finish(runtime, execution, ending),
+  };
+}

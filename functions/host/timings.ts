@@ -1,0 +1,28 @@
+import type { Project } from "../config/config.ts";
+import { isPolled, POLLER } from "../config/config.ts";
+import type { Formula } from "../config/formula/formula.ts";
+import { isFleetWide } from "../engine/identity.ts";
+import { FLEET } from "../engine/keys.ts";
+import type { Timing } from "./aws/settings.ts";
+import type { Deployment } from "./clients.ts";
+import { registry } from "./registry.ts";
+
+/** The projects that have the formula enabled. */
+export function usersOf(formula: Formula, { config, formulas }: Deployment): Project[] {
+  return config.projects.filter((project) =>
+    formula.name === POLLER ? isPolled(project, formulas) : project.formulas[formula.name]?.enabled,
+  );
+}
+
+/** The schedules that a deploy would make. A formula that serves the fleet has one: that of its first project. */
+export function timingsOf(deployment: Deployment): Timing[] {
+  return deployment.formulas.flatMap((formula) => {
+    const timings = usersOf(formula, deployment).flatMap((project) => {
+      const cron = project.formulas[formula.name]?.schedule ?? formula.schedule;
+      return cron ? [{ project: project.name, formula: formula.name, cron }] : [];
+    });
+    return isFleetWide(formula, registry)
+      ? timings.slice(0, 1).map((first) => ({ ...first, project: FLEET }))
+      : timings;
+  });
+}

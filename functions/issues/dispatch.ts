@@ -1,0 +1,135 @@
+import type { Launch, Launcher } from "../adapters/launcher/launcher.ts";
+import { MINUTE } from "../base/clock.ts";
+import { didYouMean } from "../base/problem.ts";
+import { clip } from "../base/text.ts";
+import type { Formula } from "../config/formula/formula.ts";
+import { assignmentFault } from "../config/formula/variables.ts";
+import { actionRunId } from "../engine/identity.ts";
+import { DEFAULT_TIMEOUT_MINUTES } from "../engine/protocol.ts";
+import type { Dispatched, Filed } from "../engine/result.ts";
+import type { StepContext } from "../engine/step.ts";
+import { readRequest } from "./action.ts";
+import { claimStart } from "./claims.ts";
+import type { Entry, History } from "./history.ts";
+import { code, inertLine } from "./inert.ts";
+import type { Ledger } from "./ledger.ts";
+import { requestKey } from "./results.ts";
+import { STARTED_COMMENT } from "./verdict.ts";
+
+export interface Admitted {
+  formula: Formula;
+  vars: Record<string, string>;
+}
+
+export interface Rules {
+  history: History;
+  /** Everyone known to have edited the issue, or asked for it to be run. */
+  editors: readonly string[];
+  /** The dispatchable formulas that the project has enabled. */
+  formulas: readonly Formula[];
+}
+
+/** What an action may run, or why it may not. An issue chooses a formula and its variables, and never a command. */
+export function admitAction(entry: Entry, { history, editors, formulas }: Rules): Admitted | { fault: string } {
+  if (!history.trusts(entry.issue.author)) {
+    return { fault: "Its author has no write access here. A maintainer who wants it run can file it again." };
+  }
+  if (!editors.every(history.trusts)) {
+    return {
+      fault:
+        "Someone without write access has edited it, labelled it or reopened it. A maintainer who wants it run can file it again.",
+    };
+  }
+  const request = readRequest(entry);
+  if ("fault" in request) return request;
+
+  const names = formulas.map(({ name }) => name);
+  const formula = formulas.find(({ name }) => name.toLowerCase() === request.formula.toLowerCase());
+  if (!formula) {
+    const asked = clip(request.formula, 80);
+    const choice = didYouMean(asked, names) || (names.length > 0 ? ` These can: ${names.join(", ")}.` : "");
+    return { fault: `"${asked}" is not a formula that can be dispatched for this project.${choice}` };
+  }
+  const { focus } = request;
+  const vars = { ...(focus && Object.hasOwn(formula.vars, "focus") && { focus }), ...request.vars };
+  const given = new Map(Object.entries(vars));
+  for (const name of new Set([...given.keys(), ...Object.keys(formula.vars)])) {
+    const fault = assignmentFault(formula, name, given.get(name) ?? formula.vars[name]?.default ?? "");
+    if (fault) return { fault: fault.cause };
+  }
+  return { formula, vars };
+}
+
+/** A local run may first have to wait for the others that its process has queued. */
+const QUEUE_HOURS = 6;
+
+export interface Dispatcher {
+  context: StepContext;
+  ledger: Ledger;
+  launcher: Launcher;
+  /** The dispatchable formulas that the project has enabled. */
+  formulas: readonly Formula[];
+}
+
+/** Claims, announces and starts one attempt at an action. Undefined when another run claimed it first. */
+export async function startAction(
+  { context, ledger, launcher }: Dispatcher,
+  { entry, formula, vars, attempt, after }: Admitted & { entry: Entry; attempt: number; after: number },
+): Promise<Dispatched | undefined> {
+  const project = context.project.name;
+  const action = entry.issue.number;
+  const runId = actionRunId(project, action, attempt);
+  const launch: Launch = {
+    formula: formula.name,
+    runId,
+    input: { project, action, attempt, byBot: entry.marker !== undefined, vars },
+  };
+  const now = context.clock.now();
+  const minutes = (formula.timeoutMinutes ?? DEFAULT_TIMEOUT_MINUTES) + QUEUE_HOURS * 60;
+  const mine = {
+    attempt,
+    runId,
+    by: context.runId,
+    handle: launcher.handleOf(launch),
+    claimedAt: now.toISOString(),
+    expiresAt: new Date(now.getTime() + minutes * MINUTE).toISOString(),
+  };
+  const start = await claimStart(context, { action, after, start: mine });
+  // A step that died after its claim finds that claim its own, and goes on.
+  if (start.by !== context.runId || start.attempt !== attempt) return undefined;
+
+  const text =
+    attempt === 1
+      ? `Goblin is running ${code(formula.name)}.`
+      : `Goblin is running ${code(formula.name)} again (attempt ${attempt}).`;
+  await ledger.comment(action, text, { type: STARTED_COMMENT, runId, key: requestKey(entry, runId) });
+  await launcher.start(launch);
+  context.log.info(`Started ${formula.name} for #${action}.`);
+  return { project, action, formula: formula.name, runId };
+}
+
+/** Says why an action is not run, once in its life. */
+export async function refuseAction({ context, ledger }: Dispatcher, action: number, fault: string): Promise<void> {
+  const marker = { type: "refused", runId: actionRunId(context.project.name, action), key: `action-${action}` };
+  await ledger.comment(action, `Goblin will not run this action. ${inertLine(context.redactor.redact(fault))}`, marker);
+}
+
+/** Starts the actions that this run has just filed, unless the project leaves them to a runner of its own. */
+export async function dispatchFiled(
+  filed: readonly Filed[],
+  { context, ledger, formulas, launcher }: Omit<Dispatcher, "launcher"> & { launcher(): Promise<Launcher> },
+): Promise<void> {
+  const dispatched: Dispatched[] = [];
+  for (const { type, number } of context.project.dispatch ? filed : []) {
+    const entry = ledger.history.entries.get(number);
+    if (type !== "action" || entry?.issue.state !== "open") continue;
+    const admitted = admitAction(entry, { history: ledger.history, editors: [], formulas });
+    if ("fault" in admitted) continue;
+    const started = await startAction(
+      { context, ledger, formulas, launcher: await launcher() },
+      { ...admitted, entry, attempt: 1, after: 0 },
+    );
+    if (started) dispatched.push(started);
+  }
+  if (dispatched.length > 0) await context.report({ dispatched });
+}

@@ -1,0 +1,39 @@
+import * as z from "zod";
+import { orElse } from "../../agent/answer.ts";
+import { citationSourceSchema } from "../marker.ts";
+
+export const citationSchema = z.object({
+  source: citationSourceSchema,
+  ref: z.string().describe("A path, glob, commit id, issue number, evidence or log name, or URL."),
+  quote: orElse(z.string(), "").describe(
+    "Text copied exactly from the source. For search, the pattern. For absent, empty.",
+  ),
+});
+export type Citation = z.infer<typeof citationSchema>;
+
+export const findingSchema = z.object({
+  key: z.string().describe("A slug for the root cause, the same whenever that cause is found."),
+  kind: z.enum(["challenge", "gap", "risk"]),
+  title: z.string(),
+  observation: z.string(),
+  theory: z.string(),
+  probability: z.number().describe("From 0 to 1: the chance that the theory is true."),
+  suggestedAction: orElse(z.string(), ""),
+  supersedes: z.number().nullable().default(null),
+  sensitive: orElse(z.boolean(), false),
+  citations: z.array(citationSchema),
+  test: z
+    .object({
+      formula: z.string(),
+      focus: orElse(z.string(), ""),
+      expect: z.string().nullish().describe("The exact name of the one check that fails if the theory holds."),
+      vars: orElse(z.array(z.object({ name: z.string(), value: z.string() })), []),
+    })
+    .nullable()
+    .default(null),
+});
+export type Finding = z.infer<typeof findingSchema>;
+
+/** Ranges and lengths are left to the gate, so that one bad finding does not cost the others. */
+export const planSchema = z.object({ summary: orElse(z.string(), ""), findings: z.array(findingSchema) });
+export type Plan = z.infer<typeof planSchema>;

@@ -1,0 +1,71 @@
+import type { Comment } from "../adapters/forge/forge.ts";
+import { MINUTE } from "../base/clock.ts";
+import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
+import { splitMarker } from "./marker.ts";
+import type { Mirror } from "./mirror.ts";
+import { STATUSES, type Status, type Triage, triageOf } from "./triage.ts";
+import { type Entries, type Entry, readEntries } from "./trust.ts";
+import { type Settlement, settlement } from "./verdict.ts";
+
+export type { Entry, Remark } from "./trust.ts";
+
+export interface Prediction extends Entry, Triage {
+  settled: Settlement | undefined;
+}
+
+export interface History extends Entries {
+  isPublic: boolean;
+  /** Goblin's, and those filed by hand or by another tool. Oldest first. */
+  predictions: readonly Prediction[];
+}
+
+function isPrediction({ issue, marker }: Entry): boolean {
+  return marker ? marker.type === "prediction" : hasPredictionLabel(issue);
+}
+
+export function readHistory(mirror: Mirror, alsoTrusted: readonly string[]): History {
+  const { entries, trusts } = readEntries(mirror, alsoTrusted);
+  const predictions = [...entries.values()].filter(isPrediction).map((entry) => {
+    const believed = entry.comments.filter((comment) => comment.trusted);
+    return { ...entry, ...triageOf(entry, believed), settled: settlement(believed) };
+  });
+  return { isPublic: mirror.isPublic, entries, predictions, trusts };
+}
+
+/** What a model may read. Whatever it reads, it may repeat in an issue that everyone can see. */
+export function withoutConfidential(history: History): History {
+  const isOpenToAll = ({ issue }: Entry): boolean => !issue.confidential;
+  const entries = new Map([...history.entries].filter(([, entry]) => isOpenToAll(entry)));
+  return { ...history, entries, predictions: history.predictions.filter(isOpenToAll) };
+}
+
+/** Goblin comments and then closes. This tells a closing that was interrupted from an issue that has been reopened. */
+export function isLastChange({ createdAt }: Comment, { issue }: Entry): boolean {
+  return Date.parse(issue.updatedAt) - Date.parse(createdAt) < MINUTE;
+}
+
+/** The one kind of issue that a plan may close. */
+export function isOwnWatch({ issue, marker, comments }: Entry): boolean {
+  if (issue.state !== "open" || marker?.type !== "prediction" || !hasLabel(issue, LABELS.watching)) return false;
+  // The label stays when someone says that it is fixed, and superseding would erase their verdict.
+  const byPeople = comments.filter((comment) => comment.trusted && !comment.marker);
+  return triageOf({ issue }, byPeople).status === "watching";
+}
+
+/** A stranger's issue dressed up as one of Goblin's. It has no effect on anything. */
+export function isForgery({ issue, trusted }: Entry): boolean {
+  return !trusted && splitMarker(issue.body).tag !== undefined;
+}
+
+export function countByStatus(history: History): Record<Status, number> {
+  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0, closed: 0 };
+  for (const { status } of history.predictions) counts[status]++;
+  return counts;
+}
+
+/** `2 unreviewed, 1 dismissed`, or `none`. */
+export function describeCounts(history: History): string {
+  const counts = countByStatus(history);
+  const parts = STATUSES.filter((status) => counts[status] > 0).map((status) => `${counts[status]} ${status}`);
+  return parts.join(", ") || "none";
+}

@@ -1,0 +1,184 @@
+import * as z from "zod";
+import type { Delivery } from "../adapters/forge/delivery.ts";
+import type { Comment, Issue, Label, Tracker } from "../adapters/forge/forge.ts";
+import type { StepContext } from "../engine/step.ts";
+import { assertDisclosable, type Basis, issueAudience, repositoryAudience } from "./disclosure.ts";
+import { DUPLICATE_COMMENT, findDuplicates, standingCopy } from "./duplicates.ts";
+import type { History } from "./history.ts";
+import { findLabel, NEEDED_LABELS } from "./labels.ts";
+import { type Marker, readMarker, samePost, withMarker } from "./marker.ts";
+import type { Mirror } from "./mirror.ts";
+import { loadMirror, syncMirror } from "./mirror.ts";
+import { ForgeView, Writer } from "./writer.ts";
+
+/** An issue to file. Its text must already be inert. */
+export interface Filing {
+  title: string;
+  text: string;
+  label: string;
+  marker: Marker;
+  confidential?: boolean;
+  /** What its words rest on. */
+  basis?: readonly Basis[];
+}
+
+const openedSchema = z.object({ forWriting: z.boolean() });
+
+/** A project's memory on its forge, and the only way to write there. Each write happens once, however often it is asked for. */
+export class Ledger {
+  readonly #runId: string;
+  readonly #tracker: Tracker;
+  readonly #reading: ForgeView;
+  readonly #writer: Writer;
+  #justRead = false;
+
+  private constructor(context: StepContext, tracker: Tracker, mirror: Mirror) {
+    this.#runId = context.runId;
+    this.#tracker = tracker;
+    this.#reading = new ForgeView(context, tracker, mirror);
+    this.#writer = new Writer(context, this.#reading);
+  }
+
+  /** The first step of a run to open it reads the forge, and checks the token and labels if it means to write. */
+  static async open(context: StepContext, tracker: Tracker, access: "read" | "write"): Promise<Ledger> {
+    const opened = context.shared(`ledger-${context.project.name}`, openedSchema);
+    const [before, stored] = await Promise.all([opened.load(), loadMirror(context)]);
+    const mustCheck = access === "write" && !context.dryRun && !before?.forWriting;
+    if (before && stored && !mustCheck) return new Ledger(context, tracker, stored);
+
+    if (mustCheck) await tracker.checkWriteAccess();
+    const ledger = new Ledger(context, tracker, await syncMirror(context, tracker, stored));
+    ledger.#justRead = true;
+    if (mustCheck) {
+      await ledger.#writer.settleLeftOver();
+      await ledger.#mergeDuplicateLabels();
+      for (const { name } of NEEDED_LABELS) await ledger.#ensureLabel(name);
+    }
+    await opened.save({ forWriting: mustCheck || before?.forWriting === true });
+    return ledger;
+  }
+
+  /** For a step that writes at once, on what it reads now. */
+  static async current(context: StepContext, tracker: Tracker): Promise<Ledger> {
+    const ledger = await Ledger.open(context, tracker, "read");
+    await (ledger.#justRead ? ledger.#writer.settleLeftOver() : ledger.refresh());
+    return ledger;
+  }
+
+  get history(): History {
+    return this.#reading.history;
+  }
+
+  /** Catches up with the forge. Call it before deciding what to write. */
+  async refresh(): Promise<void> {
+    if (!(await this.#writer.settleLeftOver())) await this.#reading.reread();
+  }
+
+  /** Makes `history.trusts` current for whether all of these may write. What it knows of them can be days old. */
+  recheck(logins: readonly string[]): Promise<void> {
+    return this.#reading.recheck(logins);
+  }
+
+  async file({ title, text, label, marker, confidential, basis = [] }: Filing): Promise<Issue> {
+    const body = withMarker(text, marker);
+    const labels = [await this.#ensureLabel(label)];
+    const find = (): Issue | undefined =>
+      standingCopy(this.history, (entry) => samePost(entry.marker, marker) || entry.issue.body === body)?.issue;
+    const write = async (): Promise<Issue> => {
+      assertDisclosable(basis, confidential ? "confidential" : repositoryAudience(this.history.isPublic), "an issue");
+      const issue = await this.#tracker.createIssue({ title, body, labels, ...(confidential && { confidential }) });
+      this.#reading.note({ issues: [...this.#reading.mirror.issues, issue] });
+      return issue;
+    };
+    const issue = await this.#writer.once({ what: `${marker.type} ${marker.key}`, find, write });
+    await this.#reading.postedAs(issue.author);
+    // A create that seemed lost may have got in just ahead, and what follows must name the copy that will stay.
+    if (await this.#writer.hasDoubts()) await this.#reading.reread();
+    return find() ?? issue;
+  }
+
+  /** `text` must already be inert. `basis` is what it rests on, if not only on what Goblin has done on that issue. */
+  async comment(number: number, text: string, marker: Marker, basis: readonly Basis[] = []): Promise<void> {
+    assertDisclosable(basis, issueAudience(this.history.entries.get(number), this.history), `a comment on #${number}`);
+    const body = withMarker(text, marker);
+    const comment = await this.#writer.once({
+      what: `${marker.type} comment on #${number}`,
+      find: () => this.#reading.mirror.comments.find((it) => it.issue === number && this.#isPost(it, body, marker)),
+      write: () => this.#tracker.createComment(number, body),
+    });
+    const { comments } = this.#reading.mirror;
+    if (!comments.includes(comment)) this.#reading.note({ comments: [...comments, comment] });
+    await this.#reading.postedAs(comment.author);
+  }
+
+  async commentOnPull(
+    forge: Delivery,
+    number: number,
+    post: { text: string; marker: Marker; basis: readonly Basis[] },
+  ): Promise<void> {
+    assertDisclosable(post.basis, repositoryAudience(this.history.isPublic), `a comment on pull request ${number}`);
+    const body = withMarker(post.text, post.marker);
+    await this.#writer.once({
+      what: `${post.marker.type} comment on pull request ${number}`,
+      find: async () => (await forge.commentsOnPull(number)).find((it) => this.#isPost(it, body, post.marker)),
+      write: () => forge.createPullComment(number, body),
+    });
+  }
+
+  async close(number: number): Promise<void> {
+    await this.#writer.once({
+      what: `closing #${number}`,
+      find: () => this.history.entries.get(number)?.issue.state === "closed" || undefined,
+      write: () => this.#tracker.closeIssue(number).then(() => true),
+    });
+    const { issues } = this.#reading.mirror;
+    this.#reading.note({ issues: issues.map((it) => (it.number === number ? { ...it, state: "closed" } : it)) });
+  }
+
+  /** Puts its own writes in the stored mirror, for the page and the scores, which may read that without the forge. */
+  save(): Promise<void> {
+    return this.#reading.keep({});
+  }
+
+  /** A create that seemed lost may arrive beside the one that replaced it, and so may that of a run with another store. */
+  async closeDuplicates(): Promise<void> {
+    if (findDuplicates(this.history).length === 0) return;
+    await this.refresh();
+    for (const { duplicate, kept } of findDuplicates(this.history)) {
+      const { number } = duplicate.issue;
+      // The other run may be closing this one's issue at this moment, so only the later of the two gives way now.
+      const isRival = kept.marker?.runId === this.#runId && duplicate.marker?.runId !== this.#runId;
+      if (isRival && duplicate.marker?.type === "prediction" && number < kept.issue.number) continue;
+      // The comment comes first: it is what tells this closing from a person's.
+      const marker = { type: DUPLICATE_COMMENT, runId: duplicate.marker?.runId ?? "", key: String(number) };
+      await this.comment(number, `Superseded by #${kept.issue.number}: this was filed twice.`, marker);
+      await this.close(number);
+    }
+  }
+
+  /** A stranger can guess a marker, but cannot know the whole text unless it has been posted. */
+  #isPost(comment: Comment, body: string, marker: Marker): boolean {
+    return comment.body === body || (this.history.trusts(comment.author) && samePost(readMarker(comment.body), marker));
+  }
+
+  /** Two first runs at once each make every label. */
+  async #mergeDuplicateLabels(): Promise<void> {
+    const { labels } = this.#reading.mirror;
+    const doubled = NEEDED_LABELS.filter(({ name }) => labels.filter((label) => label.name === name).length > 1);
+    if (doubled.length === 0 || !this.#tracker.mergeDuplicateLabels) return;
+    await this.#tracker.mergeDuplicateLabels(doubled);
+    await this.#reading.reread();
+  }
+
+  async #ensureLabel(name: string): Promise<Label> {
+    const wanted = NEEDED_LABELS.find((label) => label.name === name) ?? { name, color: "#8c959f", description: "" };
+    const label = await this.#writer.once({
+      what: `label ${name}`,
+      find: () => findLabel(this.#reading.mirror.labels, name),
+      write: () => this.#tracker.createLabel(wanted),
+    });
+    const { labels } = this.#reading.mirror;
+    if (!labels.includes(label)) await this.#reading.keep({ labels: [...labels, label] });
+    return label;
+  }
+}

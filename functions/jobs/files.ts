@@ -1,0 +1,98 @@
+import { stripVTControlCharacters } from "node:util";
+import pMap from "p-map";
+import {
+  type FileRole,
+  fileName,
+  type JobResult,
+  jobResultSchema,
+  LOG_FILE,
+  limitsOf,
+  MAX_LOG_BYTES,
+  MAX_RESULT_BYTES,
+  RESULT_FILE,
+} from "../adapters/sandbox/job.ts";
+import type { Inbox } from "../adapters/sandbox/sandbox.ts";
+import { utcDay } from "../base/clock.ts";
+import type { Redactor } from "../base/redact.ts";
+import { tryParseJson } from "../base/schema.ts";
+import { decodeText, tryDecodeText } from "../base/text.ts";
+import { keys } from "../engine/keys.ts";
+import type { StepContext } from "../engine/step.ts";
+import type { ReportFile } from "./judge.ts";
+
+const READS_AT_ONCE = 4;
+
+/** A job that left no sound result is one with a fault. */
+export async function readResult(inbox: Inbox): Promise<JobResult> {
+  const bytes = await inbox.read(RESULT_FILE, MAX_RESULT_BYTES);
+  const result = bytes && tryParseJson(decodeText(bytes), jobResultSchema);
+  const fault = bytes ? "The job left a result that Goblin's runner did not write." : inbox.ending;
+  return result ?? { schemaVersion: 1, fault, commands: [], files: [], leftOut: { report: 0, artifact: 0 } };
+}
+
+/** Holds the files to their limits again, whatever the job claims. Undefined stands for one that is missing or over. */
+function eachFile<T>(
+  { inbox, result, role }: { inbox: Inbox; result: JobResult; role: FileRole },
+  use: (file: ReportFile & { index: number }) => Promise<T> | T,
+): Promise<(T | undefined)[]> {
+  const files = result.files.flatMap((file, index) => (file.role === role ? [{ name: file.name, index }] : []));
+  let room = limitsOf(role).bytes;
+  const readOne = async (file: { name: string; index: number }, nth: number): Promise<T | undefined> => {
+    const content = nth < limitsOf(role).files ? await inbox.read(fileName(file.index), room) : undefined;
+    if (!content || content.length > room) return undefined;
+    room -= content.length;
+    return use({ ...file, content });
+  };
+  return pMap(files, readOne, { concurrency: READS_AT_ONCE });
+}
+
+export async function readReportFiles(
+  inbox: Inbox,
+  result: JobResult,
+  role: FileRole = "report",
+): Promise<{ files: ReportFile[]; lost: number }> {
+  const read = await eachFile({ inbox, result, role }, (file) => file);
+  const files = read.filter((file) => file !== undefined);
+  return { files, lost: read.length - files.length };
+}
+
+/** A name that any store takes, and that no reader of evidence takes for evidence. */
+function attachmentName(name: string, index: number): string {
+  const plain = name.replace(/[^\w.-]+/g, "_").slice(-120);
+  return `${index + 1}-${plain}${/\.json$/i.test(plain) ? ".txt" : ""}`;
+}
+
+/** Text in any encoding loses its secrets. Anything else, and text with none, stays byte for byte. */
+function scrubbed(content: Uint8Array, redactor: Redactor): Uint8Array | string {
+  const changed = (text: string): string | undefined => {
+    const clean = redactor.redact(text);
+    return clean === text ? undefined : clean;
+  };
+  const text = tryDecodeText(content);
+  if (text !== undefined) return changed(text) ?? content;
+  // Without its zero bytes, ASCII is spelled alike in the encodings that are not read.
+  const narrow = changed(Buffer.from(content).toString("latin1").replaceAll("\0", ""));
+  const kept = narrow === undefined ? content : Buffer.from(narrow, "latin1");
+  // A secret that is not ASCII, in text with a damaged byte.
+  return changed(decodeText(kept)) ?? kept;
+}
+
+/** Stores the log and the artifacts beside the evidence, and returns their keys, the log's first. */
+export async function keepAttachments(
+  { store, project, redactor, startedAt }: StepContext,
+  { inbox, result, category, attempt }: { inbox: Inbox; result: JobResult; category: string; attempt: string },
+): Promise<string[]> {
+  const folder = `${keys.evidence(project.name)}${category}/${utcDay(new Date(startedAt))}-files-${attempt}/`;
+  async function keep(name: string, content: Uint8Array | string): Promise<string> {
+    await store.put(folder + name, content, { ifAbsent: true });
+    return folder + name;
+  }
+  const log = await inbox.read(LOG_FILE, MAX_LOG_BYTES);
+  const kept = [
+    log && (await keep("output.log", redactor.redact(stripVTControlCharacters(decodeText(log).replaceAll("\0", ""))))),
+    ...(await eachFile({ inbox, result, role: "artifact" }, ({ name, index, content }) =>
+      keep(attachmentName(redactor.redact(name), index), scrubbed(content, redactor)),
+    )),
+  ];
+  return kept.filter((key) => key !== undefined);
+}

@@ -1,7 +1,0 @@
-import { SNSClient, type SNSClientConfig } from "@aws-sdk/client-sns";
-import type { Notifier } from "../../notify/notifier.ts";
-import { snsNotifier } from "../../notify/sns.ts";
-
-export function topicNotifier(topicArn: string, config: SNSClientConfig): Notifier {
-  return snsNotifier({ client: new SNSClient(config), topicArn });
-}

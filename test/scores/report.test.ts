@@ -1,0 +1,225 @@
+import { afterAll, expect, test } from "vitest";
+import type { Store } from "../../functions/adapters/store/store.ts";
+import { readQuestions } from "../../functions/features/forecast/questions.ts";
+import { buildReport } from "../../functions/features/scores/page/page.ts";
+import type { History } from "../../functions/issues/history.ts";
+import { type Marker, withMarker } from "../../functions/issues/marker.ts";
+import { VERDICT_RULE } from "../../functions/issues/verdict.ts";
+import { fakeClock } from "../support/clock.ts";
+import { historyOf, type IssueSeed } from "../support/history.ts";
+import { memoryStore } from "../support/memory-store.ts";
+import { serve } from "../support/server.ts";
+import { launchChromium } from "./browser.ts";
+import { exampleHistory, fillStore, NOW, putEvidence, putForecast, putRun } from "./example.ts";
+
+const browser = await launchChromium();
+const page = await browser.newPage();
+const complaints: string[] = [];
+page.on("console", (message) => complaints.push(message.text()));
+let served = "";
+const requests: string[] = [];
+const site = await serve(({ url = "" }, response) => {
+  requests.push(url);
+  response.writeHead(200, { "content-type": "text/html" }).end(served);
+});
+afterAll(() => Promise.all([browser.close(), site.stop()]));
+
+async function build(store: Store, histories: Record<string, History>) {
+  const projects = Object.entries(histories).map(async ([name, history]) => {
+    return { name, history, isStale: false, faults: [], questions: await readQuestions({ store, project: name }) };
+  });
+  return buildReport({ store, clock: fakeClock(NOW), troubled: [], projects: await Promise.all(projects) });
+}
+
+async function open({ html }: { html: string }, width = 1200) {
+  served = html;
+  requests.length = 0;
+  complaints.length = 0;
+  await page.setViewportSize({ width, height: 800 });
+  await page.goto(`${site.url}/page`);
+}
+
+const texts = (selector: string) => page.locator(selector).allTextContents();
+const unfold = () => page.evaluate("document.querySelectorAll('details').forEach((it) => { it.open = true; })");
+const overflow = () => page.evaluate("document.documentElement.scrollWidth - innerWidth");
+const marked = (text: string, marker: Partial<Marker>) =>
+  withMarker(text, { type: "prediction", runId: "r", key: "k", ...marker });
+const result = (verdict: string) => marked("It ran.", { type: "result", verdict, rule: VERDICT_RULE });
+const filed = (title: string, probability: number, rest: Partial<IssueSeed> = {}): IssueSeed => ({
+  title,
+  body: marked("Seen.", { probability, key: title }),
+  ...rest,
+});
+
+const store = memoryStore();
+await fillStore(store, "shop");
+const shop = await build(store, { shop: exampleHistory(60) });
+const fleet = await build(store, { shop: exampleHistory(12), docs: exampleHistory(4) });
+
+/** The lowest contrast between any text and what is behind it, as WCAG measures it. */
+const LOWEST_CONTRAST = `(() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const light = (colour) => {
+    pen.fillStyle = colour;
+    pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((v) => v / 255).map((v) => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (it) => { const c = getComputedStyle(it).backgroundColor; return c === "rgba(0, 0, 0, 0)" ? behind(it.parentElement) : c; };
+  return Math.min(...[...document.body.querySelectorAll("*")].map((it) => {
+    const ratio = light(getComputedStyle(it).color) / light(behind(it));
+    return Math.max(ratio, 1 / ratio);
+  }));
+})()`;
+
+test.each([
+  [320, "dark", fleet, "rgb(20, 23, 20)"],
+  [375, "light", shop, "rgb(247, 245, 239)"],
+  [1200, "dark", shop, "rgb(20, 23, 20)"],
+  [1200, "light", fleet, "rgb(247, 245, 239)"],
+] as const)(
+  "at %i px in the %s, the page fits, can be read and loads nothing",
+  async (width, colorScheme, report, background) => {
+    await page.emulateMedia({ colorScheme });
+    await open(report, width);
+    await unfold();
+    expect(await overflow()).toBe(0);
+    expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe(background);
+    expect(await page.evaluate(LOWEST_CONTRAST)).toBeGreaterThanOrEqual(4.5);
+    expect([requests, complaints, await page.locator("script").count()]).toEqual([["/page"], [], 0]);
+  },
+);
+
+test("calibration, evidence, spend and forecasts are labelled plots, and a run says what it rejected and why", async () => {
+  await open(shop);
+  const plot = (name: RegExp) => page.getByRole("img", { name }).locator("text").allTextContents();
+  expect(await plot(/^Calibration\. Said/)).toEqual(expect.arrayContaining(["Goblin said", "100%"]));
+  expect(await plot(/76 passed, 1 error, 3 failed/)).toEqual(expect.arrayContaining(["check", "holdout", "21 Dec"]));
+  expect(await plot(/most in one day was \$0\.50/)).toContain("$0.40");
+  expect(await plot(/Probability of Yes: from 53% to 85%/)).toContain("25 Dec");
+  expect((await texts("#runs li"))[0]).toBe("Sessions never expireThe quoted line is not in src/session.ts.");
+  expect((await texts("#decide .experiment"))[0]).toMatch(/run-check payments.*charges once.*Confirmed/);
+});
+
+test("decisions come first: what came true, then the likeliest, and a watch only until someone answers", async () => {
+  const watch = { labels: ["prediction/backlog"] };
+  const history = historyOf([
+    filed("refuted", 0.99, { comments: [result("refuted")] }),
+    filed("unlikely", 0.3, { comments: [marked("Changed.", { type: "follow-up" })] }),
+    filed("likely", 0.9),
+    filed("watch came true", 0.2, { ...watch, comments: [result("confirmed")] }),
+    filed("answered", 0.9, { ...watch, comments: [result("confirmed"), "Watching: it can wait."] }),
+    filed("closed", 0.9, { state: "closed" }),
+  ]);
+  await open(await build(memoryStore(), { shop: history }));
+  expect(await texts("section:first-of-type .title")).toEqual(["watch came true", "likely", "unlikely", "refuted"]);
+  expect(await texts("h1")).toEqual(["4 findings need a decision. 1 has already come true."]);
+  expect(await texts("#decide .badge.warn")).toEqual(["citations changed"]);
+});
+
+test("a keyboard reaches a section and opens a prediction, with the focus in sight", async () => {
+  await open(shop);
+  for (const key of ["Tab", "Enter", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+  expect(await texts("#decide details[open] .title")).toEqual(["The nightly backup has never been restored"]);
+  expect(await page.evaluate("getComputedStyle(document.activeElement).outlineWidth")).toBe("3px");
+});
+
+test("hostile titles, bodies and labels stay text, and a javascript: address is no link", async () => {
+  const text = `"></title></style></svg><script>document.title=1</script><img src="${site.url}/x" onerror="document.title=1">`;
+  const body = `${text}\n\n[a](javascript:document.title=1) [b]( JaVaScRiPt:x) <javascript:x> [c](data:text/html,x) ![d](${site.url}/y) [e](/z)\n\n${"w".repeat(500)}`;
+  const marker = { probability: 0.5, kind: text, analyst: text, prompt: text, expect: text };
+  const url = "javascript:document.title=1";
+  const history = historyOf([
+    {
+      title: text,
+      url,
+      body: marked(body, marker),
+      comments: [marked(body, { type: "result", verdict: "confirmed", rule: VERDICT_RULE }), text],
+    },
+    { title: text, url, body: marked("", { type: "action", prediction: 1 }) },
+    { title: "\u202eturned", body: marked(">".repeat(7000), marker) },
+  ]);
+  const hostile = memoryStore();
+  const listed = {
+    rejected: [{ title: text, reason: text }],
+    filed: [{ type: "prediction" as const, number: 1, title: text, url }],
+  };
+  await putRun(hostile, "shop", 0, { outcome: "error", reason: text, analyst: text, ...listed });
+  await putEvidence(hostile, "shop", "check/2026-12-24", { category: "<img src=x>" });
+  for (const day of [23, 24])
+    await putForecast(hostile, "shop", `forecast/2026-12-${day}`, text, {
+      pick: "<img src=x>",
+      confidence: 0.6,
+      rationale: text,
+    });
+  await open(await build(hostile, { shop: history }), 375);
+  await unfold();
+  expect(await texts("#decide .title")).toEqual([text, "turned"]);
+  expect(await texts("svg text")).toEqual(expect.arrayContaining(["<img src=x>", "Probability of <img src=x>"]));
+  expect(await page.locator("script, img, [onerror], a:not([href^='#'])").count()).toBe(0);
+  expect([await page.title(), requests, complaints, await overflow()]).toEqual(["(2) shop · Goblin", ["/page"], [], 0]);
+});
+
+test("were markup ever to get in, the policy would stop its script and its requests", async () => {
+  const planted = `<script>document.title=1</script><img src="/x"><link rel="stylesheet" href="/y"><iframe src="/z"></iframe>`;
+  await open({ html: shop.html.replace("<main>", planted) });
+  expect([await page.title(), requests]).toEqual(["(3) shop · Goblin", ["/page"]]);
+});
+
+test("sensitive findings are marked, whether confidential or filed in private, and the page warns", async () => {
+  const secrets = memoryStore();
+  const data = { plan: { findings: [{ key: "private", sensitive: true }, { key: "plain" }] } };
+  await putEvidence(secrets, "shop", "predictor/2026-12-24", { data });
+  const rejected = [{ title: "hole", reason: "In any words.", sensitive: true }];
+  await putRun(secrets, "shop", 1, { rejected, evidence: ["evidence/predictor/2026-12-24.json"] });
+  const history = historyOf([
+    filed("private", 0.8),
+    filed("confidential", 0.7, { confidential: true }),
+    filed("plain", 0.6),
+  ]);
+  const report = await build(secrets, { shop: history });
+  await open(report);
+  expect(await texts("#decide details:has(.secret) .title")).toEqual(["private", "confidential"]);
+  expect(await texts("#runs li:has(.secret) small")).toEqual(["In any words."]);
+  expect((await texts("main > .note"))[0]).toContain("Do not publish it");
+  expect([report.hasSensitive, shop.hasSensitive]).toEqual([true, false]);
+});
+
+test("an empty project says how to begin, and a damaged file does not pass for quiet", async () => {
+  await open(await build(memoryStore(), { shop: historyOf([]) }), 375);
+  expect([await texts("main code"), await texts("section")]).toEqual([["goblin run"], []]);
+
+  const damaged = memoryStore();
+  await damaged.put("shop/runs/torn.json", "{");
+  await open(await build(damaged, { shop: historyOf([]) }));
+  expect(await texts("h1")).toEqual(["Not everything could be read."]);
+  expect((await texts("#attention"))[0]).toContain("Left out 1 damaged file, such as memory:shop/runs/torn.json.");
+});
+
+test("a verdict under the earlier rule is shown, and marked as not counted", async () => {
+  const old = marked("**Confirmed.** It ran.", { type: "result", verdict: "confirmed" });
+  await open(await build(memoryStore(), { shop: historyOf([filed("old", 0.5, { comments: [old] })]) }));
+  expect([await texts("h1"), await texts("#decide .badge")]).toEqual([
+    ["1 finding needs a decision."],
+    ["confirmed, not counted"],
+  ]);
+  expect((await texts(".experiment"))[0]).toMatch(/earlier rule.*not scored.*It ran/);
+});
+
+test("a body with thousands of emphasis marks is shown as typed", async () => {
+  const { html } = await build(memoryStore(), {
+    shop: historyOf([{ title: "t", body: marked("_a *".repeat(2000), {}) }]),
+  });
+  expect(html).toContain("<pre>_a *_a *");
+});
+
+test("long bodies cannot take the page past 2 MB, and it says what it left out", async () => {
+  const body = marked("<".repeat(8000), { probability: 0.5 });
+  const history = historyOf(
+    Array.from({ length: 400 }, (_, index) => ({ title: "t", body, state: index % 2 ? "open" : "closed" })),
+  );
+  const { html, decisions } = await build(store, { shop: history });
+  expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
+  expect(decisions).toBe(200);
+  expect(html).toMatch(/Not shown: \d+ more findings.*Not shown: \d+ more predictions/s);
+});
