@@ -60,7 +60,7 @@ describe("an experiment for a confidential issue", () => {
     expect(JSON.stringify(result)).not.toMatch(SECRETS);
     const shown = await shownToModel();
     expect(shown).not.toMatch(/ZEBRA|paid once|failed|weak-evidence/);
-    expect(shown).toContain("No readable evidence");
+    expect(shown).toContain("was not read");
   });
 
   test("is not taken for a category with no evidence", async () => {
