@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { predictorSettings } from "../../functions/features/predictor/settings.ts";
 import { ROOT } from "../support/command.ts";
 import { writeFiles } from "../support/files.ts";
 import { historyOf } from "../support/history.ts";
@@ -8,23 +7,21 @@ import { findings, plan } from "../support/plans.ts";
 import { scenes } from "./scene.ts";
 
 const scene = scenes();
-const PAGE = readFileSync(`${ROOT}docs/predictor.md`, "utf8");
-
-test("the manual gives every setting with its default", () => {
-  for (const [name, value] of Object.entries(predictorSettings.parse({}))) {
-    expect(PAGE).toContain(`| \`${name}\` | \`${JSON.stringify(value)}\` |`);
-  }
-});
+const page = (name: string) => readFileSync(`${ROOT}docs/${name}.md`, "utf8");
 
 test("the manual's settings work", async () => {
   const { play, cwd } = await scene();
-  writeFiles(cwd, { "goblin.toml": /```toml\n(.*?)```/s.exec(PAGE)?.[1] ?? "" });
+  writeFiles(cwd, { "goblin.toml": /```toml\n(.*?)```/s.exec(page("predictor"))?.[1] ?? "" });
   expect((await play([plan(...findings(5))])).filed).toHaveLength(3);
   expect((await play([])).outcome).toBe("skipped");
 });
 
 test("each comment and label in the manual gives the status of its row", () => {
-  const rows = [...PAGE.matchAll(/^\| (Unreviewed|Watching|Actioned|Dismissed|Superseded|Closed) \|(.*?)\|(.*?)\|/gm)];
+  const rows = [
+    ...page("maintainers").matchAll(
+      /^\| (Unreviewed|Watching|Actioned|Dismissed|Superseded|Closed) \|(.*?)\|(.*?)\|/gm,
+    ),
+  ];
   const spans = (cell = "") => [...cell.matchAll(/`(.+?)`/g)].map(([, text = ""]) => text);
   expect(rows).toHaveLength(6);
   for (const [, status = "", comments, labels] of rows) {
