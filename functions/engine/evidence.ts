@@ -4,7 +4,7 @@ import { utcDay } from "../base/clock.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
 import { keys } from "./keys.ts";
-import type { StepContext } from "./step.ts";
+import type { RunInfo, Services } from "./step.ts";
 
 /**
  * Why a check's result settles nothing. `broken`: a fixture, hook, teardown or import failed. `unclear`: the report
@@ -53,13 +53,15 @@ export type NewEvidence = Omit<
   "schemaVersion" | "project" | "formula" | "runId" | "step" | "startedAt" | "finishedAt"
 >;
 
+export type EvidenceAuthor = RunInfo & Pick<Services, "store" | "clock" | "redactor">;
+
 const authorSchema = evidenceSchema.pick({ runId: true, step: true, attempt: true });
 
 /**
  * Stores the step's evidence under the first free name of the run's day, and returns that name, such as
  * `evidence/predictor/2026-12-25-2.json`. Nothing is overwritten: a retried step gets the name of its earlier file.
  */
-export async function writeEvidence(context: StepContext, content: NewEvidence): Promise<string> {
+export async function writeEvidence(context: EvidenceAuthor, content: NewEvidence): Promise<string> {
   const { store, project, runId, step, startedAt } = context;
   const evidence: Evidence = {
     schemaVersion: 1,

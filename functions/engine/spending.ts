@@ -15,11 +15,16 @@ export const daySpendSchema = z.object({
 });
 export type DaySpend = z.infer<typeof daySpendSchema>;
 
-interface Account {
-  key: string;
-  capUsd?: number | undefined;
-  setting: string;
-}
+/** One day's spending of a project or of the fleet, and the setting that caps it. */
+const accountSchema = z.object({ key: z.string(), capUsd: z.number().optional(), setting: z.string() });
+type Account = z.infer<typeof accountSchema>;
+
+/**
+ * Money held against the daily caps until its cost is known. A job cannot reach the store, so the hold on its whole
+ * budget is checkpointed, and a later invocation settles it. Taking and settling are both safe to repeat.
+ */
+export const holdSchema = z.object({ id: z.string(), usd: z.number(), accounts: z.array(accountSchema) });
+export type Hold = z.infer<typeof holdSchema>;
 
 export function totalUsd(day: DaySpend): number {
   return Object.values(day.heldUsd).reduce((sum, usd) => sum + usd, day.spentUsd);
@@ -44,6 +49,31 @@ export async function settle(store: Store, accounts: readonly Account[], id: str
   }
 }
 
+export function planHold(
+  { project, clock }: { project: Project; clock: Clock },
+  { id, usd, fleetDayUsd }: { id: string; usd: number; fleetDayUsd: number | undefined },
+): Hold {
+  const day = utcDay(clock.now());
+  const own = { key: keys.spend(project.name, day), capUsd: project.dayUsd, setting: "day_usd" };
+  const fleet = { key: keys.spend(FLEET, day), capUsd: fleetDayUsd, setting: "fleet_day_usd" };
+  return { id, usd, accounts: fleetDayUsd === undefined ? [own] : [own, fleet] };
+}
+
+/** Holds it in every account or in none. When refused, names the cap: `today's cap of $5 (day_usd)`. */
+export async function takeHold(store: Store, { id, usd, accounts }: Hold): Promise<string | undefined> {
+  for (const account of accounts) {
+    if (await hold(store, account, id, usd)) continue;
+    await settle(store, accounts, id, 0);
+    return `today's cap of $${account.capUsd} (${account.setting})`;
+  }
+  return undefined;
+}
+
+/** Replaces the held amount with what was spent. */
+export function settleHold(store: Store, { id, accounts }: Hold, usd: number): Promise<void> {
+  return settle(store, accounts, id, usd);
+}
+
 /** Counts a project's spending by UTC day, and holds it to its own cap and the fleet's. */
 export function dailySpending(
   { store, clock, config }: { store: Store; clock: Clock; config: Config },
@@ -51,18 +81,10 @@ export function dailySpending(
 ): Spending {
   return {
     async reserve(usd) {
-      const day = utcDay(clock.now());
-      const accounts: Account[] = [{ key: keys.spend(project.name, day), capUsd: project.dayUsd, setting: "day_usd" }];
-      if (config.fleetDayUsd !== undefined) {
-        accounts.push({ key: keys.spend(FLEET, day), capUsd: config.fleetDayUsd, setting: "fleet_day_usd" });
-      }
-      const id = randomUUID();
-      for (const [index, account] of accounts.entries()) {
-        if (await hold(store, account, id, usd)) continue;
-        await settle(store, accounts.slice(0, index), id, 0);
-        return { refused: `Another model call could pass today's cap of $${account.capUsd} (${account.setting}).` };
-      }
-      return { settle: (cost) => settle(store, accounts, id, cost) };
+      const held = planHold({ project, clock }, { id: randomUUID(), usd, fleetDayUsd: config.fleetDayUsd });
+      const cap = await takeHold(store, held);
+      if (cap) return { refused: `Another model call could pass ${cap}.` };
+      return { settle: (cost) => settleHold(store, held, cost) };
     },
   };
 }

@@ -24,43 +24,69 @@ export interface Reservation {
   settle(usd: number): Promise<void>;
 }
 
-export interface StepContext {
+// A step is handed a StepContext. The functions that it calls name only the parts that they need.
+
+export interface ProjectStore {
+  store: Store;
+  project: Project;
+}
+
+export interface RunInfo {
   runId: string;
   startedAt: string;
   dryRun: boolean;
-  /** How many times the execution has been redriven. */
-  redrives: number;
-  /** Whether a schedule started the run. */
-  scheduled: boolean;
   /** The issue that the run was dispatched for. */
   action: { number: number; byBot: boolean } | undefined;
   project: Project;
   formula: BoundFormula;
   step: Step;
+}
+
+export interface Services {
   store: Store;
   clock: Clock;
   log: Log;
   redactor: Redactor;
   /** Fires on Ctrl-C, and shortly before the deadline. */
   signal: AbortSignal;
-  deadline: Date;
-  /** What is left of the run's cap after the steps before this one. */
-  budgetUsd: number;
-  spending: Spending;
-  /** What the steps before this one came to. */
-  soFar: { gate: "passed" | "failed"; evidence: string[] };
-  /** Only in a `cleanup`, and only when the run broke in a way that running it again would not mend. */
-  fault?: string | undefined;
+}
+
+export interface Checkpoints {
   /** This step's own. */
   checkpoint<T>(name: string, schema: z.ZodType<T>): Checkpoint<T>;
   /** Seen by every step of the run. */
   shared<T>(name: string, schema: z.ZodType<T>): Checkpoint<T>;
-  /** The run's commit. The first step to ask calls `pin`; later ones get the same answer. */
-  commit(pin: () => Promise<string>): Promise<string>;
+}
+
+export interface LeaseHolder {
   /** Renews the lease, or throws if another run has taken it. Call it before each write to the outside. */
   holdLease(): Promise<void>;
+}
+
+export interface Reporter {
   /** Adds to the run's result, replacing the same fields of this step's earlier reports. Survives a later crash. */
   report(report: StepReport): Promise<void>;
+}
+
+/** The time and money that a step may use. */
+export interface Budgeted {
+  deadline: Date;
+  /** What is left of the run's cap after the steps before this one. */
+  budgetUsd: number;
+  spending: Spending;
+}
+
+export interface StepContext extends RunInfo, Services, Checkpoints, LeaseHolder, Reporter, Budgeted {
+  /** How many times the execution has been redriven. */
+  redrives: number;
+  /** Whether a schedule started the run. */
+  scheduled: boolean;
+  /** What the steps before this one came to. */
+  soFar: { gate: "passed" | "failed"; evidence: string[] };
+  /** Only in a `cleanup`, and only when the run broke in a way that running it again would not mend. */
+  fault?: string | undefined;
+  /** The run's commit. The first step to ask calls `pin`; later ones get the same answer. */
+  commit(pin: () => Promise<string>): Promise<string>;
 }
 
 export type StepOutcome =

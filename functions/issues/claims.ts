@@ -1,11 +1,11 @@
 import * as z from "zod";
 import type { Launcher } from "../adapters/launcher/launcher.ts";
 import { readJson, updateJson } from "../adapters/store/json.ts";
-import { MINUTE } from "../base/clock.ts";
+import { type Clock, MINUTE } from "../base/clock.ts";
 import { keys } from "../engine/keys.ts";
 import { type RunResult, runResultSchema } from "../engine/result.ts";
 import { readState } from "../engine/state.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { ProjectStore } from "../engine/step.ts";
 
 /** A claim is written just before its run is started. */
 const GRACE_MINUTES = 2;
@@ -33,7 +33,7 @@ export const claimSchema = z.object({
 });
 export type Claim = z.infer<typeof claimSchema>;
 
-export function readClaim({ store, project }: StepContext, action: number): Promise<Claim | undefined> {
+export function readClaim({ store, project }: ProjectStore, action: number): Promise<Claim | undefined> {
   return readJson(store, keys.claim(project.name, action), claimSchema);
 }
 
@@ -42,7 +42,7 @@ export function readClaim({ store, project }: StepContext, action: number): Prom
  * afterwards: `start`, or the one with which another run got in first.
  */
 export async function claimStart(
-  { store, project }: StepContext,
+  { store, project }: ProjectStore,
   { action, after, start }: { action: number; after: number; start: ActionStart },
 ): Promise<ActionStart> {
   const claim = await updateJson(store, keys.claim(project.name, action), claimSchema, (current) =>
@@ -51,7 +51,7 @@ export async function claimStart(
   return claim?.start ?? start;
 }
 
-export async function noteRefusal({ store, project }: StepContext, action: number, refused: string): Promise<void> {
+export async function noteRefusal({ store, project }: ProjectStore, action: number, refused: string): Promise<void> {
   await updateJson(store, keys.claim(project.name, action), claimSchema, (current) => ({
     ...current,
     schemaVersion: 1 as const,
@@ -62,7 +62,7 @@ export async function noteRefusal({ store, project }: StepContext, action: numbe
 export type RunProgress = { is: "running" } | { is: "over"; record: RunResult | undefined };
 
 export async function progressOf(
-  { store, project, clock }: StepContext,
+  { store, project, clock }: ProjectStore & { clock: Clock },
   start: ActionStart,
   launcher: Launcher,
 ): Promise<RunProgress> {

@@ -7,12 +7,12 @@ import { assignmentFault } from "../config/formula/variables.ts";
 import { actionRunId } from "../engine/identity.ts";
 import { DEFAULT_TIMEOUT_MINUTES } from "../engine/protocol.ts";
 import type { Dispatched, Filed } from "../engine/result.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { Reporter } from "../engine/step.ts";
 import { readRequest } from "./action.ts";
 import { claimStart } from "./claims.ts";
 import type { Entry, History } from "./history.ts";
 import { code, inertLine } from "./inert.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Ledger, LedgerContext } from "./ledger.ts";
 import { requestKey } from "./results.ts";
 import { STARTED_COMMENT } from "./verdict.ts";
 
@@ -64,11 +64,9 @@ export function admitAction(entry: Entry, { history, editors, formulas }: Rules)
 const QUEUE_HOURS = 6;
 
 export interface Dispatcher {
-  context: StepContext;
+  context: LedgerContext;
   ledger: Ledger;
   launcher: Launcher;
-  /** The dispatchable formulas that the project has enabled. */
-  formulas: readonly Formula[];
 }
 
 /** Claims, announces and starts one attempt at an action. Undefined when another run claimed it first. */
@@ -114,10 +112,35 @@ export async function refuseAction({ context, ledger }: Dispatcher, action: numb
   await ledger.comment(action, `Goblin will not run this action. ${inertLine(context.redactor.redact(fault))}`, marker);
 }
 
+/** An action that this run has filed, with what it asks for. */
+export interface FiledAction extends Admitted {
+  number: number;
+}
+
+interface Filer {
+  context: LedgerContext & Reporter;
+  ledger: Ledger;
+  /** Called only if there is something to start. */
+  launcher(): Promise<Launcher>;
+}
+
 /** Starts the actions that this run has just filed, unless the project leaves them to a runner of its own. */
+export async function startFiled(actions: readonly FiledAction[], { context, ledger, launcher }: Filer): Promise<void> {
+  if (!context.project.dispatch) return;
+  const dispatched: Dispatched[] = [];
+  for (const { number, formula, vars } of actions) {
+    const entry = ledger.history.entries.get(number);
+    if (entry?.issue.state !== "open") continue;
+    const dispatcher = { context, ledger, launcher: await launcher() };
+    const started = await startAction(dispatcher, { entry, formula, vars, attempt: 1, after: 0 });
+    if (started) dispatched.push(started);
+  }
+  if (dispatched.length > 0) await context.report({ dispatched });
+}
+
 export async function dispatchFiled(
   filed: readonly Filed[],
-  { context, ledger, formulas, launcher }: Omit<Dispatcher, "launcher"> & { launcher(): Promise<Launcher> },
+  { context, ledger, formulas, launcher }: Filer & { formulas: readonly Formula[] },
 ): Promise<void> {
   const dispatched: Dispatched[] = [];
   for (const { type, number } of context.project.dispatch ? filed : []) {
@@ -126,7 +149,7 @@ export async function dispatchFiled(
     const admitted = admitAction(entry, { history: ledger.history, editors: [], formulas });
     if ("fault" in admitted) continue;
     const started = await startAction(
-      { context, ledger, formulas, launcher: await launcher() },
+      { context, ledger, launcher: await launcher() },
       { ...admitted, entry, attempt: 1, after: 0 },
     );
     if (started) dispatched.push(started);

@@ -3,7 +3,7 @@ import { MINUTE } from "../base/clock.ts";
 import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
-import { STATUSES, type Status, type Triage, triageOf } from "./triage.ts";
+import { FOLLOW_UP_COMMENT, STATUSES, type Status, type Triage, triageOf } from "./triage.ts";
 import { type Entries, type Entry, readEntries } from "./trust.ts";
 import { type Settlement, settlement } from "./verdict.ts";
 
@@ -50,6 +50,10 @@ export function isOwnWatch({ issue, marker, comments }: Entry): boolean {
   // The label stays when someone says that it is fixed, and superseding would erase their verdict.
   const byPeople = comments.filter((comment) => comment.trusted && !comment.marker);
   return triageOf({ issue }, byPeople).status === "watching";
+}
+
+export function isFollowedUp({ comments }: Entry): boolean {
+  return comments.some(({ marker }) => marker?.type === FOLLOW_UP_COMMENT);
 }
 
 /** A stranger's issue dressed up as one of Goblin's. It has no effect on anything. */

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import type { Delivery } from "../adapters/forge/delivery.ts";
 import type { Comment, Issue, Label, Tracker } from "../adapters/forge/forge.ts";
-import type { StepContext } from "../engine/step.ts";
 import { assertDisclosable, type Basis, issueAudience, repositoryAudience } from "./disclosure.ts";
 import { DUPLICATE_COMMENT, findDuplicates, standingCopy } from "./duplicates.ts";
 import type { History } from "./history.ts";
@@ -9,7 +8,9 @@ import { findLabel, NEEDED_LABELS } from "./labels.ts";
 import { type Marker, readMarker, samePost, withMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
 import { loadMirror, syncMirror } from "./mirror.ts";
-import { ForgeView, Writer } from "./writer.ts";
+import { ForgeView, type LedgerContext, Writer } from "./writer.ts";
+
+export type { LedgerContext };
 
 /** An issue to file. Its text must already be inert. */
 export interface Filing {
@@ -32,7 +33,7 @@ export class Ledger {
   readonly #writer: Writer;
   #justRead = false;
 
-  private constructor(context: StepContext, tracker: Tracker, mirror: Mirror) {
+  private constructor(context: LedgerContext, tracker: Tracker, mirror: Mirror) {
     this.#runId = context.runId;
     this.#tracker = tracker;
     this.#reading = new ForgeView(context, tracker, mirror);
@@ -40,7 +41,7 @@ export class Ledger {
   }
 
   /** The first step of a run to open it reads the forge, and checks the token and labels if it means to write. */
-  static async open(context: StepContext, tracker: Tracker, access: "read" | "write"): Promise<Ledger> {
+  static async open(context: LedgerContext, tracker: Tracker, access: "read" | "write"): Promise<Ledger> {
     const opened = context.shared(`ledger-${context.project.name}`, openedSchema);
     const [before, stored] = await Promise.all([opened.load(), loadMirror(context)]);
     const mustCheck = access === "write" && !context.dryRun && !before?.forWriting;
@@ -59,7 +60,7 @@ export class Ledger {
   }
 
   /** For a step that writes at once, on what it reads now. */
-  static async current(context: StepContext, tracker: Tracker): Promise<Ledger> {
+  static async current(context: LedgerContext, tracker: Tracker): Promise<Ledger> {
     const ledger = await Ledger.open(context, tracker, "read");
     await (ledger.#justRead ? ledger.#writer.settleLeftOver() : ledger.refresh());
     return ledger;

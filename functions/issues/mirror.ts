@@ -5,7 +5,7 @@ import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { clip, decodeText } from "../base/text.ts";
 import { keys } from "../engine/keys.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { ProjectStore } from "../engine/step.ts";
 import { actsIn, askAboutHandling, handledSchema } from "./handling.ts";
 import { NEEDED_LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
@@ -145,21 +145,19 @@ export async function refreshMirror(source: MirrorSource, stored: Mirror | undef
   return { ...mirror, seen: seenWriting(mirror, [...writers, ...unlisted]) };
 }
 
-export type MirrorPlace = Pick<StepContext, "store" | "project">;
-
 /** Undefined when there is none, or it cannot be read: it is only a cache. */
-export async function loadMirror({ store, project }: MirrorPlace): Promise<Mirror | undefined> {
+export async function loadMirror({ store, project }: ProjectStore): Promise<Mirror | undefined> {
   const stored = await store.get(keys.cache(project.name, "history"));
   return stored && tryParseJson(decodeText(stored.body), mirrorSchema);
 }
 
-export async function saveMirror({ store, project }: MirrorPlace, mirror: Mirror): Promise<void> {
+export async function saveMirror({ store, project }: ProjectStore, mirror: Mirror): Promise<void> {
   await store.put(keys.cache(project.name, "history"), JSON.stringify(mirror));
 }
 
 /** Brings `old` up to date with the forge, and stores it. */
 export async function syncMirror(
-  place: MirrorPlace & Pick<StepContext, "clock" | "redactor">,
+  place: ProjectStore & Pick<MirrorSource, "clock" | "redactor">,
   tracker: Tracker,
   old: Mirror | undefined,
 ): Promise<Mirror> {

@@ -1,7 +1,7 @@
 import type { CommitStatus, NewFiles, NewPullRequest, PullRequest } from "../adapters/forge/delivery.ts";
 import type { Forge } from "../adapters/forge/forge.ts";
 import { PermanentError } from "../base/errors.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { LeaseHolder, ProjectStore, RunInfo } from "../engine/step.ts";
 import { basisOfAction } from "./action.ts";
 import { assertDisclosable, type Basis, logAudience, mayDisclose, repositoryAudience } from "./disclosure.ts";
 import { readHistory } from "./history.ts";
@@ -10,8 +10,11 @@ import { loadMirror } from "./mirror.ts";
 /** A repository may already have files of that day, from its own scripts or from a store that was deleted. */
 const MAX_NAMES = 20;
 
+/** What decides who may hear of a run: its project, and the action that it was started for. */
+export type RunAudience = ProjectStore & Pick<RunInfo, "action">;
+
 /** For a step with no forge token. It goes by the stored mirror, which was refreshed when the action was dispatched. */
-async function runSecrecy(context: StepContext): Promise<{ basis: Basis[]; isPublic: boolean | undefined }> {
+async function runSecrecy(context: RunAudience): Promise<{ basis: Basis[]; isPublic: boolean | undefined }> {
   const { action, project } = context;
   const mirror = project.forge && (await loadMirror(context));
   const history = mirror && action && readHistory(mirror, project.trusted);
@@ -23,7 +26,7 @@ async function runSecrecy(context: StepContext): Promise<{ basis: Basis[]; isPub
 }
 
 /** Whether later runs, which may speak to the whole repository, may know what this one found. */
-export async function mayBeRemembered(context: StepContext): Promise<boolean> {
+export async function mayBeRemembered(context: RunAudience): Promise<boolean> {
   return mayDisclose((await runSecrecy(context)).basis, "members");
 }
 
@@ -37,7 +40,7 @@ interface Summary {
 
 /** A step's reason goes on to job logs and notifications, so it says no more than their readers may see. */
 export async function reasonFor(
-  context: StepContext,
+  context: RunAudience,
   { summary, basis = [], plain = "", evidence }: Summary,
 ): Promise<string> {
   const run = await runSecrecy(context);
@@ -48,7 +51,7 @@ export async function reasonFor(
 }
 
 export async function setStatusOnce(
-  context: StepContext,
+  lease: LeaseHolder,
   forge: Forge,
   { commit, status, basis }: { commit: string; status: CommitStatus; basis: readonly Basis[] },
 ): Promise<void> {
@@ -58,7 +61,7 @@ export async function setStatusOnce(
       context === status.context && state === status.state && description === status.description,
   );
   if (isSet) return;
-  await context.holdLease();
+  await lease.holdLease();
   await forge.setStatus(commit, status);
 }
 
@@ -77,7 +80,7 @@ export interface EvidenceFile {
 
 /** Commits one file under the first free name, by pull request where the branch is protected. Safe to repeat. */
 export async function commitEvidence(
-  context: StepContext,
+  lease: LeaseHolder,
   forge: Forge,
   { branch, head, file }: { branch: string; head: string; file: EvidenceFile },
 ): Promise<string> {
@@ -88,7 +91,7 @@ export async function commitEvidence(
     const path = `${stem}${nth === 1 ? "" : `-${nth}`}.json`;
     const files = [{ path, content: file.content }];
     const title = `Add ${path}`;
-    await context.holdLease();
+    await lease.holdLease();
     let added = side ? undefined : await forge.addFiles({ branch, files, message: `${title} [skip ci]` });
     if (!added || added.outcome === "protected") {
       // One branch gathers a category's evidence until someone merges it, so there is never a pile of requests.
@@ -113,15 +116,15 @@ export async function commitEvidence(
 export type ProposedFiles = NewPullRequest & Pick<NewFiles, "files"> & { from: string; basis: readonly Basis[] };
 
 /** New files on a branch of their own, and a pull request for it. Safe to repeat with the same branch. */
-export async function proposeFiles(context: StepContext, forge: Forge, proposal: ProposedFiles): Promise<PullRequest> {
+export async function proposeFiles(lease: LeaseHolder, forge: Forge, proposal: ProposedFiles): Promise<PullRequest> {
   const { files, from, basis, ...pull } = proposal;
   assertDisclosable(basis, repositoryAudience(await forge.isPublic()), "a pull request");
-  await context.holdLease();
+  await lease.holdLease();
   const { outcome } = await forge.addFiles({ branch: pull.branch, from, files, message: pull.title });
   // "exists" is an earlier run's commit to this branch, which never got its pull request.
   if (outcome === "protected") {
     throw new PermanentError(`The branch ${pull.branch} is protected. Let Goblin push to branches under goblin/.`);
   }
-  await context.holdLease();
+  await lease.holdLease();
   return forge.createPullRequest(pull);
 }

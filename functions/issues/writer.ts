@@ -4,20 +4,22 @@ import { writeJson } from "../adapters/store/json.ts";
 import { SECOND } from "../base/clock.ts";
 import { PermanentError } from "../base/errors.ts";
 import { keys } from "../engine/keys.ts";
-import type { Checkpoint, StepContext } from "../engine/step.ts";
+import type { Checkpoint, Checkpoints, LeaseHolder, RunInfo, Services } from "../engine/step.ts";
 import { triagersIn } from "./handling.ts";
 import { type History, readHistory } from "./history.ts";
 import { type Mirror, saveMirror, seenWriting, syncMirror } from "./mirror.ts";
 import { askPermission, isListed } from "./trust.ts";
 
+export interface LedgerContext extends RunInfo, Services, Checkpoints, LeaseHolder {}
+
 /** What one invocation knows of a forge: the mirror as last read, and its own writes since. */
 export class ForgeView {
-  readonly #context: StepContext;
+  readonly #context: LedgerContext;
   readonly #tracker: Tracker;
   #mirror: Mirror;
   #history: History | undefined;
 
-  constructor(context: StepContext, tracker: Tracker, mirror: Mirror) {
+  constructor(context: LedgerContext, tracker: Tracker, mirror: Mirror) {
     this.#context = context;
     this.#tracker = tracker;
     this.#mirror = mirror;
@@ -83,12 +85,12 @@ export interface Write<T> {
 
 /** Makes a write happen once, on a forge that has no way to refuse a repeat. */
 export class Writer {
-  readonly #context: StepContext;
+  readonly #context: LedgerContext;
   readonly #reading: ForgeView;
   readonly #intentKey: string;
   readonly #doubted: Checkpoint<boolean>;
 
-  constructor(context: StepContext, reading: ForgeView) {
+  constructor(context: LedgerContext, reading: ForgeView) {
     this.#context = context;
     this.#reading = reading;
     this.#intentKey = keys.intent(context.project.name, context.formula.name);

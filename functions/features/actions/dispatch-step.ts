@@ -82,7 +82,7 @@ function startsOf({ comments }: Entry): { latest: number; sinceResult: number } 
 }
 
 async function attend(
-  dispatcher: Dispatcher,
+  dispatcher: Dispatcher & { formulas: readonly Formula[] },
   forge: Polled["forge"],
   idle: Idle,
 ): Promise<Dispatched | string | undefined> {
