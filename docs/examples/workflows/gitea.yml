@@ -1,4 +1,4 @@
-# Save as .gitea/workflows/goblin.yml or .forgejo/workflows/goblin.yml. docs/operating.md explains it.
+# Save as .gitea/workflows/goblin.yml or .forgejo/workflows/goblin.yml. docs/forges.md explains it.
 name: Goblin
 
 on:
