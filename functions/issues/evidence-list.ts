@@ -2,7 +2,7 @@ import type { Repo } from "../adapters/repo/repo.ts";
 import type { Store } from "../adapters/store/store.ts";
 import { tryDecodeText } from "../base/text.ts";
 import { keys } from "../engine/keys.ts";
-import { OPS_PREFIX } from "../features/leads/documents.ts";
+import { OPS_PREFIX } from "./findings/verified.ts";
 
 /** One evidence file: Goblin's own from the store, or another tool's from a repository's `evidence/` folder. */
 export interface EvidenceItem {

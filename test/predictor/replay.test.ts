@@ -85,7 +85,7 @@ test("with no project named, it is a configured one, else the one that ran here 
   expect(await goblin("replay")).toMatchObject({ project: "shop" });
 });
 
-async function taped(found, sources) {
+async function snapshotOf(found, sources) {
   const checked = await verifyFindings(found, { sources, urls: [] });
   return takeSnapshot({
     checked,
@@ -101,7 +101,7 @@ test("the record does not grow with the history or with the cited file", async (
   });
   const found = [finding(0, { title: "The refund job drops payments" })];
   const size = async (count: number) =>
-    JSON.stringify(await taped(found, { ...sources, history: crowdedHistory(count) })).length;
+    JSON.stringify(await snapshotOf(found, { ...sources, history: crowdedHistory(count) })).length;
   const [small, large] = [await size(20), await size(2000)];
   expect(small).toBeLessThan(6000);
   expect(large).toBeLessThan(small * 1.2);
@@ -111,8 +111,8 @@ test("a dismissed passage far from the new quote does not seem to have changed",
   const files = { "src/refund.js": `${FAULTY_FILES["src/refund.js"]}${"// more\n".repeat(200)}retryForEver();\n` };
   const issues = [await filedBefore(finding(), { state: "closed" })];
   const found = [finding(0, { citations: [cite("src/refund.js", "retryForEver();")] })];
-  const tape = await taped(found, await sourcesOf({ files, issues }));
-  expect(rejudge(found, { tape, rules: RULES })).toMatchObject([
+  const snapshot = await snapshotOf(found, await sourcesOf({ files, issues }));
+  expect(rejudge(found, { snapshot, rules: RULES })).toMatchObject([
     { reason: expect.stringContaining("Duplicate of #1") },
   ]);
 });

@@ -1,17 +1,24 @@
 import * as z from "zod";
 import { askInStep } from "../../agent/in-step.ts";
+import type { Model } from "../../agent/model.ts";
+import type { Tool } from "../../agent/tool.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { writeEvidence } from "../../engine/evidence.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
 import { logAudience, mayDisclose } from "../../issues/disclosure.ts";
 import { Ledger } from "../../issues/ledger.ts";
 import { reasonFor } from "../../issues/publish.ts";
-import { findDocuments } from "../leads/documents.ts";
-import { briefing } from "../predictor/propose/briefing.ts";
-import { situation } from "../predictor/propose/prompt.ts";
-import { onlyFoundPages, projectTools } from "../predictor/propose/tools.ts";
-import { internalSources, withSources } from "../predictor/sources.ts";
+import { findDocuments } from "../leads/index.ts";
+import {
+  briefing,
+  internalSources,
+  onlyFoundPages,
+  projectTools,
+  type Research,
+  type SourceNeeds,
+  situation,
+  withSources,
+} from "../predictor/index.ts";
 import { agentSettings } from "./settings.ts";
 
 const SYSTEM =
@@ -26,11 +33,13 @@ const MAX_HANDOVER_LENGTH = 4000;
 
 const reportsSchema = z.record(z.string(), z.string());
 
+interface Needs extends SourceNeeds {
+  model(): Promise<Model | undefined>;
+  research(): Promise<Research & { markets: Tool[] }>;
+}
+
 /** A read-only model step whose report is evidence. */
-export async function run(
-  context: StepContext,
-  ports: Pick<Ports, "tracker" | "repo" | "model" | "research" | "logs">,
-): Promise<StepOutcome> {
+export async function run(context: StepContext, ports: Needs): Promise<StepOutcome> {
   const { step, formula } = context;
   const settings = agentSettings.parse(step.with);
   const model = await ports.model();

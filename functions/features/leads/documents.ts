@@ -1,11 +1,11 @@
 import { pathMatcher } from "../../adapters/repo/match.ts";
 import type { Repo } from "../../adapters/repo/repo.ts";
 import { isVendored, LINK_REASON } from "../../adapters/repo/unreadable.ts";
+import { OPS_PREFIX } from "../../issues/findings/verified.ts";
 import { parseTree } from "./done-objectives.ts";
 import { depthOf, isSample, nameOf, textOf } from "./files.ts";
 import type { ContextDocument } from "./lead.ts";
 
-export const OPS_PREFIX = "ops:";
 /** A glob in `[context] files` stops here, since every document goes into the first prompt. */
 const MAX_FILES_PER_GLOB = 20;
 

@@ -10,6 +10,10 @@ import { staleWatches } from "./stale-watches.ts";
 import { unrunTests } from "./unrun-tests.ts";
 import { weakEvidence } from "./weak-evidence.ts";
 
+export { findDocuments, unreadDocuments } from "./documents.ts";
+export { type ContextDocument, LookupsSpentError, type Watch } from "./lead.ts";
+export { reportStateOf } from "./weak-evidence.ts";
+
 /** Biggest first: false claims, then blind spots, then risks, then drift in the docs. */
 const RULES: readonly LeadRule[] = [
   doneObjectives,

@@ -1,5 +1,7 @@
+import type { Launcher } from "../../adapters/launcher/launcher.ts";
+import type { Model } from "../../agent/model.ts";
+import type { Formula } from "../../config/formula/formula.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
 import { dispatchFiled } from "../../issues/dispatch.ts";
 import { isWaiting, readWithheld, waitingSentence } from "../../issues/findings/withheld.ts";
 import { withoutConfidential } from "../../issues/history.ts";
@@ -11,12 +13,19 @@ import { verifyFindings } from "./check/verify.ts";
 import { draftFindings, fileFindings } from "./file/file.ts";
 import { recordPredictions } from "./file/record.ts";
 import { propose } from "./propose/propose.ts";
+import type { Research } from "./propose/tools.ts";
 import { predictorSettings } from "./settings.ts";
-import { withSources } from "./sources.ts";
+import { type SourceNeeds, withSources } from "./sources.ts";
 import { begin, rememberLook } from "./survey/skip.ts";
 import { countUnreviewed } from "./track-record.ts";
 
-type Needs = Pick<Ports, "tracker" | "repo" | "model" | "research" | "logs" | "experiments" | "launcher">;
+interface Needs extends SourceNeeds {
+  /** Undefined when the rules alone make the plan. */
+  model(): Promise<Model | undefined>;
+  research(): Promise<Research>;
+  experiments(): Promise<Formula[]>;
+  launcher(): Promise<Launcher>;
+}
 
 /** The model proposes, the gate and a second opinion decide, and only then is anything filed. */
 export async function run(context: StepContext, ports: Needs): Promise<StepOutcome> {
@@ -54,7 +63,7 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
 
     const checked = await verifyFindings(plan.findings, { sources, urls, publicFindings });
     // The history is from before the model began, or from before a crash. Nothing is decided on that.
-    if (checked.some((item) => "proofs" in item)) await ledger.refresh();
+    if (checked.some((item) => "verified" in item)) await ledger.refresh();
     const { history } = ledger;
     const { commit } = sources.main;
     const backlog = { waiting: countUnreviewed(history, runId), most: settings.max_unreviewed };
@@ -63,11 +72,11 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
 
     const { accepted, fates } = decided.decision;
     const { costUsd } = decided.usage;
-    const imprint = { runId, commit, analyst, prompt, costUsd, links: tracker };
-    const drafts = dryRun ? draftFindings(accepted, imprint) : [];
+    const details = { runId, commit, analyst, prompt, costUsd, links: tracker };
+    const drafts = dryRun ? draftFindings(accepted, details) : [];
     const filed = dryRun
       ? []
-      : await fileFindings(accepted, { ledger, imprint, onFiled: (filed) => context.report({ filed }) });
+      : await fileFindings(accepted, { ledger, details, onFiled: (filed) => context.report({ filed }) });
     await dispatchFiled(filed, { context, ledger, formulas, launcher: ports.launcher });
     const { followedUp, fingerprint } = begun;
     const hasConcealed = !dryRun && decided.decision.withheld.some(({ as }) => as === "filed");

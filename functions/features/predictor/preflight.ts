@@ -1,10 +1,16 @@
+import type { Tracker } from "../../adapters/forge/forge.ts";
+import type { RepoSource } from "../../adapters/repo/repo.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
 import { describeCounts } from "../../issues/history.ts";
 import { Ledger } from "../../issues/ledger.ts";
 
+interface Needs {
+  tracker(): Promise<Tracker>;
+  repo(): Promise<{ main: RepoSource }>;
+}
+
 /** Finds out what would stop the run while that is still free, and reads the track record for the steps after it. */
-export async function run(context: StepContext, ports: Pick<Ports, "tracker" | "repo">): Promise<StepOutcome> {
+export async function run(context: StepContext, ports: Needs): Promise<StepOutcome> {
   const tracker = await ports.tracker();
   const { main } = await ports.repo();
   await context.commit(() => main.pin());

@@ -9,9 +9,9 @@ import type { StepContext } from "../../engine/step.ts";
 import { basisOfAction } from "../../issues/action.ts";
 import { type Audience, evidenceFor, mayDisclose } from "../../issues/disclosure.ts";
 import { type EvidenceItem, listEvidence } from "../../issues/evidence-list.ts";
+import { OPS_PREFIX } from "../../issues/findings/verified.ts";
 import { type History, withoutConfidential } from "../../issues/history.ts";
 import { splitMarker } from "../../issues/marker.ts";
-import { OPS_PREFIX } from "../leads/documents.ts";
 
 const guardedSchema = evidenceSchema.pick({ verdict: true, summary: true, checks: true, data: true, public: true });
 
@@ -67,7 +67,7 @@ export interface Sources {
   redactor: Redactor;
 }
 
-export interface SourcePorts {
+export interface SourceNeeds {
   tracker(): Promise<Tracker>;
   repo(): Promise<{ main: RepoSource; ops: (RepoSource & { isOpenToAll(): Promise<boolean> }) | undefined }>;
   logs(): Promise<LogSource | undefined>;
@@ -83,7 +83,7 @@ async function openOps(context: StepContext, ops: RepoSource): Promise<Repo> {
 /** Opens the sources at the run's pinned commits for as long as `use` takes. */
 export async function withSources<T>(
   context: StepContext,
-  { ports, history }: { ports: SourcePorts; history: History },
+  { ports, history }: { ports: SourceNeeds; history: History },
   use: (sources: Sources) => Promise<T>,
 ): Promise<T> {
   const { store, project, redactor } = context;

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { orElse } from "../../agent/answer.ts";
+import { shortHash } from "../../base/hash.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import { citationSourceSchema } from "../marker.ts";
 
 export const citationSchema = z.object({
@@ -37,3 +39,20 @@ export type Finding = z.infer<typeof findingSchema>;
 /** Ranges and lengths are left to the gate, so that one bad finding does not cost the others. */
 export const planSchema = z.object({ summary: orElse(z.string(), ""), findings: z.array(findingSchema) });
 export type Plan = z.infer<typeof planSchema>;
+
+export const MAX_CITATIONS = 30;
+const MAX_KEY_LENGTH = 100;
+
+export function slug(key: string): string {
+  return key
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, "-")
+    .replace(/^-|-$/g, "");
+}
+
+/** With its key and title in the form in which they are compared and stored. */
+export function tidyFinding(finding: Finding): Finding {
+  const key = slug(finding.key) || shortHash(finding.title);
+  const short = key.length > MAX_KEY_LENGTH ? `${clip(key, MAX_KEY_LENGTH - 12)}${shortHash(key)}` : key;
+  return { ...finding, key: short, title: oneLine(finding.title) };
+}

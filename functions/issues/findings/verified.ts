@@ -1,9 +1,8 @@
 import type { LineRange } from "../../adapters/forge/forge.ts";
 import { shortHash } from "../../base/hash.ts";
 import { REDACTED } from "../../base/redact.ts";
-import { OPS_PREFIX } from "../../features/leads/documents.ts";
 import type { RememberedCitation } from "../marker.ts";
-import type { Citation } from "./finding.ts";
+import type { Citation, Finding } from "./finding.ts";
 import type { QuotableText, QuoteSpan } from "./quotable.ts";
 import { loosen } from "./quotable.ts";
 
@@ -15,6 +14,19 @@ export interface VerifiedCitation extends Citation {
   isInternal?: boolean;
 }
 
+/** A finding whose every citation is true. */
+export interface VerifiedFinding {
+  finding: Finding;
+  /** Its citations, the defect first. */
+  verified: VerifiedCitation[];
+  /** Closed predictions with its key whose defect is gone, or is another one. */
+  otherCases?: number[] | undefined;
+  /** It cites an internal source, or its writer had read one. */
+  isInternal?: boolean | undefined;
+}
+
+/** Stands before the name of anything in the ops repository. */
+export const OPS_PREFIX = "ops:";
 export const REMEMBERED_CHARACTERS = 160;
 export const MAX_PATTERN_LENGTH = 400;
 // A longer line is generated or minified, and holds many unrelated things.
@@ -37,14 +49,14 @@ export function linesOf({ source, found }: VerifiedCitation): LineRange | undefi
 }
 
 /** `src/cart.js:12-14`, or the name of whatever else was cited. */
-export function placeOf(proof: VerifiedCitation): string {
-  const lines = linesOf(proof);
-  if (!lines) return proof.source === "commit" ? proof.ref.slice(0, isInOps(proof) ? 14 : 10) : proof.ref;
-  return `${proof.ref}:${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
+export function placeOf(citation: VerifiedCitation): string {
+  const lines = linesOf(citation);
+  if (!lines) return citation.source === "commit" ? citation.ref.slice(0, isInOps(citation) ? 14 : 10) : citation.ref;
+  return `${citation.ref}:${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
 }
 
-export function remember(proof: VerifiedCitation): RememberedCitation {
-  const { source, ref, quote, found } = proof;
+export function rememberCitation(citation: VerifiedCitation): RememberedCitation {
+  const { source, ref, quote, found } = citation;
   if (source === "search") {
     return {
       source,
@@ -55,7 +67,7 @@ export function remember(proof: VerifiedCitation): RememberedCitation {
   }
   if (!found) return { source, ref, hash: shortHash("") };
   const { text, span } = found;
-  const hash = text.hash(passageOf(proof, text, span));
+  const hash = text.hash(passageOf(citation, text, span));
   const length = span.end - span.start;
   const passage = text.squeezed.slice(span.start, span.start + Math.min(length, REMEMBERED_CHARACTERS));
   if (length === passage.length) return { source, ref, hash, passage };
@@ -66,10 +78,10 @@ export function remember(proof: VerifiedCitation): RememberedCitation {
 }
 
 /** Each place where a remembered quote stands in today's text. */
-export function placesOf(old: RememberedCitation, proof: VerifiedCitation): QuoteSpan[] {
+export function placesOf(old: RememberedCitation, citation: VerifiedCitation): QuoteSpan[] {
   const { passage } = old;
-  if (!proof.found || !passage) return [];
-  const { text } = proof.found;
+  if (!citation.found || !passage) return [];
+  const { text } = citation.found;
   const places: QuoteSpan[] = [];
   for (
     let start = text.squeezed.indexOf(passage);
@@ -77,31 +89,31 @@ export function placesOf(old: RememberedCitation, proof: VerifiedCitation): Quot
     start = text.squeezed.indexOf(passage, start + passage.length)
   ) {
     const end = Math.min(text.squeezed.length, start + (old.length ?? passage.length));
-    places.push(passageOf(proof, text, { start, end }));
+    places.push(passageOf(citation, text, { start, end }));
     if (places.length === 100) break;
   }
   return places;
 }
 
-function isSameSource(old: RememberedCitation, proof: VerifiedCitation): boolean {
-  return old.source === proof.source && old.ref === proof.ref;
+function isSameSource(old: RememberedCitation, citation: VerifiedCitation): boolean {
+  return old.source === citation.source && old.ref === citation.ref;
 }
 
 /** Whether a new citation points at what an old one did, with a longer, shorter or shifted quote. */
-export function isSamePassage(old: RememberedCitation, proof: VerifiedCitation): boolean {
-  if (!isSameSource(old, proof)) return false;
-  if (!proof.found) return old.hash === remember(proof).hash;
-  const { text, span } = proof.found;
-  const mine = passageOf(proof, text, span);
+export function isSamePassage(old: RememberedCitation, citation: VerifiedCitation): boolean {
+  if (!isSameSource(old, citation)) return false;
+  if (!citation.found) return old.hash === rememberCitation(citation).hash;
+  const { text, span } = citation.found;
+  const mine = passageOf(citation, text, span);
   if (old.hash === text.hash(mine)) return true;
-  const places = placesOf(old, proof);
+  const places = placesOf(old, citation);
   const unchanged = places.filter((place) => text.hash(place) === old.hash);
   return (unchanged.length > 0 ? unchanged : places).some((place) => place.start < mine.end && mine.start < place.end);
 }
 
-/** Whether the file that `proof` cites no longer holds what `old` cited in it. Only a file counts as changing. */
-export function hasChanged(old: RememberedCitation, proof: VerifiedCitation): boolean {
-  const text = proof.found?.text;
-  if (!text || proof.source !== "file" || !isSameSource(old, proof) || !old.passage) return false;
-  return !placesOf(old, proof).some((place) => text.hash(place) === old.hash);
+/** Whether the file that `citation` cites no longer holds what `old` cited in it. Only a file counts as changing. */
+export function hasChanged(old: RememberedCitation, citation: VerifiedCitation): boolean {
+  const text = citation.found?.text;
+  if (!text || citation.source !== "file" || !isSameSource(old, citation) || !old.passage) return false;
+  return !placesOf(old, citation).some((place) => text.hash(place) === old.hash);
 }

@@ -5,13 +5,11 @@ import type { Store } from "../../adapters/store/store.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { clip, decodeText, oneLine, plural } from "../../base/text.ts";
 import { keys } from "../../engine/keys.ts";
-import { placedVerdictSchema } from "../../features/predictor/check/select.ts";
-import { MAX_CITATIONS, tidy, type VerifiedFinding } from "../../features/predictor/check/verify.ts";
 import { type Basis, basisSchema } from "../disclosure.ts";
 import { rememberedCitationSchema } from "../marker.ts";
-import { citationSchema, planSchema } from "./finding.ts";
+import { citationSchema, MAX_CITATIONS, planSchema, tidyFinding } from "./finding.ts";
 import { QuotableText } from "./quotable.ts";
-import { placeOf, remember } from "./verified.ts";
+import { placeOf, rememberCitation, type VerifiedFinding } from "./verified.ts";
 
 // Findings that may not be posted. The forge cannot remember them, so the store does.
 
@@ -83,8 +81,8 @@ function entryOf({ item, basis, as }: WithheldUpdate, origin: Origin): WithheldF
     theory: clip(theory, MAX_TEXT_LENGTH),
     suggestedAction: clip(suggestedAction, MAX_TEXT_LENGTH),
     probability,
-    places: [...new Set(item.proofs.map(placeOf))],
-    citations: item.proofs.map(remember),
+    places: [...new Set(item.verified.map(placeOf))],
+    citations: item.verified.map(rememberCitation),
     ...origin,
   };
 }
@@ -136,7 +134,9 @@ const recordedSchema = z.object({
         excerpts: z.array(z.string()),
       })
       .optional(),
-    secondOpinion: z.object({ verdicts: z.array(placedVerdictSchema) }).optional(),
+    secondOpinion: z
+      .object({ verdicts: z.array(z.object({ place: z.number(), sensitive: z.boolean().optional() })) })
+      .optional(),
   }),
 });
 
@@ -144,18 +144,18 @@ function withheldIn({ data }: z.infer<typeof recordedSchema>): Omit<WithheldUpda
   const { plan, withheld, replay, secondOpinion } = data;
   if (replay?.isPublic === false) return [];
   const texts = replay?.excerpts.map((excerpt) => new QuotableText(excerpt)) ?? [];
-  return plan.findings.map(tidy).flatMap((finding, place) => {
+  return plan.findings.map(tidyFinding).flatMap((finding, place) => {
     const { proofs: recorded = [], isInternal } = replay?.findings[place] ?? {};
     const isFlagged = finding.sensitive || secondOpinion?.verdicts.some((it) => it.place === place && it.sensitive);
     const waits = withheld.includes(finding.title);
     if (!waits && !isFlagged) return [];
-    const proofs = recorded.map(({ excerpt = -1, ...citation }) => {
+    const verified = recorded.map(({ excerpt = -1, ...citation }) => {
       const [text, span] = [texts[excerpt], texts[excerpt]?.find(citation.quote)];
       return { ...citation, ...(text && span && { found: { text, span } }) };
     });
     const basis: Basis[] = isInternal ? ["internal"] : [];
     if (isFlagged || !isInternal) basis.push("sensitive");
-    return [{ item: { finding, proofs }, basis, as: waits ? "waiting" : "noted" }];
+    return [{ item: { finding, verified }, basis, as: waits ? "waiting" : "noted" }];
   });
 }
 
@@ -172,8 +172,8 @@ async function rebuild(store: Store, project: string): Promise<WithheldFinding[]
   let findings: WithheldFinding[] = [];
   for (const run of runs.flat().sort((a, b) => a.startedAt.localeCompare(b.startedAt))) {
     for (const { item, basis, as } of withheldIn(run)) {
-      const hash = item.proofs.map(remember)[0]?.hash;
-      const ref = item.proofs[0]?.ref;
+      const hash = item.verified.map(rememberCitation)[0]?.hash;
+      const ref = item.verified[0]?.ref;
       const same = findings.find(
         ({ key, citations: [defect] }) =>
           key === item.finding.key || (defect && defect.ref === ref && defect.hash === hash),

@@ -20,7 +20,7 @@ async function against(issues: { cause: number; seed: IssueSeed }[], told = TOLD
     told.map(({ found }) => found),
     { sources, urls: [] },
   );
-  const sound = checked.filter((item) => "proofs" in item);
+  const sound = checked.filter((item) => "verified" in item);
   expect(sound).toHaveLength(told.length);
   const memory = new KnownIssues(historyOf(issues.map(({ seed }) => seed)), "today");
   const repeats = memory.repeatsOf(sound);

@@ -2,13 +2,12 @@ import { groupBy } from "../../../base/lists.ts";
 import type { EvidenceItem } from "../../../issues/evidence-list.ts";
 import type { Citation } from "../../../issues/findings/finding.ts";
 import { squeeze } from "../../../issues/findings/quotable.ts";
-import { isSamePassage } from "../../../issues/findings/verified.ts";
+import { isSamePassage, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import type { Prediction } from "../../../issues/history.ts";
 import type { RememberedCitation } from "../../../issues/marker.ts";
-import { reportStateOf } from "../../leads/weak-evidence.ts";
+import { reportStateOf } from "../../leads/index.ts";
 import type { Sources } from "../sources.ts";
 import { type Recheck, rechecker } from "./recheck.ts";
-import type { VerifiedFinding } from "./verify.ts";
 
 // A key names one root cause, except those of the leads below: each names a kind of fault, which has many cases.
 
@@ -70,33 +69,34 @@ export function raisedCases(past: Past): (key: string, place: Place) => Promise<
 }
 
 async function isOtherCase(
-  { finding, proofs }: VerifiedFinding,
+  { finding, verified }: VerifiedFinding,
   closed: Prediction,
   { sources, recheck }: { sources: Sources; recheck: Recheck },
 ): Promise<boolean> {
   const cited = closed.marker?.citations ?? [];
   const [defect] = cited;
   if (!defect) return false;
-  const shared = cited.filter((old) => proofs.some((proof) => isSamePassage(old, proof)));
+  const shared = cited.filter((old) => verified.some((citation) => isSamePassage(old, citation)));
   if (shared.some((old) => old === defect || !["absent", "search", "commit"].includes(old.source))) return false;
   const isGone = !REPORT.test(defect.ref) && typeof (await recheck(defect)) === "object";
   if (isGone) return true;
 
   const kind = KINDS.get(finding.key);
   // One commit may remove many paths.
-  if (!kind?.test(proofs[0]?.ref ?? "") || shared.some(({ source }) => source !== "commit")) return false;
-  for (const proof of proofs) if (kind.test(proof.ref) && (await covers(closed, proof, sources))) return false;
+  if (!kind?.test(verified[0]?.ref ?? "") || shared.some(({ source }) => source !== "commit")) return false;
+  for (const citation of verified)
+    if (kind.test(citation.ref) && (await covers(closed, citation, sources))) return false;
   return true;
 }
 
 /** Finds the closed predictions that have a finding's key and yet are not it: their defect is gone, or is another. */
-export function otherCaseFinder(sources: Sources): (sound: VerifiedFinding) => Promise<number[]> {
+export function otherCaseFinder(sources: Sources): (item: VerifiedFinding) => Promise<number[]> {
   const recheck = rechecker(sources);
   const closedWith = closedByKey(sources);
-  return async (sound) => {
+  return async (item) => {
     const others: number[] = [];
-    for (const closed of closedWith(sound.finding.key)) {
-      if (await isOtherCase(sound, closed, { sources, recheck })) others.push(closed.issue.number);
+    for (const closed of closedWith(item.finding.key)) {
+      if (await isOtherCase(item, closed, { sources, recheck })) others.push(closed.issue.number);
     }
     return others;
   };

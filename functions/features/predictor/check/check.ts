@@ -26,7 +26,7 @@ export interface Decided {
   opinion: Opinion | undefined;
   /** Of both analysts. */
   usage: Usage;
-  tape: Snapshot;
+  snapshot: Snapshot;
   /** Of every run so far, this one too. */
   withheld: WithheldFinding[];
 }
@@ -69,5 +69,5 @@ export async function decide(context: StepContext, hearing: Hearing): Promise<De
   const usage = opinion ? addUsage(proposal.usage, opinion.usage) : proposal.usage;
   await context.report({ analyst: proposal.analyst, usage });
   const withheld = await keepWithheld(context, decision, { isFiled: false });
-  return { decision, opinion, usage, withheld, tape: takeSnapshot({ checked, history, rules, decision }) };
+  return { decision, opinion, usage, withheld, snapshot: takeSnapshot({ checked, history, rules, decision }) };
 }

@@ -5,6 +5,7 @@ import { clip, oneLine } from "../../../base/text.ts";
 import type { Citation } from "../../../issues/findings/finding.ts";
 import { QuotableText, squeeze } from "../../../issues/findings/quotable.ts";
 import type { VerifiedCitation } from "../../../issues/findings/verified.ts";
+import { isInOps } from "../../../issues/findings/verified.ts";
 import type { CitationSource } from "../../../issues/marker.ts";
 import { commitText } from "../propose/repo-tools.ts";
 import { issueText, locateRef, type Sources } from "../sources.ts";
@@ -119,8 +120,8 @@ export function citationVerifier(sources: Sources, urls: readonly string[]): Che
       const { repo, path: id, prefix } = locateRef(sources, citation.ref);
       const commit = await repo.log?.get(id);
       if (!commit) return { fault: `There is no commit ${shown(citation.ref)}.` };
-      const proof = { ...citation, ref: prefix + commit.sha, isInternal: repo !== sources.main };
-      return quoted(proof, async () => commitText(commit));
+      const named = { ...citation, ref: prefix + commit.sha, isInternal: repo !== sources.main };
+      return quoted(named, async () => commitText(commit));
     },
 
     issue(citation) {
@@ -135,15 +136,15 @@ export function citationVerifier(sources: Sources, urls: readonly string[]): Che
     async evidence(citation) {
       const item = sources.evidence.find(({ ref }) => ref === citation.ref.trim());
       if (!item) return { fault: `There is no evidence called ${shown(citation.ref)}.` };
-      const proof = { ...citation, ref: item.ref, isInternal: item.origin === "store" || item.ref.startsWith("ops:") };
-      return quoted(proof, async () => (await item.read()) ?? { fault: `${item.ref} cannot be read as text.` });
+      const named = { ...citation, ref: item.ref, isInternal: item.origin === "store" || isInOps(item) };
+      return quoted(named, async () => (await item.read()) ?? { fault: `${item.ref} cannot be read as text.` });
     },
 
     log(citation) {
-      const proof = { ...citation, ref: citation.ref.trim(), isInternal: true };
-      return quoted(proof, async () => {
-        const page = await sources.logs?.read(proof.ref, { maxBytes: LOG_BYTES });
-        return page?.text ?? { fault: `There is no log called ${shown(proof.ref)}.` };
+      const named = { ...citation, ref: citation.ref.trim(), isInternal: true };
+      return quoted(named, async () => {
+        const page = await sources.logs?.read(named.ref, { maxBytes: LOG_BYTES });
+        return page?.text ?? { fault: `There is no log called ${shown(named.ref)}.` };
       });
     },
 

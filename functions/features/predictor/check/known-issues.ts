@@ -1,4 +1,4 @@
-import { isSamePassage, remember } from "../../../issues/findings/verified.ts";
+import { isSamePassage, rememberCitation, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import { type Entry, type History, isForgery } from "../../../issues/history.ts";
 import { hasLabel, LABELS } from "../../../issues/labels.ts";
 import { splitMarker } from "../../../issues/marker.ts";
@@ -16,7 +16,6 @@ import {
   wordingOf,
   wordReader,
 } from "./same-cause.ts";
-import type { VerifiedFinding } from "./verify.ts";
 
 /** So many of the issues nearest by title, so many that name a cited file, and so on, are compared in full. */
 const NEAREST = 25;
@@ -42,9 +41,9 @@ function asEarlier({ issue, marker }: Entry): EarlierClaim {
   return { title: issue.title, body: citations.length > 0 ? claimIn(text) : text, key: marker?.key, citations };
 }
 
-function findingAsEarlier({ finding, proofs }: VerifiedFinding): EarlierClaim {
+function findingAsEarlier({ finding, verified }: VerifiedFinding): EarlierClaim {
   const { title, observation, theory, key } = finding;
-  return { title, body: `${observation}\n${theory}`, key, citations: proofs.map(remember) };
+  return { title, body: `${observation}\n${theory}`, key, citations: verified.map(rememberCitation) };
 }
 
 function append<T>(index: Map<string, T[]>, key: string, item: T): void {
@@ -87,10 +86,10 @@ export class KnownIssues {
   /** For each finding, the issues that it repeats, newest first. */
   repeatsOf(findings: readonly VerifiedFinding[]): Repeat[][] {
     const byFile = this.#mentionsOf(findings);
-    return findings.map((sound) => {
-      const { wording } = this.#reading(sound);
-      const repeats = this.#candidates(sound, byFile).flatMap((known) => {
-        const by = sameCause({ sound, wording }, this.#reading(known));
+    return findings.map((item) => {
+      const { wording } = this.#reading(item);
+      const repeats = this.#candidates(item, byFile).flatMap((known) => {
+        const by = sameCause({ item, wording }, this.#reading(known));
         return by ? [{ ...known, by }] : [];
       });
       return repeats.sort((a, b) => b.entry.issue.number - a.entry.issue.number);
@@ -98,12 +97,12 @@ export class KnownIssues {
   }
 
   /** The issues that a reader should compare a finding with, though the rules may see no repeat in them. */
-  nearest(sound: VerifiedFinding, limit: number): KnownIssue[] {
-    const { wording } = this.#reading(sound);
-    return this.#candidates(sound, this.#mentionsOf([sound]))
+  nearest(item: VerifiedFinding, limit: number): KnownIssue[] {
+    const { wording } = this.#reading(item);
+    return this.#candidates(item, this.#mentionsOf([item]))
       .map((known) => {
         const reading = this.#reading(known);
-        const seemsRepeated = !known.entry.trusted && sameCause({ sound, wording }, reading) !== undefined;
+        const seemsRepeated = !known.entry.trusted && sameCause({ item, wording }, reading) !== undefined;
         return { known, score: closeness(likeness(wording, reading.wording)) + Number(seemsRepeated) };
       })
       .filter(({ score }) => score > 0)
@@ -113,27 +112,27 @@ export class KnownIssues {
   }
 
   /** Whether a finding has the cause of another in its plan, or of one that was withheld. */
-  isSameCause(sound: VerifiedFinding, other: VerifiedFinding | EarlierClaim): boolean {
-    return sameCause({ sound, wording: this.#reading(sound).wording }, this.#reading(other)) !== undefined;
+  isSameCause(item: VerifiedFinding, other: VerifiedFinding | EarlierClaim): boolean {
+    return sameCause({ item, wording: this.#reading(item).wording }, this.#reading(other)) !== undefined;
   }
 
   /** Each is compared many times, and read once. */
   #reading(item: VerifiedFinding | KnownIssue | EarlierClaim): { earlier: EarlierClaim; wording: Wording } {
     const before = this.#read.get(item);
     if (before) return before;
-    const earlier = "entry" in item ? asEarlier(item.entry) : "proofs" in item ? findingAsEarlier(item) : item;
+    const earlier = "entry" in item ? asEarlier(item.entry) : "verified" in item ? findingAsEarlier(item) : item;
     const reading = { earlier, wording: wordingOf(earlier, this.#readWords) };
     this.#read.set(item, reading);
     return reading;
   }
 
   /** A repeat may share no word of the finding's title, so its whole text and its files are looked up too. */
-  #candidates(sound: VerifiedFinding, byFile: ReadonlyMap<string, KnownIssue[]>): KnownIssue[] {
-    const { title, all, files } = this.#reading(sound).wording;
+  #candidates(item: VerifiedFinding, byFile: ReadonlyMap<string, KnownIssue[]>): KnownIssue[] {
+    const { title, all, files } = this.#reading(item).wording;
     const candidates = new Set([
-      ...(this.#byKey.get(sound.finding.key) ?? []),
-      ...this.#citingAlike(sound),
-      ...(this.#byRef.get(sound.proofs[0]?.ref ?? "")?.slice(-NEAREST) ?? []),
+      ...(this.#byKey.get(item.finding.key) ?? []),
+      ...this.#citingAlike(item),
+      ...(this.#byRef.get(item.verified[0]?.ref ?? "")?.slice(-NEAREST) ?? []),
       ...this.#nearestByTitle(title),
       ...this.#nearestByTitle(all),
       ...[...files].flatMap((name) => byFile.get(name)?.slice(-NEAREST) ?? []),
@@ -142,10 +141,10 @@ export class KnownIssues {
     return [...candidates];
   }
 
-  #citingAlike({ proofs }: VerifiedFinding): KnownIssue[] {
-    return proofs.flatMap((proof) =>
-      (this.#byRef.get(proof.ref) ?? []).filter(({ entry }) =>
-        entry.marker?.citations?.some((old) => isSamePassage(old, proof)),
+  #citingAlike({ verified }: VerifiedFinding): KnownIssue[] {
+    return verified.flatMap((citation) =>
+      (this.#byRef.get(citation.ref) ?? []).filter(({ entry }) =>
+        entry.marker?.citations?.some((old) => isSamePassage(old, citation)),
       ),
     );
   }
@@ -170,7 +169,7 @@ export class KnownIssues {
 
   /** Issues without citations, by the cited files that their text names. One pass serves the whole plan. */
   #mentionsOf(findings: readonly VerifiedFinding[]): Map<string, KnownIssue[]> {
-    const names = fileNamesIn(findings.flatMap(({ proofs }) => proofs.map(({ ref }) => ref)).join(" "));
+    const names = fileNamesIn(findings.flatMap(({ verified }) => verified.map(({ ref }) => ref)).join(" "));
     const byFile = new Map<string, KnownIssue[]>();
     if (names.size === 0) return byFile;
     const anyName = new RegExp([...names].map((name) => name.replaceAll(".", "\\.")).join("|"), "gi");

@@ -1,8 +1,7 @@
 import { stemmer } from "stemmer";
 import { squeeze } from "../../../issues/findings/quotable.ts";
-import { isSamePassage } from "../../../issues/findings/verified.ts";
+import { isSamePassage, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import type { RememberedCitation } from "../../../issues/marker.ts";
-import type { VerifiedFinding } from "./verify.ts";
 
 /** Only the start of a body is compared. What an issue is about is said there. */
 export const COMPARED_CHARACTERS = 2000;
@@ -140,9 +139,11 @@ export function wordingOf({ title, body, citations }: EarlierClaim, readWords: R
  * A finding's first citation is its defect, and the rest are support. Two defects may lean on one sentence of the
  * docs, so a passage that is only support for both makes a duplicate only if they also sound alike.
  */
-function sharesPassage({ proofs }: VerifiedFinding, { citations }: EarlierClaim, like: Likeness): boolean {
+function sharesPassage({ verified }: VerifiedFinding, { citations }: EarlierClaim, like: Likeness): boolean {
   return citations.some((old, oldPlace) =>
-    proofs.some((proof, place) => (place === 0 || oldPlace === 0 || like.titles >= 0.5) && isSamePassage(old, proof)),
+    verified.some(
+      (citation, place) => (place === 0 || oldPlace === 0 || like.titles >= 0.5) && isSamePassage(old, citation),
+    ),
   );
 }
 
@@ -154,8 +155,8 @@ function retells({ titles, texts, leastEcho, meanEcho }: Likeness): boolean {
   return titles < 0.5 && leastEcho > 0 && Math.min(texts, meanEcho) >= 0.4 && texts + meanEcho >= 0.88;
 }
 
-function sharesDefectFile({ proofs }: VerifiedFinding, { citations }: EarlierClaim): boolean {
-  return citations.some(({ ref }) => ref === proofs[0]?.ref) || proofs.some(({ ref }) => ref === citations[0]?.ref);
+function sharesDefectFile({ verified }: VerifiedFinding, { citations }: EarlierClaim): boolean {
+  return citations.some(({ ref }) => ref === verified[0]?.ref) || verified.some(({ ref }) => ref === citations[0]?.ref);
 }
 
 /** Both have citations, and they differ, so the words have to leave no doubt. */
@@ -173,22 +174,22 @@ function rewordsIssue(like: Likeness): boolean {
   return like.shareFile === true && like.leastCover >= 0.4 && like.mostCover >= 0.6;
 }
 
-function isQuotedIn({ proofs }: VerifiedFinding, body: string): boolean {
-  const [defect] = proofs;
+function isQuotedIn({ verified }: VerifiedFinding, body: string): boolean {
+  const [defect] = verified;
   const quote = defect?.source === "file" ? squeeze(defect.quote) : "";
   return quote.length >= TELLING_QUOTE && squeeze(body).includes(quote);
 }
 
 /** How a finding repeats something said before, if it does. */
 export function sameCause(
-  { sound, wording }: { sound: VerifiedFinding; wording: Wording },
+  { item, wording }: { item: VerifiedFinding; wording: Wording },
   { earlier, wording: earlierWording }: { earlier: EarlierClaim; wording: Wording },
 ): MatchedBy | undefined {
-  if (earlier.key === sound.finding.key) return "key";
+  if (earlier.key === item.finding.key) return "key";
   const like = likeness(wording, earlierWording);
   const isCited = earlier.citations.length > 0;
-  if (isCited ? sharesPassage(sound, earlier, like) : isQuotedIn(sound, earlier.body)) return "passage";
+  if (isCited ? sharesPassage(item, earlier, like) : isQuotedIn(item, earlier.body)) return "passage";
   if (like.otherNumbers) return undefined;
   if (!isCited) return rewordsIssue(like) ? "wording" : undefined;
-  return rewordsFinding(like) || (retells(like) && sharesDefectFile(sound, earlier)) ? "wording" : undefined;
+  return rewordsFinding(like) || (retells(like) && sharesDefectFile(item, earlier)) ? "wording" : undefined;
 }

@@ -8,25 +8,26 @@ import { PermanentError } from "../../../base/errors.ts";
 import { clip, clipBytes, oneLine, plural } from "../../../base/text.ts";
 import { addUsage, NO_USAGE, type Usage, usageSchema } from "../../../engine/result.ts";
 import type { StepContext } from "../../../engine/step.ts";
-import { placeOf, type VerifiedCitation } from "../../../issues/findings/verified.ts";
+import { slug } from "../../../issues/findings/finding.ts";
+import { placeOf, type VerifiedCitation, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import { type History, withoutConfidential } from "../../../issues/history.ts";
 import { splitMarker } from "../../../issues/marker.ts";
 import { type KnownIssue, KnownIssues } from "./known-issues.ts";
 import { type Accepted, placedVerdictSchema, type SelectionRules, selectFindings, verdictsSchema } from "./select.ts";
-import { type CheckedFinding, slug, type VerifiedFinding } from "./verify.ts";
+import type { CheckedFinding } from "./verify.ts";
 
 const SHARES = { claim: 0.25, citations: 0.55, issues: 0.2 };
 /** The defect comes first, and gets this many times the room of a citation that supports it. */
 const DEFECT_WEIGHT = 3;
-const MAX_CITATIONS = 8;
+const MAX_SHOWN_CITATIONS = 8;
 const LINES_AROUND = 40;
 
-function citationText(proof: VerifiedCitation, bytes: number): string {
-  const { source, ref, quote, found } = proof;
+function citationText(citation: VerifiedCitation, bytes: number): string {
+  const { source, ref, quote, found } = citation;
   if (source === "absent") return clipBytes(`### Nothing matches ${ref}`, bytes);
   if (source === "search") return clipBytes(`### No match for ${quote} in ${ref}`, bytes);
   if (!found) return clipBytes(`### ${ref} (a search returned this address; its text was not checked)`, bytes);
-  const head = clipBytes(`### ${source} ${placeOf(proof)}, quoting: ${oneLine(quote)}`, Math.floor(bytes / 4));
+  const head = clipBytes(`### ${source} ${placeOf(citation)}, quoting: ${oneLine(quote)}`, Math.floor(bytes / 4));
   const room = bytes - Buffer.byteLength(head);
   const characters = Math.max(0, Math.floor((room - quote.length) / 2));
   return `${head}\n${clipBytes(found.text.excerpt([found.span], { lines: LINES_AROUND, characters }), room)}`;
@@ -39,16 +40,16 @@ function issueText({ entry: { issue, trusted }, status }: KnownIssue): string {
 
 /** One finding as the second opinion sees it, in about `bytes`: the claim, what it cites in place, and its neighbours. */
 export function describeFinding(
-  { finding, proofs }: VerifiedFinding,
+  { finding, verified }: VerifiedFinding,
   { nearest, bytes }: { nearest: KnownIssue[]; bytes: number },
 ): string {
   const { key, title, theory, observation, suggestedAction } = finding;
   const claim = `## ${key}\nTitle: ${title}\nTheory: ${theory}\nObservation: ${observation}\nSuggests: ${suggestedAction}`;
-  const shown = proofs.slice(0, MAX_CITATIONS);
+  const shown = verified.slice(0, MAX_SHOWN_CITATIONS);
   const each = Math.floor((bytes * SHARES.citations) / (shown.length - 1 + DEFECT_WEIGHT));
   return [
     clipBytes(claim, Math.floor(bytes * SHARES.claim)),
-    ...shown.map((proof, place) => citationText(proof, place === 0 ? DEFECT_WEIGHT * each : each)),
+    ...shown.map((citation, place) => citationText(citation, place === 0 ? DEFECT_WEIGHT * each : each)),
     ...nearest.map((known) => clipBytes(issueText(known), Math.floor((bytes * SHARES.issues) / nearest.length))),
   ].join("\n\n");
 }
@@ -96,19 +97,22 @@ function affordableBytes(model: Model, usd: number): number {
 /** A finding that would be filed or withheld, were there no limit on issues. */
 type Survivor = VerifiedFinding & Pick<Accepted, "place" | "supersedes" | "revisits">;
 
-function taskOf(items: readonly Survivor[], { memory, bytes }: { memory: KnownIssues; bytes: number }): string {
+function taskOf(
+  items: readonly Survivor[],
+  { knownIssues, bytes }: { knownIssues: KnownIssues; bytes: number },
+): string {
   const each = Math.max(BYTES_EACH.least, Math.min(BYTES_EACH.most, Math.floor(bytes / items.length)));
   const links = items.flatMap(({ finding, supersedes, revisits }) =>
     [supersedes, revisits].flatMap((number) => (number ? `${finding.key} follows on from #${number}.` : [])),
   );
-  const dossiers = items.map((item) =>
-    describeFinding(item, { nearest: memory.nearest(item, NEAREST_ISSUES), bytes: each }),
+  const descriptions = items.map((item) =>
+    describeFinding(item, { nearest: knownIssues.nearest(item, NEAREST_ISSUES), bytes: each }),
   );
   return [
     `Judge ${plural(items.length, "finding")}.`,
     `Keys: ${JSON.stringify(items.map(({ finding }) => finding.key))}`,
     ...links,
-    markUntrusted(dossiers.join("\n\n")),
+    markUntrusted(descriptions.join("\n\n")),
   ].join("\n");
 }
 
@@ -155,7 +159,7 @@ export async function secondOpinion(context: StepContext, appeal: Appeal): Promi
     spending,
     checkpoint,
     system: SYSTEM,
-    task: taskOf(survivors, { memory: new KnownIssues(withoutConfidential(history), rules.runId), bytes }),
+    task: taskOf(survivors, { knownIssues: new KnownIssues(withoutConfidential(history), rules.runId), bytes }),
     tools: [],
     answer: verdictsSchema,
     alwaysSendsSchema: true,

@@ -12,7 +12,7 @@ export interface Secrecy {
 }
 
 interface Knowledge {
-  memory: KnownIssues;
+  knownIssues: KnownIssues;
   /** For each finding whose citations hold, the issues that it repeats. */
   repeats: readonly (readonly Repeat[])[];
   withheld: readonly WithheldFinding[];
@@ -35,25 +35,25 @@ export function knownPlaces(withheld: readonly WithheldFinding[]): string[] {
  */
 export function secrecyOf(
   checked: readonly CheckedFinding[],
-  { memory, repeats, withheld, verdicts }: Knowledge,
+  { knownIssues, repeats, withheld, verdicts }: Knowledge,
 ): (item: CheckedFinding) => Secrecy {
-  const sound = checked.filter((item) => "proofs" in item);
+  const standing = checked.filter((item) => "verified" in item);
   const earlier = withheld.map((known) => ({ ...known, body: `${known.observation}\n${known.theory}`, known }));
   const isFlagged = (item: CheckedFinding): boolean =>
     item.finding.sensitive || verdicts.some(({ place, sensitive }) => sensitive && checked[place] === item);
-  const today = sound.filter(isFlagged).flatMap(({ proofs }) => proofs.slice(0, 1).map(placeOf));
+  const today = standing.filter(isFlagged).flatMap(({ verified }) => verified.slice(0, 1).map(placeOf));
   // A bare path says nothing, and is in many an honest finding.
   const places = [...knownPlaces(withheld), ...today].filter((place) => /:\d/.test(place));
 
   function own(item: CheckedFinding): Secrecy {
     const { finding, isInternal } = item;
-    const isSound = "proofs" in item;
-    const same = earlier.filter((it) => (isSound ? memory.isSameCause(item, it) : it.key === finding.key));
+    const isVerified = "verified" in item;
+    const same = earlier.filter((it) => (isVerified ? knownIssues.isSameCause(item, it) : it.key === finding.key));
     const words = JSON.stringify(finding);
     const isSensitive =
       isFlagged(item) ||
-      (isSound &&
-        repeats[sound.indexOf(item)]?.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive)) ||
+      (isVerified &&
+        repeats[standing.indexOf(item)]?.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive)) ||
       places.some((known) =>
         words
           .split(known)
@@ -70,7 +70,9 @@ export function secrecyOf(
   const sensitive = checked.filter((item) => all.get(item)?.basis.includes("sensitive"));
   for (const [item, secrecy] of all) {
     const sharesCause = sensitive.some((other) =>
-      "proofs" in item && "proofs" in other ? memory.isSameCause(item, other) : item.finding.key === other.finding.key,
+      "verified" in item && "verified" in other
+        ? knownIssues.isSameCause(item, other)
+        : item.finding.key === other.finding.key,
     );
     if (sharesCause && !secrecy.basis.includes("sensitive")) secrecy.basis.push("sensitive");
   }

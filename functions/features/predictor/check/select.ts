@@ -5,12 +5,12 @@ import { assignmentFault } from "../../../config/formula/variables.ts";
 import type { Rejected } from "../../../engine/result.ts";
 import { type Basis, logAudience, mayDisclose, placeFor } from "../../../issues/disclosure.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
-import { hasChanged, remember } from "../../../issues/findings/verified.ts";
+import { hasChanged, rememberCitation, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import type { WithheldFinding, WithheldUpdate } from "../../../issues/findings/withheld.ts";
 import { type History, isOwnWatch } from "../../../issues/history.ts";
 import { KnownIssues, type Repeat } from "./known-issues.ts";
 import { secrecyOf } from "./secrecy.ts";
-import type { CheckedFinding, VerifiedFinding } from "./verify.ts";
+import type { CheckedFinding } from "./verify.ts";
 
 const verdictSchema = z.object({
   key: z.string(),
@@ -124,11 +124,11 @@ function lineageOf(watch: number | undefined, history: History): Set<number> {
 }
 
 /** True when the closed prediction is another case, or code that it cited has changed and that file is cited anew. */
-function hasNewEvidence({ proofs, otherCases }: VerifiedFinding, { entry }: Repeat): boolean {
+function hasNewEvidence({ verified, otherCases }: VerifiedFinding, { entry }: Repeat): boolean {
   if (entry.issue.state === "closed" && otherCases?.includes(entry.issue.number)) return true;
   const cited = entry.marker?.citations ?? [];
-  const fresh = proofs.filter((proof) => !cited.some((old) => old.hash === remember(proof).hash));
-  return entry.issue.state === "closed" && fresh.some((proof) => cited.some((old) => hasChanged(old, proof)));
+  const fresh = verified.filter((citation) => !cited.some((old) => old.hash === rememberCitation(citation).hash));
+  return entry.issue.state === "closed" && fresh.some((citation) => cited.some((old) => hasChanged(old, citation)));
 }
 
 function repeatReason({ entry: { issue }, status, by }: Repeat): string {
@@ -139,13 +139,13 @@ function repeatReason({ entry: { issue }, status, by }: Repeat): string {
 
 /** Whether a withheld finding that this one repeats leaves nothing to do. */
 function isStillKnown(
-  { proofs }: VerifiedFinding,
+  { verified }: VerifiedFinding,
   known: WithheldFinding,
   { runId, canBeFiled }: { runId: string; canBeFiled: boolean },
 ): boolean {
   if (known.status === "noted" || known.status === "filed") return false;
   if (known.status === "waiting") return !canBeFiled && known.runId !== runId;
-  const hasNewEvidence = proofs.some((proof) => known.citations.some((old) => hasChanged(old, proof)));
+  const hasNewEvidence = verified.some((citation) => known.citations.some((old) => hasChanged(old, citation)));
   return known.status !== "actioned" || !hasNewEvidence;
 }
 
@@ -161,11 +161,11 @@ function withheldReason(basis: readonly Basis[]): string {
 
 /** Decides what is filed. Pure: the same findings and history give the same decision, however often a step is run. */
 export function selectFindings(checked: readonly CheckedFinding[], history: History, rules: SelectionRules): Decision {
-  const sound = checked.filter((item) => "proofs" in item);
-  const memory = new KnownIssues(history, rules.runId, new Set(sound.map(({ finding }) => finding.key)));
-  const repeats = memory.repeatsOf(sound);
+  const standing = checked.filter((item) => "verified" in item);
+  const knownIssues = new KnownIssues(history, rules.runId, new Set(standing.map(({ finding }) => finding.key)));
+  const repeats = knownIssues.repeatsOf(standing);
   const secrecy = secrecyOf(checked, {
-    memory,
+    knownIssues,
     repeats,
     withheld: rules.withheld ?? [],
     verdicts: rules.verdicts ?? [],
@@ -200,15 +200,15 @@ export function selectFindings(checked: readonly CheckedFinding[], history: Hist
     const { finding } = item;
     const { basis, known } = secrecy(item);
     const where = placeFor(basis, tracker);
-    const twin = originals.find((other) => memory.isSameCause(item, other));
-    if (twin) return `Duplicate of "${twin.finding.title}", earlier in this plan.`;
+    const duplicate = originals.find((other) => knownIssues.isSameCause(item, other));
+    if (duplicate) return `Duplicate of "${duplicate.finding.title}", earlier in this plan.`;
 
     const watch = finding.supersedes === null ? undefined : history.entries.get(finding.supersedes);
     const isFree = !decision.accepted.some(({ supersedes }) => supersedes === finding.supersedes);
     const supersedes = watch && isFree && isOwnWatch(watch) ? watch.issue.number : undefined;
     const lineage = lineageOf(supersedes, history);
     // A stranger's issue is left to the second opinion, or anyone could silence a finding by quoting its passage.
-    const earlier = (repeats[sound.indexOf(item)] ?? []).filter(
+    const earlier = (repeats[standing.indexOf(item)] ?? []).filter(
       ({ entry, status }) => (entry.trusted || status) && !lineage.has(entry.issue.number),
     );
     const blocker = earlier.find((repeat) => !hasNewEvidence(item, repeat));
@@ -258,7 +258,7 @@ export function selectFindings(checked: readonly CheckedFinding[], history: Hist
     const as = typeof fate !== "string" ? "filed" : fate.startsWith(WITHHELD) ? "waiting" : known ? "known" : "noted";
     // An internal finding that was a repeat, or was refuted, must not stand in the way of a public one.
     if (as !== "noted" || basis.includes("sensitive"))
-      decision.withheld.push({ item: { proofs: [], ...item }, place, basis, as, repeats: known?.key });
+      decision.withheld.push({ item: { verified: [], ...item }, place, basis, as, repeats: known?.key });
   }
   return decision;
 }

@@ -1,11 +1,11 @@
-import { shortHash } from "../../../base/hash.ts";
-import { clip, oneLine } from "../../../base/text.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
+import { MAX_CITATIONS, tidyFinding } from "../../../issues/findings/finding.ts";
 import {
   isInOps,
   MAX_PATTERN_LENGTH,
   REMEMBERED_CHARACTERS,
   type VerifiedCitation,
+  type VerifiedFinding,
 } from "../../../issues/findings/verified.ts";
 import { internalSources, type Sources, withoutInternal } from "../sources.ts";
 import { otherCaseFinder } from "./cases.ts";
@@ -27,36 +27,11 @@ export function isFeatureRequest(title: string): boolean {
 }
 
 export const MAX_FINDINGS = 50;
-export const MAX_CITATIONS = 30;
 export const FALSE_CITATION = "A citation does not hold.";
 /** The issue's marker holds this much of them. One too long to read back would let the finding be filed again. */
 export const MAX_CITATION_BYTES = 20_000;
-const MAX_KEY_LENGTH = 100;
-
-/** A finding whose every citation is true. */
-export interface VerifiedFinding {
-  finding: Finding;
-  proofs: VerifiedCitation[];
-  /** Closed predictions with its key whose defect is gone, or is another one. */
-  otherCases?: number[] | undefined;
-  /** It cites an internal source, or its writer had read one. */
-  isInternal?: boolean | undefined;
-}
 
 export type CheckedFinding = VerifiedFinding | (Pick<VerifiedFinding, "finding" | "isInternal"> & { fault: string });
-
-export function slug(key: string): string {
-  return key
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]+/gu, "-")
-    .replace(/^-|-$/g, "");
-}
-
-export function tidy(finding: Finding): Finding {
-  const key = slug(finding.key) || shortHash(finding.title);
-  const short = key.length > MAX_KEY_LENGTH ? `${clip(key, MAX_KEY_LENGTH - 12)}${shortHash(key)}` : key;
-  return { ...finding, key: short, title: oneLine(finding.title) };
-}
 
 export function faultOfForm(finding: Finding, place: number): string | undefined {
   const { title, observation, theory, probability, citations } = finding;
@@ -86,13 +61,13 @@ function checker(
   return async (finding, place) => {
     const fault = faultOfForm(finding, place);
     if (fault) return { finding, fault };
-    const proofs: VerifiedCitation[] = [];
+    const verified: VerifiedCitation[] = [];
     for (const citation of finding.citations) {
       const verdict = await verify(citation);
       if ("fault" in verdict) return { finding, fault: `${FALSE_CITATION} ${verdict.fault}` };
-      proofs.push(verdict);
+      verified.push(verdict);
     }
-    return { finding, proofs, otherCases: await findOtherCases({ finding, proofs }) };
+    return { finding, verified, otherCases: await findOtherCases({ finding, verified }) };
   };
 }
 
@@ -117,14 +92,14 @@ export async function verifyFindings(
     const citesOps = sources.ops !== open.ops && finding.citations.some(({ ref }) => isInOps({ ref: ref.trim() }));
     if (!isClean || citesOps) return { ...(await checkAll(finding, place)), isInternal: true };
     const checked = await checkOpen(finding, place);
-    if ("proofs" in checked || !hasInternal) return checked;
+    if ("verified" in checked || !hasInternal) return checked;
     const inAll = await checkAll(finding, place);
-    return "proofs" in inAll ? { ...inAll, isInternal: true } : checked;
+    return "verified" in inAll ? { ...inAll, isInternal: true } : checked;
   }
 
   const checked: CheckedFinding[] = [];
   for (const [place, finding] of sources.redactor.redactJson(findings).entries()) {
-    checked.push(await check(tidy(finding), place));
+    checked.push(await check(tidyFinding(finding), place));
   }
   return checked;
 }

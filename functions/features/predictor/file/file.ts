@@ -21,12 +21,12 @@ function draftOf(type: Draft["type"], filing: Filing): Draft {
 }
 
 /** The issues exactly as `fileFindings` would post them. */
-export function draftFindings(accepted: readonly Accepted[], imprint: RunDetails): Draft[] {
+export function draftFindings(accepted: readonly Accepted[], details: RunDetails): Draft[] {
   return accepted.flatMap((item) => {
     const { experiment } = item;
-    const prediction = draftOf("prediction", predictionIssue(item, imprint));
+    const prediction = draftOf("prediction", predictionIssue(item, details));
     if (!experiment) return [prediction];
-    return [prediction, draftOf("action", actionIssue({ ...item, experiment }, { imprint, prediction: undefined }))];
+    return [prediction, draftOf("action", actionIssue({ ...item, experiment }, { details, prediction: undefined }))];
   });
 }
 
@@ -52,7 +52,7 @@ function wantsAction({ entries, predictions }: History, number: number, runId: s
 /** Files each finding and its action once. `onFiled` hears of every issue as it lands, in case a later one fails. */
 export async function fileFindings(
   accepted: readonly Accepted[],
-  { ledger, imprint, onFiled }: { ledger: Ledger; imprint: RunDetails; onFiled(soFar: Filed[]): Promise<void> },
+  { ledger, details, onFiled }: { ledger: Ledger; details: RunDetails; onFiled(soFar: Filed[]): Promise<void> },
 ): Promise<Filed[]> {
   const filed: Filed[] = [];
   async function file(type: Filed["type"], filing: Filing, finding?: Filed["finding"]): Promise<number> {
@@ -71,18 +71,18 @@ export async function fileFindings(
 
   for (const item of accepted) {
     const { probability, observation, suggestedAction } = item.finding;
-    const { experiment, supersedes, proofs } = item;
-    const places = [...new Set(proofs.map(placeOf))];
-    const prediction = await file("prediction", predictionIssue(item, imprint), {
+    const { experiment, supersedes, verified } = item;
+    const places = [...new Set(verified.map(placeOf))];
+    const prediction = await file("prediction", predictionIssue(item, details), {
       probability,
       observation: clip(observation, MAX_GIST_LENGTH),
       suggestedAction: clip(suggestedAction, MAX_GIST_LENGTH),
       places,
     });
-    if (experiment && wantsAction(ledger.history, prediction, imprint.runId)) {
-      await file("action", actionIssue({ ...item, experiment }, { imprint, prediction }));
+    if (experiment && wantsAction(ledger.history, prediction, details.runId)) {
+      await file("action", actionIssue({ ...item, experiment }, { details, prediction }));
     }
-    if (supersedes !== undefined) await closeWatch(ledger, { watch: supersedes, by: prediction, runId: imprint.runId });
+    if (supersedes !== undefined) await closeWatch(ledger, { watch: supersedes, by: prediction, runId: details.runId });
   }
   await ledger.closeDuplicates();
   if (filed.length > 0) await ledger.save();

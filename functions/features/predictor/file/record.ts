@@ -69,7 +69,7 @@ function reasonOf(outcome: RunSummary, { project, runId }: { project: string; ru
 
 /** Keeps the whole of a predictor's run as evidence, and puts the gist in the run's result. */
 export async function recordPredictions(context: StepContext, outcome: RunSummary): Promise<void> {
-  const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, tape } = outcome;
+  const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, snapshot } = outcome;
   const reason = reasonOf(outcome, { project: context.project.name, runId: context.runId });
   const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
     notTested ? [{ title: finding.title, reason: notTested }] : [],
@@ -85,7 +85,7 @@ export async function recordPredictions(context: StepContext, outcome: RunSummar
     rejected: decision.rejected,
     withheld: newlyWithheld(decision),
     notTested,
-    replay: tape,
+    replay: snapshot,
   };
   const evidence = await writeEvidence(context, {
     category: "predictor",

@@ -1,6 +1,6 @@
 import type { Tracker } from "../../../adapters/forge/forge.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { linesOf, placeOf, remember, type VerifiedCitation } from "../../../issues/findings/verified.ts";
+import { linesOf, placeOf, rememberCitation, type VerifiedCitation } from "../../../issues/findings/verified.ts";
 import { code, codeBlock, inertLine, inertText, inertTitle } from "../../../issues/inert.ts";
 import { LABELS } from "../../../issues/labels.ts";
 import type { Filing } from "../../../issues/ledger.ts";
@@ -23,11 +23,11 @@ export interface RunDetails {
   links: Pick<Tracker, "fileUrl" | "commitUrl">;
 }
 
-function urlOf(proof: VerifiedCitation, { links, commit }: RunDetails): string | undefined {
-  if (proof.isInternal || commit.startsWith("folder-")) return undefined;
-  if (proof.source === "commit") return links.commitUrl(proof.ref);
-  return proof.source === "file" || proof.source === "evidence"
-    ? links.fileUrl(commit, proof.ref, linesOf(proof))
+function urlOf(citation: VerifiedCitation, { links, commit }: RunDetails): string | undefined {
+  if (citation.isInternal || commit.startsWith("folder-")) return undefined;
+  if (citation.source === "commit") return links.commitUrl(citation.ref);
+  return citation.source === "file" || citation.source === "evidence"
+    ? links.fileUrl(commit, citation.ref, linesOf(citation))
     : undefined;
 }
 
@@ -36,24 +36,25 @@ function asWritten({ found, quote }: VerifiedCitation): string {
   return found?.text.excerpt([found.span], { lines: 0, characters: MAX_QUOTE_LENGTH }) ?? quote;
 }
 
-function proofLine(proof: VerifiedCitation, imprint: RunDetails): string {
-  const name = code(clip(placeOf(proof), MAX_QUOTE_LENGTH));
-  const quote = code(clip(oneLine(proof.quote), MAX_QUOTE_LENGTH));
-  if (proof.source === "absent") return `Nothing matches ${name}`;
-  if (proof.source === "search") return `No match for ${quote} in ${name}`;
-  const url = urlOf(proof, imprint)?.replace(
+function citationLine(citation: VerifiedCitation, details: RunDetails): string {
+  const name = code(clip(placeOf(citation), MAX_QUOTE_LENGTH));
+  const quote = code(clip(oneLine(citation.quote), MAX_QUOTE_LENGTH));
+  if (citation.source === "absent") return `Nothing matches ${name}`;
+  if (citation.source === "search") return `No match for ${quote} in ${name}`;
+  const url = urlOf(citation, details)?.replace(
     /[()<>\s]/g,
     (mark) => `%${mark.charCodeAt(0).toString(16).padStart(2, "0")}`,
   );
-  const place = proof.source === "issue" ? proof.ref : url ? `[${name}](${url})` : name;
-  if (proof.quote.trim().includes("\n")) return `${place}:\n${codeBlock(clip(asWritten(proof), MAX_BLOCK_LENGTH))}`;
+  const place = citation.source === "issue" ? citation.ref : url ? `[${name}](${url})` : name;
+  if (citation.quote.trim().includes("\n"))
+    return `${place}:\n${codeBlock(clip(asWritten(citation), MAX_BLOCK_LENGTH))}`;
   return quote === "" ? place : `${place}: ${quote}`;
 }
 
-function markerOf(type: string, { finding, proofs, experiment }: Accepted, imprint: RunDetails): Marker {
-  const { runId, analyst, prompt, costUsd, commit } = imprint;
+function markerOf(type: string, { finding, verified, experiment }: Accepted, details: RunDetails): Marker {
+  const { runId, analyst, prompt, costUsd, commit } = details;
   const { key, kind, probability } = finding;
-  const citations = proofs.map(remember);
+  const citations = verified.map(rememberCitation);
   const expect = experiment?.expect && clip(experiment.expect, MAX_QUOTE_LENGTH);
   return { type, runId, key, kind, probability, analyst, prompt, costUsd, commit, citations, expect };
 }
@@ -62,8 +63,8 @@ function field(text: string): string {
   return inertLine(clip(text, MAX_FIELD_LENGTH));
 }
 
-export function predictionIssue(accepted: Accepted, imprint: RunDetails): Filing {
-  const { finding, proofs, supersedes, revisits, otherCases } = accepted;
+export function predictionIssue(accepted: Accepted, details: RunDetails): Filing {
+  const { finding, verified, supersedes, revisits, otherCases } = accepted;
   const paragraphs = [
     inertText(clip(finding.observation, MAX_OBSERVATION_LENGTH)),
     supersedes !== undefined && `This replaces the watch in #${supersedes}.`,
@@ -74,7 +75,7 @@ export function predictionIssue(accepted: Accepted, imprint: RunDetails): Filing
     "---",
     `**Theory**: ${field(finding.theory)}`,
     `**Confidence**: ${Math.round(finding.probability * 100)}%`,
-    `**Evidence checked**:\n${proofs.map((proof) => `- ${proofLine(proof, imprint)}`).join("\n")}`,
+    `**Evidence checked**:\n${verified.map((citation) => `- ${citationLine(citation, details)}`).join("\n")}`,
     `**Suggested action**: ${field(finding.suggestedAction) || "None."}`,
   ];
   return {
@@ -84,7 +85,7 @@ export function predictionIssue(accepted: Accepted, imprint: RunDetails): Filing
     confidential: accepted.confidential,
     basis: accepted.basis,
     marker: {
-      ...markerOf("prediction", accepted, imprint),
+      ...markerOf("prediction", accepted, details),
       supersedes,
       revisits,
       ...(accepted.basis.includes("sensitive") && { sensitive: true }),
@@ -112,12 +113,12 @@ function frontMatter({ formula, vars }: Experiment): string {
 /** `prediction` is undefined in a dry run, where no number has been given out. */
 export function actionIssue(
   accepted: Accepted & { experiment: Experiment },
-  { imprint, prediction }: { imprint: RunDetails; prediction: number | undefined },
+  { details, prediction }: { details: RunDetails; prediction: number | undefined },
 ): Filing {
-  const { finding, proofs, experiment } = accepted;
+  const { finding, verified, experiment } = accepted;
   const { formula, focus, expect } = experiment;
   const reference = `#${prediction ?? "N"}`;
-  const files = new Set(proofs.filter(({ source }) => source === "file").map(({ ref }) => `- ${code(ref)}`));
+  const files = new Set(verified.filter(({ source }) => source === "file").map(({ ref }) => `- ${code(ref)}`));
   const paragraphs = [
     frontMatter(experiment),
     "## Task",
@@ -136,6 +137,6 @@ export function actionIssue(
     text: paragraphs.join("\n\n"),
     label: LABELS.action,
     basis: accepted.basis,
-    marker: { ...markerOf("action", accepted, imprint), prediction },
+    marker: { ...markerOf("action", accepted, details), prediction },
   };
 }

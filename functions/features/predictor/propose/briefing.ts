@@ -2,7 +2,7 @@ import { clip, clipBytes, oneLine, plural } from "../../../base/text.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
 import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
 import { describeCounts, isForgery } from "../../../issues/history.ts";
-import type { ContextDocument } from "../../leads/lead.ts";
+import type { ContextDocument } from "../../leads/index.ts";
 import type { Sources } from "../sources.ts";
 import { issueLine, predictionLine, predictionsThatAre } from "../track-record.ts";
 import { outline } from "./repo-tools.ts";

@@ -3,7 +3,7 @@ import { defineTool, type Tool } from "../../../agent/tool.ts";
 import { InputError } from "../../../base/errors.ts";
 import type { Checkpoint } from "../../../engine/step.ts";
 import { type Finding, findingSchema } from "../../../issues/findings/finding.ts";
-import { OPS_PREFIX } from "../../leads/documents.ts";
+import { OPS_PREFIX } from "../../../issues/findings/verified.ts";
 
 // A model can retell whatever it has read, in words that no filter would know. So on a public repository it starts with
 // public sources alone, and has to hand in its public findings before it may read anything else.

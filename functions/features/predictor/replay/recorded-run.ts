@@ -10,7 +10,7 @@ import { planSchema } from "../../../issues/findings/finding.ts";
 import { placedVerdictSchema } from "../check/select.ts";
 import { type Snapshot, snapshotSchema } from "./snapshot.ts";
 
-const recordingSchema = evidenceSchema.extend({
+const recordedRunSchema = evidenceSchema.extend({
   data: z.object({
     plan: planSchema,
     analyst: z.string(),
@@ -19,10 +19,10 @@ const recordingSchema = evidenceSchema.extend({
   }),
 });
 
-export interface RecordedRun extends Omit<Evidence, "data">, Omit<z.infer<typeof recordingSchema>["data"], "replay"> {
+export interface RecordedRun extends Omit<Evidence, "data">, Omit<z.infer<typeof recordedRunSchema>["data"], "replay"> {
   /** Such as `evidence/predictor/2026-12-25.json`. */
   evidence: string;
-  tape: Snapshot;
+  snapshot: Snapshot;
 }
 
 export interface RunLocation {
@@ -81,12 +81,12 @@ async function nameOf({ store, project, run }: RunLocation): Promise<string> {
 export async function readRecordedRun(place: RunLocation): Promise<RecordedRun> {
   const name = `${FOLDER}${await nameOf(place)}.json`;
   const evidence = `evidence/${name}`;
-  const stored = await readJson(place.store, keys.evidence(place.project) + name, recordingSchema);
+  const stored = await readJson(place.store, keys.evidence(place.project) + name, recordedRunSchema);
   if (!stored?.data.replay) {
     throw new InputError(
       `${evidence} holds no decision of the gate, so it cannot be replayed. ${stored?.summary ?? ""}`,
     );
   }
   const { data, ...envelope } = stored;
-  return { ...envelope, ...data, evidence, tape: stored.data.replay };
+  return { ...envelope, ...data, evidence, snapshot: stored.data.replay };
 }

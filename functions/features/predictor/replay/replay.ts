@@ -1,10 +1,11 @@
 import { plural } from "../../../base/text.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
+import { tidyFinding } from "../../../issues/findings/finding.ts";
 import { QuotableText } from "../../../issues/findings/quotable.ts";
 import type { VerifiedCitation } from "../../../issues/findings/verified.ts";
 import type { Entry, History } from "../../../issues/history.ts";
 import { type SelectionRules, selectFindings, UNCHECKED } from "../check/select.ts";
-import { type CheckedFinding, FALSE_CITATION, faultOfForm, tidy } from "../check/verify.ts";
+import { type CheckedFinding, FALSE_CITATION, faultOfForm } from "../check/verify.ts";
 import type { PredictorSettings } from "../settings.ts";
 import { type RecordedRun, type RunLocation, readRecordedRun } from "./recorded-run.ts";
 import { type FindingOutcome, fateOf, type Snapshot } from "./snapshot.ts";
@@ -25,30 +26,30 @@ function historyOn({ issues, isPublic }: Snapshot): History {
   return { isPublic, entries, predictions, trusts: () => false };
 }
 
-function checkOn(tape: Snapshot, findings: readonly Finding[]): CheckedFinding[] {
-  const texts = tape.excerpts.map((excerpt) => new QuotableText(excerpt));
-  return findings.map(tidy).map((finding, place): CheckedFinding => {
-    const { fate, proofs: recorded, otherCases, isInternal } = tape.findings[place] ?? {};
+function checkOn(snapshot: Snapshot, findings: readonly Finding[]): CheckedFinding[] {
+  const texts = snapshot.excerpts.map((excerpt) => new QuotableText(excerpt));
+  return findings.map(tidyFinding).map((finding, place): CheckedFinding => {
+    const { fate, proofs: recorded, otherCases, isInternal } = snapshot.findings[place] ?? {};
     const fault = faultOfForm(finding, place);
     if (fault) return { finding, fault };
     if (!recorded) return { finding, fault: fate?.reason?.startsWith(FALSE_CITATION) ? fate.reason : NEVER_VERIFIED };
-    const proofs: VerifiedCitation[] = [];
+    const verified: VerifiedCitation[] = [];
     for (const { excerpt, ...citation } of recorded) {
       const text = excerpt === undefined ? undefined : texts[excerpt];
       const span = text?.find(citation.quote);
       if (text && !span) return { finding, fault: `${FALSE_CITATION} The quote is not in ${citation.ref}.` };
-      proofs.push({ ...citation, ...(text && span && { found: { text, span } }) });
+      verified.push({ ...citation, ...(text && span && { found: { text, span } }) });
     }
-    return { finding, proofs, otherCases, isInternal };
+    return { finding, verified, otherCases, isInternal };
   });
 }
 
 /** Today's gate, on a plan and what its run recorded. */
 export function rejudge(
   findings: readonly Finding[],
-  { tape, rules }: { tape: Snapshot; rules: SelectionRules },
+  { snapshot, rules }: { snapshot: Snapshot; rules: SelectionRules },
 ): Rejudged[] {
-  return selectFindings(checkOn(tape, findings), historyOn(tape), rules).fates.map((fate) => {
+  return selectFindings(checkOn(snapshot, findings), historyOn(snapshot), rules).fates.map((fate) => {
     if (fate === NEVER_VERIFIED) return { outcome: "unknown", reason: fate };
     if (fate !== UNCHECKED) return fateOf(fate);
     return { outcome: "unknown", reason: "It passes the gate, and would need a verdict from the second opinion." };
@@ -74,14 +75,17 @@ export interface ReplayRunOptions extends RunLocation {
   settingsOf?(step: { formula: string; id: string | undefined }): PredictorSettings | undefined;
 }
 
-function rulesFor({ runId, tape, secondOpinion }: RecordedRun, today: PredictorSettings | undefined): SelectionRules {
-  const recorded = { ...tape.rules, runId, verdicts: secondOpinion?.verdicts };
+function rulesFor(
+  { runId, snapshot, secondOpinion }: RecordedRun,
+  today: PredictorSettings | undefined,
+): SelectionRules {
+  const recorded = { ...snapshot.rules, runId, verdicts: secondOpinion?.verdicts };
   if (!today) return recorded;
   return {
     ...recorded,
     maxIssues: today.max_issues,
     exploitProbability: today.exploit_probability,
-    backlog: { waiting: tape.rules.backlog?.waiting ?? 0, most: today.max_unreviewed },
+    backlog: { waiting: snapshot.rules.backlog?.waiting ?? 0, most: today.max_unreviewed },
     verdicts: today.second_opinion ? recorded.verdicts : undefined,
   };
 }
@@ -99,9 +103,14 @@ function changedSettings(recorded: SelectionRules, today: SelectionRules): Repla
     .filter((setting) => setting.recorded !== setting.today);
 }
 
-function takenOnTrust({ tape, secondOpinion, analyst }: RecordedRun, today: PredictorSettings | undefined): string[] {
-  const unquoted = tape.findings.flatMap(({ proofs = [] }) => proofs).filter(({ excerpt }) => excerpt === undefined);
-  const refused = tape.findings.filter(({ fate }) => fate.reason?.startsWith(FALSE_CITATION));
+function takenOnTrust(
+  { snapshot, secondOpinion, analyst }: RecordedRun,
+  today: PredictorSettings | undefined,
+): string[] {
+  const unquoted = snapshot.findings
+    .flatMap(({ proofs = [] }) => proofs)
+    .filter(({ excerpt }) => excerpt === undefined);
+  const refused = snapshot.findings.filter(({ fate }) => fate.reason?.startsWith(FALSE_CITATION));
   const isModel = analyst !== "rules";
   return [
     `The plan is the recorded one: ${isModel ? "the model was not asked again" : "the rules were not run again"}.`,
@@ -109,11 +118,11 @@ function takenOnTrust({ tape, secondOpinion, analyst }: RecordedRun, today: Pred
     isModel && !secondOpinion && today?.second_opinion && "The run had no second opinion, and none was asked for now.",
     unquoted.length > 0 && `${plural(unquoted.length, "absent, search or web citation")} stood as recorded.`,
     refused.length > 0 && `${plural(refused.length, "finding")} with a false citation stayed rejected.`,
-    tape.issuesInAll > tape.issues.length &&
-      `Duplicates were sought among the ${tape.issues.length} nearest of the ${plural(tape.issuesInAll, "issue")} of that day.`,
-    tape.findings.some(({ otherCases }) => otherCases?.length) &&
+    snapshot.issuesInAll > snapshot.issues.length &&
+      `Duplicates were sought among the ${snapshot.issues.length} nearest of the ${plural(snapshot.issuesInAll, "issue")} of that day.`,
+    snapshot.findings.some(({ otherCases }) => otherCases?.length) &&
       "Which closed predictions were other cases stood as recorded.",
-    tape.rules.formulas.length > 0 && "The experiments on offer are the recorded ones.",
+    snapshot.rules.formulas.length > 0 && "The experiments on offer are the recorded ones.",
     !today && "Today's settings for that step are not known, so the recorded ones were used.",
   ].filter((line) => typeof line === "string");
 }
@@ -126,11 +135,11 @@ function differ(recorded: FindingOutcome, today: Rejudged): boolean {
 /** Puts a recorded plan through today's gate. It only reads the store, and touches nothing else. */
 export async function replayRun(options: ReplayRunOptions): Promise<ReplayResult> {
   const recording = await readRecordedRun(options);
-  const { runId, project, evidence, analyst, formula, step, plan, tape } = recording;
+  const { runId, project, evidence, analyst, formula, step, plan, snapshot } = recording;
   const today = options.settingsOf?.({ formula, id: step });
   const rules = rulesFor(recording, today);
-  const findings = rejudge(plan.findings, { tape, rules }).flatMap((fate, place) => {
-    const recorded = tape.findings[place]?.fate;
+  const findings = rejudge(plan.findings, { snapshot, rules }).flatMap((fate, place) => {
+    const recorded = snapshot.findings[place]?.fate;
     const title = plan.findings[place]?.title ?? "";
     return recorded ? [{ title, recorded, today: fate, differs: differ(recorded, fate) }] : [];
   });

@@ -39,10 +39,11 @@ export const snapshotSchema = z.object({
     /** Those that the plan repeated. */
     withheld: z.array(withheldFindingSchema).optional(),
   }),
-  /** In the plan's order. One with no proofs failed on its own, for the reason in its fate. */
+  /** In the plan's order. One with no citations failed on its own, for the reason in its fate. */
   findings: z.array(
     z.object({
       fate: fateSchema,
+      /** The verified citations, under the name that stored runs have for them. */
       proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional(),
       otherCases: z.array(z.number()).optional(),
       isInternal: z.boolean().optional(),
@@ -75,9 +76,9 @@ interface Judgement {
 }
 
 function issuesOf({ checked, history, rules, decision }: Judgement): Snapshot["issues"] {
-  const sound = checked.filter((item) => "proofs" in item);
-  const memory = sound.length > 0 ? new KnownIssues(history, rules.runId) : undefined;
-  const nearest = sound.flatMap((item) => memory?.nearest(item, NEAREST_ISSUES) ?? []);
+  const standing = checked.filter((item) => "verified" in item);
+  const knownIssues = standing.length > 0 ? new KnownIssues(history, rules.runId) : undefined;
+  const nearest = standing.flatMap((item) => knownIssues?.nearest(item, NEAREST_ISSUES) ?? []);
   const numbers = new Set([...decision.consulted, ...nearest.map(({ entry }) => entry.issue.number)]);
   return [...numbers].flatMap((number) => {
     const entry = history.entries.get(number);
@@ -97,13 +98,13 @@ export function takeSnapshot(judgement: Judgement): Snapshot {
   const withheld = (rules.withheld ?? []).filter(({ key }) => decision.withheld.some(({ repeats }) => repeats === key));
   const remembered = [...issues.map(({ marker }) => marker), ...withheld].flatMap((known) => known?.citations ?? []);
   const spans = new Map<QuotableText, QuoteSpan[]>();
-  for (const proof of checked.flatMap((item) => ("proofs" in item ? item.proofs : []))) {
-    if (!proof.found) continue;
-    const { text, span } = proof.found;
+  for (const citation of checked.flatMap((item) => ("verified" in item ? item.verified : []))) {
+    if (!citation.found) continue;
+    const { text, span } = citation.found;
     // Without the passages that earlier issues cite, those would seem to have changed.
-    const earlier = spans.has(text) ? [] : remembered.filter(({ ref }) => ref === proof.ref);
+    const earlier = spans.has(text) ? [] : remembered.filter(({ ref }) => ref === citation.ref);
     const places = earlier.flatMap((old) =>
-      placesOf(old, proof)
+      placesOf(old, citation)
         .sort((a, b) => Number(text.hash(b) === old.hash) - Number(text.hash(a) === old.hash))
         .slice(0, PLACES_EACH),
     );
@@ -125,8 +126,8 @@ export function takeSnapshot(judgement: Judgement): Snapshot {
     findings: checked.map((item, place) => ({
       fate: fateOf(decision.fates[place] ?? ""),
       isInternal: item.isInternal,
-      ...("proofs" in item && {
-        proofs: item.proofs.map(({ source, ref, quote, found }) => ({
+      ...("verified" in item && {
+        proofs: item.verified.map(({ source, ref, quote, found }) => ({
           source,
           ref,
           quote,

@@ -7,9 +7,13 @@ import { keys } from "../../../engine/keys.ts";
 import type { StepContext } from "../../../engine/step.ts";
 import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
-import { findDocuments, unreadDocuments } from "../../leads/documents.ts";
-import { findLeads } from "../../leads/index.ts";
-import { type ContextDocument, LookupsSpentError } from "../../leads/lead.ts";
+import {
+  type ContextDocument,
+  findDocuments,
+  findLeads,
+  LookupsSpentError,
+  unreadDocuments,
+} from "../../leads/index.ts";
 import { raisedCases } from "../check/cases.ts";
 import type { Sources } from "../sources.ts";
 import { watchesOf } from "../track-record.ts";
