@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import { environmentRedactor } from "../host/local/clients.ts";
+import { environmentRedactor } from "../config/environment.ts";
 import type { Terminal } from "./terminal.ts";
 import { printable } from "./terminal.ts";
 

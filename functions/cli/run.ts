@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { InputError, messageOf } from "../base/errors.ts";
+import { environmentRedactor } from "../config/environment.ts";
+import { DEFAULT_STATE_FOLDER } from "../config/home.ts";
 import { PREDICTOR } from "../config/resolve.ts";
 import { NO_USAGE, type Outcome, type RunResult } from "../engine/result.ts";
-import { DEFAULT_STATE_FOLDER, environmentRedactor } from "../host/local/clients.ts";
 import type { LocalResult } from "../host/local/run.ts";
 import { type RunOptions, run } from "../host/local/run.ts";
 import { printFault } from "./faults.ts";

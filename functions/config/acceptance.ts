@@ -35,7 +35,7 @@ export function filesToAccept(sources: ConfigSources, reliance: Reliance = "all"
   for (const { own, formula } of catalogue.values()) {
     if (!own || !formula) continue;
     const path = join(folder, relative(sources.folder, own.path));
-    offers.push({ path, content: own.text, isLink: false, powers: formulaPowers(formula) });
+    offers.push({ path, content: own.text, isLink: false, powers: formulaPowers(formula, sources.kinds) });
   }
   for (const { path, target } of linksOut(config, folder)) {
     offers.push({ path, content: target, isLink: true, powers: [`Read the folder ${JSON.stringify(target)}`] });

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { type Formula, formulaSchema, type Step, stepsWith } from "./formula/formula.ts";
 
 // What goblin.toml and the environment come to once defaults are applied. Plain JSON: a deployment carries it.
 
@@ -61,6 +62,16 @@ export const configSchema = z.object({
 });
 export type Config = z.infer<typeof configSchema>;
 
+/** Configuration and formulas, fixed when a command starts or a stack is deployed. */
+export const deploymentSchema = z.object({ config: configSchema, formulas: z.array(formulaSchema) });
+export type Deployment = z.infer<typeof deploymentSchema>;
+
+type Choice = { model?: string | undefined };
+
+export function modelNameOf(project: Choice, formula: Choice): string {
+  return project.model ?? formula.model ?? "sonnet";
+}
+
 export const POLLER = "run-actions";
 
 /**
@@ -70,4 +81,27 @@ export const POLLER = "run-actions";
 export function isPolled(project: Project, formulas: readonly { name: string; dispatchable: boolean }[]): boolean {
   const hasExperiment = formulas.some(({ name, dispatchable }) => dispatchable && project.formulas[name]?.enabled);
   return project.dispatch && !project.dryRun && (project.formulas[POLLER]?.enabled ?? hasExperiment);
+}
+
+/** The projects that have the formula enabled. */
+export function usersOf(formula: Formula, { config, formulas }: Deployment): Project[] {
+  return config.projects.filter((project) =>
+    formula.name === POLLER ? isPolled(project, formulas) : project.formulas[formula.name]?.enabled,
+  );
+}
+
+export function forgeTokensOf(config: Config): string[] {
+  return [...new Set(config.projects.flatMap((project) => (project.forge ? [project.forge.token] : [])))];
+}
+
+/** The steps of every formula that a project names, enabled or not, once for each project and with its settings. */
+export function configuredSteps({ config, formulas }: Deployment): Step[] {
+  return config.projects.flatMap((project) =>
+    Object.entries(project.formulas).flatMap(([name, use]) =>
+      stepsWith(
+        formulas.find((formula) => formula.name === name),
+        use.with,
+      ),
+    ),
+  );
 }

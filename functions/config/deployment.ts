@@ -3,13 +3,12 @@ import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
 import { chooseFrom, describeProblem, isError, type Problem, quote, warningsOrThrow } from "../base/problem.ts";
 import { readToml, type TomlDocument } from "../base/toml.ts";
-import type { Deployment } from "../host/clients.ts";
 import { registry } from "../host/registry.ts";
-import type { Project } from "./config.ts";
+import type { Deployment, Project } from "./config.ts";
 import { readEnvironment } from "./environment.ts";
 import { type FormulaEntry, formulaEntry, formulaFiles } from "./formula/catalogue.ts";
 import type { Formula } from "./formula/formula.ts";
-import type { FormulaSettings } from "./named-secrets.ts";
+import { stepsWith } from "./formula/formula.ts";
 import {
   type ChosenProject,
   checkFormulaNames,
@@ -18,7 +17,9 @@ import {
   resolveAllProjects,
   resolveChosenProject,
 } from "./projects.ts";
+import { allLayers } from "./read.ts";
 import { PREDICTOR } from "./resolve.ts";
+import { type NamedSecrets, stepSecrets } from "./secrets.ts";
 import {
   CONFIG_FILE,
   type ConfigSources,
@@ -29,9 +30,9 @@ import {
   shortPath,
 } from "./sources.ts";
 
-export type DeploymentOptions = SourceOptions;
-
-export interface LocalDeploymentOptions extends ProjectChoice, Pick<SourceOptions, "configFile" | "reliesOn"> {
+export interface LocalDeploymentOptions
+  extends ProjectChoice,
+    Pick<SourceOptions, "configFile" | "kinds" | "reliesOn"> {
   /** A name or a path. */
   formula?: string | undefined;
 }
@@ -40,14 +41,12 @@ export interface LocalDeployment extends ChosenProject {
   /** Has the one project, and every sound formula in reach. */
   deployment: Deployment;
   formula: Formula;
-  /** The names of every token in goblin.toml, other projects' too: no script may see them. */
-  otherTokens?: string[];
-  /** Likewise every project's settings, some of which name a secret. */
-  otherSettings?: FormulaSettings[];
+  /** Those of every project in goblin.toml, and not only this one: no script may see them. */
+  fileSecrets?: NamedSecrets;
 }
 
 /** Every project, and every sound formula in reach. A broken formula is an error only where a project enables it. */
-export function loadDeployment(options: DeploymentOptions): { deployment: Deployment; warnings: string[] } {
+export function loadDeployment(options: SourceOptions): { deployment: Deployment; warnings: string[] } {
   const sources = readSources(options);
   warningsOrThrow(sources.problems);
   const projects = resolveAllProjects(sources, readEnvironment(options.env ?? {}));
@@ -71,29 +70,32 @@ export async function loadLocalDeployment(options: LocalDeploymentOptions): Prom
   const layers = layersOf(sources.config, project.name);
   const use = new Map(Object.entries(project.formulas)).get(name) ?? { enabled: true, vars: {}, with: {} };
   project.formulas[name] = { ...use, enabled: use.enabled || options.formula !== undefined };
-  if (formula) checkUse(formula, use, layers);
+  if (formula) checkUse(formula, use, layers, sources.kinds);
   checkFormulaNames(layers, [...sources.catalogue.keys()], "warn");
   const others = enabledFormulas(project).flatMap((other) =>
     other === name ? [] : (sources.catalogue.get(other) ?? []),
   );
   warnings.push(...warningsOrThrow([...sources.problems, ...entry.problems, ...others.flatMap(leftOut)]));
   if (!formula) throw new InputError(`${entry.file} is not a valid formula. Run "goblin validate" to see why.`);
-  const { defaults, projects } = sources.config;
-  const otherTokens = [defaults, ...projects.values()].flatMap((layer) => layer?.keys.token ?? []);
-  const otherSettings = [defaults, ...projects.values()].flatMap((layer) =>
-    [...(layer?.formulas ?? [])].map(([used, { keys }]) => ({ formula: used, with: keys.with ?? {} })),
-  );
   const deployment = toDeployment(sources, [project]);
-  return { deployment, project, formula, repoFolder, homed, warnings, otherTokens, otherSettings };
+  return { deployment, project, formula, repoFolder, homed, warnings, fileSecrets: secretsInFile(sources) };
+}
+
+function secretsInFile({ config, catalogue, kinds }: ConfigSources): NamedSecrets {
+  const layers = allLayers(config);
+  const steps = layers.flatMap(({ formulas }) =>
+    [...formulas].flatMap(([name, { keys }]) => stepsWith(catalogue.get(name)?.formula, keys.with)),
+  );
+  return { forge: layers.flatMap(({ keys }) => keys.token ?? []), ...stepSecrets(steps, kinds) };
 }
 
 function chooseFormula(
-  { catalogue }: ConfigSources,
+  { catalogue, kinds }: ConfigSources,
   { formula = PREDICTOR, cwd }: LocalDeploymentOptions,
 ): FormulaEntry {
   if (/[\\/]|\.toml$/i.test(formula)) {
     const path = resolve(cwd, formula);
-    return formulaEntry(readToml(path, shortPath(path, cwd)), registry);
+    return formulaEntry(readToml(path, shortPath(path, cwd)), kinds);
   }
   const entry = catalogue.get(formula);
   if (entry) return entry;
@@ -125,7 +127,7 @@ export interface Validation {
 }
 
 /** Checks the files and folders named. With none, checks goblin.toml and every formula in its reach. */
-export function validateFiles(paths: readonly string[], options: DeploymentOptions): Validation {
+export function validateFiles(paths: readonly string[], options: SourceOptions): Validation {
   const { cwd, configFile } = options;
   const parts = paths
     .map((path) => resolve(cwd, path))
@@ -133,7 +135,7 @@ export function validateFiles(paths: readonly string[], options: DeploymentOptio
     .map((path) => {
       const document = readToml(path, shortPath(path, cwd));
       if (isConfig(document)) return validateConfig({ ...options, configFile: path });
-      return ofFormula(formulaEntry(document, registry));
+      return ofFormula(formulaEntry(document, options.kinds ?? registry));
     });
   if (paths.length === 0 || configFile !== undefined) parts.unshift(validateConfig(options));
 
@@ -149,7 +151,7 @@ export function validateFiles(paths: readonly string[], options: DeploymentOptio
   return { files, problems: [...problems.values()].sort(inOrder) };
 }
 
-function validateConfig(options: DeploymentOptions): Validation {
+function validateConfig(options: SourceOptions): Validation {
   const sources = inspectSources(options);
   const environment = readEnvironment(options.env ?? {});
   // Variables that are meant for one run among several projects say nothing about the file.

@@ -1,12 +1,19 @@
 import { InputError } from "../base/errors.ts";
-import { resourcesSettings, WOODPECKER_TOKEN } from "../features/resources/settings.ts";
-import { forgeTokensOf } from "../host/aws/names.ts";
-import { type Deployment, MODEL_KEY } from "../host/clients.ts";
+import { registry } from "../host/registry.ts";
 import type { ForgeSettings } from "./config.ts";
+import { configuredSteps, type Deployment } from "./config.ts";
 import type { Environment } from "./environment.ts";
-import { MATRIX_TOKEN } from "./environment.ts";
-import { secretsNamedFor, settingsOf } from "./named-secrets.ts";
-import { OWNERS, otherOwner, RESEARCH_KEYS, type SecretUse } from "./secrets.ts";
+import type { KindSpec } from "./formula/formula.ts";
+import {
+  MATRIX_TOKEN,
+  MODEL_KEY,
+  type NamedSecrets,
+  namedSecrets,
+  OWNERS,
+  otherOwner,
+  RESEARCH_KEYS,
+  WOODPECKER_TOKEN,
+} from "./secrets.ts";
 
 // Where secrets may go: each to the service that it is for, and never in the clear.
 
@@ -45,12 +52,9 @@ export function modelRoutes(env: Environment, keys: readonly string[] = [MODEL_K
 
 /** The forges, the CI servers and the chat. A node's address is itself a secret, and is checked when it is read. */
 export function serviceRoutes(deployment: Deployment, env: Environment): SecretRoute[] {
-  const queues = settingsOf(deployment).flatMap((use) =>
-    (deployment.formulas.find(({ name }) => name === use.formula)?.steps ?? []).map(
-      (step) =>
-        resourcesSettings.shape.woodpecker_url.safeParse({ ...step.with, ...use.with[step.id] }.woodpecker_url).data,
-    ),
-  );
+  const queues = configuredSteps(deployment)
+    .map((step) => step.with.woodpecker_url)
+    .filter((address) => typeof address === "string");
   return [
     ...deployment.config.projects.flatMap(({ forge }) => (forge ? forgeRoutes(forge) : [])),
     ...queues.map((address) => ({ what: "woodpecker_url", address, secrets: [WOODPECKER_TOKEN] })),
@@ -74,18 +78,8 @@ export function checkRoutes(
   }
 }
 
-/** The names of the secrets that goblin.toml and the formulas choose, by who gets them. */
-export function chosenSecrets(deployment: Deployment): Record<SecretUse, string[]> {
-  const uses = settingsOf(deployment);
-  return {
-    forge: forgeTokensOf(deployment.config),
-    model: [MODEL_KEY, ...secretsNamedFor("jobModel", deployment.formulas, uses)],
-    node: secretsNamedFor("rpc", deployment.formulas, uses),
-  };
-}
-
 /** Refuses a forge token or a model key that is another service's secret too, by its name or, in `env`, by its value. */
-export function checkOwners(chosen: Partial<Record<SecretUse, string[]>>, env: Environment): void {
+export function checkOwners(chosen: Partial<NamedSecrets>, env: Environment): void {
   const secretIn = (name: string): string | undefined => {
     const value = env[name]?.trim() ?? "";
     return value.length >= MIN_SECRET_LENGTH ? value : undefined;
@@ -106,3 +100,11 @@ export function checkOwners(chosen: Partial<Record<SecretUse, string[]>>, env: E
     }
   }
 }
+
+/** Before a deploy. Any secret can be given a value afterwards, so each counts as set. */
+export function checkDeployedSecrets(deployment: Deployment, env: Environment, kinds: readonly KindSpec[]): void {
+  checkOwners(namedSecrets(deployment, kinds), {});
+  checkRoutes([...serviceRoutes(deployment, env), ...modelRoutes(env)], env, () => true);
+}
+
+export const chosenSecrets = (deployment: Deployment): NamedSecrets => namedSecrets(deployment, registry); // MOVED

@@ -2,6 +2,8 @@ import * as z from "zod";
 import type { MatrixRoom } from "../adapters/notify/matrix.ts";
 import { InputError } from "../base/errors.ts";
 import { explainIssue } from "../base/problem.ts";
+import { Redactor } from "../base/redact.ts";
+import { holdsSecret } from "../base/secrets.ts";
 import type { ProjectKeys } from "./read.ts";
 import { branchName, forgeAddress, modelName, projectName, repoName, splitAddress } from "./values.ts";
 
@@ -102,8 +104,6 @@ export function actionsForge(env: Environment, stated: ProjectKeys): ActionsForg
   return { keys: { forge: "github", repo: data.GITHUB_REPOSITORY, ...(url && { url }) }, apiUrl: data.GITHUB_API_URL };
 }
 
-export const MATRIX_TOKEN = "MATRIX_TOKEN";
-
 export interface MatrixVariables {
   MATRIX_HOMESERVER?: string | undefined;
   MATRIX_ROOM_ID?: string | undefined;
@@ -125,3 +125,14 @@ export function matrixRoomOf(env: MatrixVariables): MatrixRoom {
   }
   return { roomId, homeserver: url.origin + url.pathname.replace(/(?:\/_matrix(?:\/.*)?)?\/*$/, "") };
 }
+
+/** Knows every secret of the environment, not only Goblin's own: any of them may turn up in a log or a file. */
+export function environmentRedactor(env: Environment, named: readonly string[] = []): Redactor {
+  const redactor = new Redactor();
+  for (const [name, value = ""] of Object.entries(env)) {
+    if (named.includes(name) || holdsSecret(name, value)) redactor.add(value.trim());
+  }
+  return redactor;
+}
+
+export { MATRIX_TOKEN } from "./secrets.ts"; // MOVED

@@ -1,15 +1,15 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { lstat, mkdir, readdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { updateJson } from "../adapters/store/json.ts";
 import type { Store } from "../adapters/store/store.ts";
-import { InputError } from "../base/errors.ts";
+import { InputError, messageOf } from "../base/errors.ts";
 import { isCommitId, shortHash } from "../base/hash.ts";
 import { tryParseJson } from "../base/schema.ts";
-import { keys } from "../engine/keys.ts";
 import { nameOfRepo } from "./projects.ts";
-import { askGit, checkoutAround } from "./provenance.ts";
+import { askGit, checkoutAround, isForeignFolder } from "./provenance.ts";
 import { parseRemote } from "./remote.ts";
 import { projectNameFrom } from "./values.ts";
 
@@ -17,6 +17,34 @@ import { projectNameFrom } from "./values.ts";
 // state folder keeps, for each such project, the home of its code.
 
 export const DEFAULT_STATE_FOLDER = ".goblin";
+
+/** The state holds actions, runs to resume and what Goblin believes, so a clone's is used only when it is named. */
+export function stateFolderOf(state: string | undefined, cwd: string): string {
+  const folder = resolve(cwd, state ?? DEFAULT_STATE_FOLDER);
+  if (state !== undefined || !isForeignFolder(folder)) return folder;
+  throw new InputError(
+    `${folder} came with this repository, so its actions and runs may be a stranger's. ` +
+      `Choose another folder with --state, or pass --state ${DEFAULT_STATE_FOLDER} if you trust this one.`,
+  );
+}
+
+/** Makes the folder, which ignores itself in git. One that holds other things already is not ours to hide. */
+export async function prepareStateFolder(state: string | undefined, cwd: string): Promise<string> {
+  const folder = stateFolderOf(state, cwd);
+  try {
+    await mkdir(folder, { recursive: true });
+    const [names, ignore] = [await readdir(folder), join(folder, ".gitignore")];
+    // A full disk lets a file be made, and leaves it empty.
+    const isCutShort = names.includes(".gitignore") && (await lstat(ignore)).size === 0;
+    const isOurs = names.length === 1 || basename(folder) === DEFAULT_STATE_FOLDER;
+    if (names.length === 0 || (isCutShort && isOurs)) await writeFile(ignore, "*\n");
+  } catch (error) {
+    throw new InputError(
+      `The state folder ${folder} cannot be used (${messageOf(error)}). Put that right, or choose another with --state.`,
+    );
+  }
+  return folder;
+}
 
 const folderSchema = z.object({
   /** With no link in it. */
@@ -135,7 +163,7 @@ export function projectOfFolder(given: string, state: string): ProjectHome {
   }
   const isFree = (name: string): boolean => {
     const known = homes.get(name.toLowerCase());
-    return !known || (!known.home?.folder && !ranElsewhere(resolve(state, keys.runs(known.name)), folder.path));
+    return !known || (!known.home?.folder && !ranElsewhere(resolve(state, known.name, "runs"), folder.path));
   };
   return { name: freeName(plain, folder.path, isFree), home };
 }

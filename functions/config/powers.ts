@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import type { PortName } from "../host/ports.ts";
-import { registry } from "../host/registry.ts";
 import { DEFAULT_RUN_USD } from "./file-schema.ts";
 import type { Formula, Step } from "./formula/formula.ts";
-import { secretsNamedFor } from "./named-secrets.ts";
-import type { ConfigFile, ProjectKeys, ProjectLayer, UseLayer } from "./read.ts";
+import { type KindSpec, stepsWith, usesPort } from "./formula/formula.ts";
+import type { ConfigFile, ProjectKeys, UseLayer } from "./read.ts";
+import { allLayers } from "./read.ts";
+import { stepSecrets } from "./secrets.ts";
 import type { ConfigSources } from "./sources.ts";
 import { DEFAULT_TOKEN_NAME, FORGES, parseLogs } from "./values.ts";
 
@@ -57,30 +57,24 @@ function settingPowers(formula: string, step: string, settings: Step["with"]): s
     .map(([key, value]) => `In ${shown(formula)}, set ${shown(`${step}.${key}`)} to ${shown(value)}`);
 }
 
-function stepPowers(formula: Formula, settings: Record<string, Step["with"]>): string[] {
-  const has = (port: PortName): boolean =>
-    formula.steps.some(({ uses }) => registry.find(({ name }) => name === uses)?.ports.includes(port));
-  const uses = [{ formula: formula.name, with: settings }];
-  const secrets = (["jobModel", "rpc"] as const).flatMap((port) => secretsNamedFor(port, [formula], uses));
+function stepPowers(formula: Formula, settings: Record<string, Step["with"]>, kinds: readonly KindSpec[]): string[] {
+  const { model, node } = stepSecrets(stepsWith(formula, settings), kinds);
   return [
-    ...(has("sandbox") ? [`Run the commands of ${formula.name} on this machine, as you`] : []),
-    ...secrets.map((secret) => `Give ${formula.name} the secret ${secret}`),
+    ...(usesPort(formula, "sandbox", kinds) ? [`Run the commands of ${formula.name} on this machine, as you`] : []),
+    ...[...model, ...node].map((secret) => `Give ${formula.name} the secret ${secret}`),
   ];
 }
 
-function usePowers(name: string, { keys }: UseLayer, formula: Formula | undefined): string[] {
+function usePowers(name: string, { keys }: UseLayer, { catalogue, kinds }: ConfigSources): string[] {
+  const formula = catalogue.get(name)?.formula;
   const { enabled = true, vars, with: settings = {} } = keys;
   // One that is turned off still runs when it is named, and then with these variables and settings.
-  const powers = formula && (enabled || vars) ? stepPowers(formula, settings) : [];
+  const powers = formula && (enabled || vars) ? stepPowers(formula, settings, kinds) : [];
   return [
     ...powers,
     ...(powers.length > 0 && vars ? [`Give ${name} the variables ${shown(vars)}`] : []),
     ...Object.entries(settings).flatMap(([step, table]) => settingPowers(name, step, table)),
   ];
-}
-
-function allLayers({ defaults, projects }: ConfigFile): ProjectLayer[] {
-  return [defaults, ...projects.values()].filter((layer) => layer !== undefined);
 }
 
 /** The ways past the default cap. A price that is too low is one, since the cap counts by it. */
@@ -97,10 +91,8 @@ export function spendingPowers({ prices, defaults, projects }: ConfigFile): stri
 }
 
 /** `folder` is that of goblin.toml, with no link in its path. */
-export function configPowers(
-  { config, catalogue }: Pick<ConfigSources, "config" | "catalogue">,
-  folder: string,
-): string[] {
+export function configPowers(sources: ConfigSources, folder: string): string[] {
+  const { config } = sources;
   const { defaults, projects } = config;
   // A project that names a site of its own does not take the default address.
   const inherit = (own: ProjectKeys): ProjectKeys => {
@@ -110,9 +102,7 @@ export function configPowers(
   const all = allLayers(config);
   const powers = [
     ...all.flatMap(({ keys }) => [...forgePowers(inherit(keys)), ...readingPowers(keys, folder)]),
-    ...all.flatMap(({ formulas }) =>
-      [...formulas].flatMap(([name, use]) => usePowers(name, use, catalogue.get(name)?.formula)),
-    ),
+    ...all.flatMap(({ formulas }) => [...formulas].flatMap(([name, use]) => usePowers(name, use, sources))),
     ...config.formulaFolders.map((name) => `Take formulas from ${shown(name)}, in place of shipped ones`),
     ...spendingPowers(config),
     ...(projects.size > 1 ? [`Spend on each of ${projects.size} projects`] : []),
@@ -120,11 +110,11 @@ export function configPowers(
   return [...new Set(powers)];
 }
 
-export function formulaPowers(formula: Formula): string[] {
+export function formulaPowers(formula: Formula, kinds: readonly KindSpec[]): string[] {
   const prompted = formula.steps.some(({ description }) => description.trim() !== "");
   return [
     `Be the formula ${formula.name}${prompted ? ", with a prompt of its own" : ""}`,
-    ...stepPowers(formula, {}),
+    ...stepPowers(formula, {}, kinds),
     ...formula.steps.flatMap((step) => settingPowers(formula.name, step.id, step.with)),
   ];
 }

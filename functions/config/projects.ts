@@ -3,7 +3,6 @@ import { resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
 import { chooseFrom, explainIssue, listNames, quote } from "../base/problem.ts";
 import { valueAt } from "../base/toml-table.ts";
-import { registry } from "../host/registry.ts";
 import type { FormulaUse, Project } from "./config.ts";
 import {
   actionsForge,
@@ -13,10 +12,11 @@ import {
   tokenVariable,
 } from "./environment.ts";
 import { pastedVariables, settingFaults, unknownStep } from "./formula/bind.ts";
-import type { Formula } from "./formula/formula.ts";
+import type { Formula, KindSpec } from "./formula/formula.ts";
 import { assignmentFault } from "./formula/variables.ts";
 import { DEFAULT_STATE_FOLDER, type ProjectHome, projectOfFolder, projectOfRepo } from "./home.ts";
 import type { ProjectKeys, ProjectLayer, UseLayer } from "./read.ts";
+import { allLayers } from "./read.ts";
 import { resolveProject, useLayers } from "./resolve.ts";
 import { type ConfigSources, layersOf } from "./sources.ts";
 import { projectName, projectNameFrom } from "./values.ts";
@@ -35,12 +35,12 @@ export function checkFormulaNames(
 }
 
 /** Checks that each enabled formula could run for the project with nobody there to give it a variable. */
-export function checkProject(project: Project, { config, catalogue }: ConfigSources): void {
+export function checkProject(project: Project, { config, catalogue, kinds }: ConfigSources): void {
   const layers = layersOf(config, project.name);
   for (const [name, use] of Object.entries(project.formulas)) {
     const formula = catalogue.get(name)?.formula;
     if (!formula || !use.enabled) continue;
-    checkUse(formula, use, layers);
+    checkUse(formula, use, layers, kinds);
     if ((use.schedule ?? formula.schedule) === undefined) continue;
     const table = useLayers(layers, name).at(-1)?.table ?? layers.at(-1)?.table;
     for (const [variable, { required, default: fallback }] of Object.entries(formula.vars)) {
@@ -53,7 +53,12 @@ export function checkProject(project: Project, { config, catalogue }: ConfigSour
   }
 }
 
-export function checkUse(formula: Formula, use: FormulaUse, projectLayers: readonly ProjectLayer[]): void {
+export function checkUse(
+  formula: Formula,
+  use: FormulaUse,
+  projectLayers: readonly ProjectLayer[],
+  kinds: readonly KindSpec[],
+): void {
   const layers = useLayers(projectLayers, formula.name);
   const tableWith = (...path: (string | number)[]): UseLayer["table"] | undefined =>
     (layers.findLast(({ table }) => table.has(...path)) ?? layers.at(-1) ?? projectLayers.at(-1))?.table;
@@ -70,7 +75,7 @@ export function checkUse(formula: Formula, use: FormulaUse, projectLayers: reado
     }
   }
   for (const step of formula.steps) {
-    const kind = registry.find(({ name }) => name === step.uses);
+    const kind = kinds.find(({ name }) => name === step.uses);
     const settings = { ...step.with, ...(Object.hasOwn(use.with, step.id) ? use.with[step.id] : {}) };
     for (const { path, cause, fix } of kind ? settingFaults(kind, settings) : []) {
       const at = ["with", step.id, ...path];
@@ -114,8 +119,7 @@ export function resolveAllProjects(sources: ConfigSources, environment: Environm
     const overrides = name === described ? environment.keys : model ? { model } : {};
     return resolveProject({ name, layers: layersOf(config, name), overrides, folder });
   });
-  const layers = [config.defaults, ...config.projects.values()].filter((layer) => layer !== undefined);
-  checkFormulaNames(layers, [...catalogue.keys()], "error");
+  checkFormulaNames(allLayers(config), [...catalogue.keys()], "error");
   for (const project of projects) checkProject(project, sources);
   checkSharedRepos(projects, sources);
   return projects;

@@ -103,3 +103,8 @@ function readPrices(root: TomlTable): Config["prices"] {
   }
   return prices;
 }
+
+/** `[defaults]`, and then every project. */
+export function allLayers({ defaults, projects }: ConfigFile): ProjectLayer[] {
+  return [defaults, ...projects.values()].filter((layer) => layer !== undefined);
+}

@@ -1,10 +1,22 @@
 import type * as z from "zod";
+import { unique } from "../base/lists.ts";
+import { configuredSteps, type Deployment, forgeTokensOf } from "./config.ts";
+import type { KindSpec, Step } from "./formula/formula.ts";
 import { tokenName } from "./values.ts";
 
-/** Variables locally, secrets on AWS. Each is optional: a tool with no key is not offered. */
+// Every secret's name. Each is a variable locally, and in Secrets Manager on AWS.
+
+export const MODEL_KEY = "ANTHROPIC_API_KEY";
+export const MATRIX_TOKEN = "MATRIX_TOKEN";
+export const WOODPECKER_TOKEN = "WOODPECKER_TOKEN";
+
+/** A tool with no key is not offered. */
 export const RESEARCH_KEYS = ["EXA_API_KEY", "X_BEARER_TOKEN", "COINGECKO_API_KEY"] as const;
 
 export type ResearchKey = (typeof RESEARCH_KEYS)[number];
+
+/** A secret on AWS is billed even when it is empty, so a deployment may read these but does not create them. */
+export const OPTIONAL_SECRETS: readonly string[] = [...RESEARCH_KEYS, WOODPECKER_TOKEN];
 
 export type SecretUse = "forge" | "model" | "node";
 
@@ -37,4 +49,30 @@ export function secretFor(use: SecretUse): z.ZodString {
     const owner = otherOwner(name, use);
     if (owner) context.addIssue(`that secret is for ${owner}, and is never sent to ${OWNERS[use]}. Name another`);
   });
+}
+
+/** The names that goblin.toml and the formulas choose for secrets, by who is sent them. */
+export type NamedSecrets = Record<SecretUse, string[]>;
+
+/** A kind with this port reads the secret that this setting of the step names. */
+const NAMING = {
+  model: { port: "jobModel", setting: "model_key" },
+  node: { port: "rpc", setting: "rpc" },
+} as const;
+
+/** The secrets that these steps name: keys for a job that calls the model itself, and addresses of a chain's node. */
+export function stepSecrets(steps: readonly Step[], kinds: readonly KindSpec[]): Omit<NamedSecrets, "forge"> {
+  function namedFor({ port, setting }: (typeof NAMING)[keyof typeof NAMING]): string[] {
+    const names = steps.map((step): unknown => {
+      const kind = kinds.find(({ name, ports }) => name === step.uses && ports.includes(port));
+      return kind?.settings.shape[setting].safeParse(step.with[setting]).data;
+    });
+    return unique(names.filter((name) => typeof name === "string"));
+  }
+  return { model: namedFor(NAMING.model), node: namedFor(NAMING.node) };
+}
+
+export function namedSecrets(deployment: Deployment, kinds: readonly KindSpec[]): NamedSecrets {
+  const { model, node } = stepSecrets(configuredSteps(deployment), kinds);
+  return { forge: forgeTokensOf(deployment.config), model: [MODEL_KEY, ...model], node };
 }

@@ -9,6 +9,7 @@ import { registry } from "../host/registry.ts";
 import { acceptQuietly, filesToAccept, type Reliance, refusal, unaccepted } from "./acceptance.ts";
 import type { Environment } from "./environment.ts";
 import { type FormulaEntry, formulaFiles, readCatalogue } from "./formula/catalogue.ts";
+import type { KindSpec } from "./formula/formula.ts";
 import { type ConfigFile, type ProjectLayer, readConfigFile } from "./read.ts";
 
 export const CONFIG_FILE = "goblin.toml";
@@ -25,12 +26,15 @@ export interface ConfigSources {
   /** What relative paths in the file start from. */
   folder: string;
   catalogue: Map<string, FormulaEntry>;
+  kinds: readonly KindSpec[];
 }
 
 export interface SourceOptions {
   /** Naming the file accepts it. */
   configFile?: string | undefined;
   cwd: string;
+  /** The kinds of step that a formula may use. */
+  kinds?: readonly KindSpec[];
   /** Says where the record of what the user has accepted is. */
   env?: Environment | undefined;
   /** "all" by default. "nothing" is for a caller that uses no secret and runs no command. */
@@ -54,7 +58,11 @@ export function readSources(options: SourceOptions): ConfigSources {
 }
 
 /** The files as they are, accepted or not. Only for checking and showing them. */
-export function inspectSources({ configFile, cwd }: Pick<SourceOptions, "configFile" | "cwd">): ConfigSources {
+export function inspectSources({
+  configFile,
+  cwd,
+  kinds = registry,
+}: Pick<SourceOptions, "configFile" | "cwd" | "kinds">): ConfigSources {
   const path = resolve(cwd, configFile ?? CONFIG_FILE);
   const show = (file: string): string => shortPath(file, cwd);
   const document = configFile !== undefined || existsSync(path) ? readToml(path, show(path)) : undefined;
@@ -68,7 +76,8 @@ export function inspectSources({ configFile, cwd }: Pick<SourceOptions, "configF
     config,
     problems: document?.problems ?? [],
     folder,
-    catalogue: readCatalogue({ shipped: formulaFiles(shippedFolder()), own, kinds: registry, show }),
+    catalogue: readCatalogue({ shipped: formulaFiles(shippedFolder()), own, kinds, show }),
+    kinds,
   };
 }
 

@@ -1,22 +1,14 @@
-import * as z from "zod";
 import type { Launcher } from "../adapters/launcher/launcher.ts";
 import type { Sandbox } from "../adapters/sandbox/sandbox.ts";
 import type { Store } from "../adapters/store/store.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redact.ts";
-import { configSchema } from "../config/config.ts";
-import { formulaSchema } from "../config/formula/formula.ts";
+import type { Deployment } from "../config/config.ts";
 import type { Listener } from "../engine/news.ts";
 import type { Machine } from "../engine/runtime.ts";
 import type { Meter } from "../features/resources/step.ts";
 import type { Kind } from "./registry.ts";
-
-export const MODEL_KEY = "ANTHROPIC_API_KEY";
-
-/** Configuration and formulas, fixed when a command starts or a stack is deployed. */
-export const deploymentSchema = z.object({ config: configSchema, formulas: z.array(formulaSchema) });
-export type Deployment = z.infer<typeof deploymentSchema>;
 
 /** What differs between a laptop and Lambda. `createEngine` makes the rest from it. */
 export interface Clients {
@@ -50,8 +42,5 @@ export interface Clients {
   };
 }
 
-type Choice = { model?: string | undefined };
-
-export function modelNameOf(project: Choice, formula: Choice): string {
-  return project.model ?? formula.model ?? "sonnet";
-}
+export { type Deployment, deploymentSchema, modelNameOf } from "../config/config.ts"; // MOVED
+export { MODEL_KEY } from "../config/secrets.ts"; // MOVED

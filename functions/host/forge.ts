@@ -1,13 +1,14 @@
+import { join } from "node:path";
 import type { ForgeCache } from "../adapters/forge/common/connection.ts";
 import type { ListedRepository } from "../adapters/forge/delivery.ts";
-import type { Forge } from "../adapters/forge/forge.ts";
+import type { Forge, Tracker } from "../adapters/forge/forge.ts";
 import type { Clock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
-import type { ForgeSettings } from "../config/config.ts";
+import type { ForgeSettings, Project } from "../config/config.ts";
 import { keys } from "../engine/keys.ts";
 import type { StepContext } from "../engine/step.ts";
 
@@ -77,4 +78,23 @@ export async function listRepositories(
     case "gitlab":
       return (await import("../adapters/forge/gitlab/forge.ts")).gitlabRepositories(options);
   }
+}
+
+export interface TrackerPlace {
+  /** Undefined on AWS, where every project is on a forge. */
+  stateFolder: string | undefined;
+  clock: Clock;
+  connect(settings: ForgeSettings): Promise<Forge>;
+}
+
+export function forgeSettingsOf({ name, forge }: Project): ForgeSettings {
+  if (!forge) throw new InputError(`Project ${name} has no forge. Set its repo in goblin.toml.`);
+  return forge;
+}
+
+/** Where a project's issues are: on its forge, or else as files in the state folder. */
+export async function openTracker(project: Project, { stateFolder, clock, connect }: TrackerPlace): Promise<Tracker> {
+  if (project.forge || stateFolder === undefined) return connect(forgeSettingsOf(project));
+  const { folderTracker } = await import("../adapters/forge/folder/tracker.ts");
+  return folderTracker({ folder: join(stateFolder, project.name, "issues"), clock });
 }

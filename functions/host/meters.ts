@@ -3,9 +3,9 @@ import type { CiQueue } from "../adapters/forge/delivery.ts";
 import type { Forge } from "../adapters/forge/forge.ts";
 import { PermanentError } from "../base/errors.ts";
 import { httpClient } from "../base/http.ts";
+import { WOODPECKER_TOKEN } from "../config/secrets.ts";
 import type { StepContext } from "../engine/step.ts";
 import { queueMeter, storeMeters, woodpeckerQueue } from "../features/resources/meters.ts";
-import { WOODPECKER_TOKEN } from "../features/resources/settings.ts";
 import type { Measurement, Meter } from "../features/resources/step.ts";
 import type { Clients } from "./clients.ts";
 

@@ -10,10 +10,10 @@ import type { Model } from "../agent/model.ts";
 import type { VulnerabilityDatabase } from "../agent/research/osv.ts";
 import type { Tool } from "../agent/tool.ts";
 import { AWS_TIMEOUTS } from "../base/aws-error.ts";
-import { InputError } from "../base/errors.ts";
 import { once } from "../base/once.ts";
-import { type ForgeSettings, isPolled, type LogSettings, type Project } from "../config/config.ts";
+import { type ForgeSettings, isPolled, type LogSettings, modelNameOf, type Project } from "../config/config.ts";
 import type { Formula } from "../config/formula/formula.ts";
+import { MODEL_KEY } from "../config/secrets.ts";
 import { finish } from "../engine/finish.ts";
 import { invoke } from "../engine/invoke.ts";
 import { FLEET } from "../engine/keys.ts";
@@ -24,8 +24,8 @@ import type { ModelAccess } from "../features/red-team/job.ts";
 import type { Meter } from "../features/resources/step.ts";
 import type { Checkouts } from "../jobs/job.ts";
 import { findPull, openCheckouts, pullNumber } from "./checkouts.ts";
-import { type Clients, MODEL_KEY, modelNameOf } from "./clients.ts";
-import { connectForge, forgeCache } from "./forge.ts";
+import type { Clients } from "./clients.ts";
+import { connectForge, forgeCache, forgeSettingsOf, openTracker } from "./forge.ts";
 
 /** Everything outside the store that a step can touch. Each is built when it is first asked for. */
 export interface Ports {
@@ -112,10 +112,7 @@ export function createPorts(host: Clients, context: StepContext): Ports {
   const surroundings = { secret: (name: string) => host.secret(name), clock, log, signal, redactor };
   const connect = (settings: ForgeSettings): Promise<Forge> => connectForge(settings, surroundings);
 
-  const forge = once(() => {
-    if (!project.forge) throw new InputError(`Project ${project.name} has no forge. Set its repo in goblin.toml.`);
-    return connectForge(project.forge, { ...surroundings, cache: forgeCache(context) });
-  });
+  const forge = once(() => connectForge(forgeSettingsOf(project), { ...surroundings, cache: forgeCache(context) }));
 
   async function folderSource(folder: string): Promise<RepoSource> {
     const { localSource } = await import("../adapters/repo/local.ts");
@@ -155,11 +152,7 @@ export function createPorts(host: Clients, context: StepContext): Ports {
   });
 
   return {
-    tracker: once(async () => {
-      if (project.forge || !local) return forge();
-      const { folderTracker } = await import("../adapters/forge/folder/tracker.ts");
-      return folderTracker({ folder: join(local.stateFolder, project.name, "issues"), clock });
-    }),
+    tracker: once(() => openTracker(project, { stateFolder: local?.stateFolder, clock, connect: forge })),
     repo: once(async () => ({
       main: await mainSource(),
       ops: await opsSource(),

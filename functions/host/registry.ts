@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { RESEARCH_KEYS } from "../config/secrets.ts";
+import { RESEARCH_KEYS, WOODPECKER_TOKEN } from "../config/secrets.ts";
 import type { StepCode, StepKind } from "../engine/step.ts";
 import { agentSettings, forecastSettings, predictorSettings } from "../features/agent/settings.ts";
 import { protocolSettings } from "../features/protocol/settings.ts";
 import { redTeamSettings } from "../features/red-team/settings.ts";
-import { resourcesSettings, WOODPECKER_TOKEN } from "../features/resources/settings.ts";
+import { resourcesSettings } from "../features/resources/settings.ts";
 import { scriptSettings } from "../features/script/settings.ts";
 import type { PortName, Ports } from "./ports.ts";
 

@@ -1,18 +1,8 @@
-import type { Project } from "../config/config.ts";
-import { isPolled, POLLER } from "../config/config.ts";
-import type { Formula } from "../config/formula/formula.ts";
+import { type Deployment, usersOf } from "../config/config.ts";
 import { isFleetWide } from "../engine/identity.ts";
 import { FLEET } from "../engine/keys.ts";
 import type { Timing } from "./aws/settings.ts";
-import type { Deployment } from "./clients.ts";
 import { registry } from "./registry.ts";
-
-/** The projects that have the formula enabled. */
-export function usersOf(formula: Formula, { config, formulas }: Deployment): Project[] {
-  return config.projects.filter((project) =>
-    formula.name === POLLER ? isPolled(project, formulas) : project.formulas[formula.name]?.enabled,
-  );
-}
 
 /** The schedules that a deploy would make. A formula that serves the fleet has one: that of its first project. */
 export function timingsOf(deployment: Deployment): Timing[] {
@@ -26,3 +16,5 @@ export function timingsOf(deployment: Deployment): Timing[] {
       : timings;
   });
 }
+
+export { usersOf } from "../config/config.ts"; // MOVED

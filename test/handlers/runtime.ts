@@ -1,9 +1,9 @@
 import type { Context } from "aws-lambda";
 import { onTestFinished, vi } from "vitest";
+import type { Deployment } from "../../functions/config/config.ts";
 import type { Engine } from "../../functions/engine/protocol.ts";
 import { awsRuntime } from "../../functions/host/aws/runtime.ts";
 import { DEPLOYMENT_FILE } from "../../functions/host/aws/settings.ts";
-import type { Deployment } from "../../functions/host/clients.ts";
 import { fakeClock } from "../support/clock.ts";
 import { tempFolder } from "../support/files.ts";
 

@@ -46,11 +46,22 @@ export interface BoundFormula extends Formula {
   values: Record<string, string>;
 }
 
+/** A formula's steps, with a project's settings, which go by step id, laid over their own. */
+export function stepsWith(formula: Formula | undefined, settings: Record<string, Step["with"]> = {}): Step[] {
+  return (formula?.steps ?? []).map((step) => ({ ...step, with: { ...step.with, ...settings[step.id] } }));
+}
+
 /** What validation needs to know about a kind of step. */
 export interface KindSpec {
   name: string;
   /** A strict object: an unknown key of `with` is an error. */
   settings: z.ZodObject;
+  /** The names of what it may touch besides the store. */
+  ports: readonly PropertyKey[];
+}
+
+export function usesPort(formula: Formula, port: string, kinds: readonly KindSpec[]): boolean {
+  return formula.steps.some(({ uses }) => kinds.find(({ name }) => name === uses)?.ports.includes(port));
 }
 
 export const MAX_TURNS = 200;

@@ -1,16 +1,10 @@
 import { InputError } from "../../base/errors.ts";
+import type { Deployment } from "../../config/config.ts";
 import { loadDeployment } from "../../config/deployment.ts";
-import {
-  ALLOW_HTTP,
-  checkOwners,
-  checkRoutes,
-  chosenSecrets,
-  modelRoutes,
-  serviceRoutes,
-} from "../../config/destinations.ts";
+import { ALLOW_HTTP, checkDeployedSecrets } from "../../config/destinations.ts";
 import type { Environment } from "../../config/environment.ts";
 import { type MatrixVariables, matrixRoomOf, wantsMatrix } from "../../config/environment.ts";
-import type { Deployment } from "../clients.ts";
+import { registry } from "../registry.ts";
 
 export interface AwsDeployment {
   deployment: Deployment;
@@ -43,10 +37,8 @@ function endpointVariables(env: Environment): Record<string, string> {
 export function loadAwsDeployment(configFile: string | undefined, env: Environment = process.env): AwsDeployment {
   const room = wantsMatrix(env) ? matrixRoomOf(env) : undefined;
   // The CDK is running this folder's code already, with the user's credentials, so there is nothing left to accept.
-  const loaded = loadDeployment({ configFile, env, cwd: process.cwd(), reliesOn: "nothing" });
-  checkOwners(chosenSecrets(loaded.deployment), {});
-  // Any secret can be given a value after the deploy.
-  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env)], env, () => true);
+  const loaded = loadDeployment({ configFile, env, cwd: process.cwd(), kinds: registry, reliesOn: "nothing" });
+  checkDeployedSecrets(loaded.deployment, env, registry);
   return {
     ...loaded,
     endpoints: endpointVariables(env),

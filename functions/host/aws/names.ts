@@ -1,7 +1,6 @@
 import { shortHash } from "../../base/hash.ts";
 import type { Config } from "../../config/config.ts";
-import { RESEARCH_KEYS } from "../../config/secrets.ts";
-import { WOODPECKER_TOKEN } from "../../features/resources/settings.ts";
+import { forgeTokensOf } from "../../config/config.ts";
 
 // The names of a deployment's resources. Deployed stacks depend on every one of them: none may change.
 
@@ -43,15 +42,11 @@ export const awsNames = {
   parameter: (deployment: string): string => `/goblin/${deployment}/deployment`,
 } as const;
 
-/** A secret is billed even when it is empty, so a deployment may read these but does not create them. */
-export const OPTIONAL_SECRETS: readonly string[] = [...RESEARCH_KEYS, WOODPECKER_TOKEN];
-
-export function forgeTokensOf(config: Config): string[] {
-  return [...new Set(config.projects.flatMap((project) => (project.forge ? [project.forge.token] : [])))];
-}
-
 /** The name in Secrets Manager of the secret that configuration or a kind of step calls `name`. */
 export function secretIdOf(name: string, { deployment, config }: { deployment: string; config: Config }): string {
   const isForgeToken = forgeTokensOf(config).includes(name);
   return isForgeToken ? awsNames.forgeSecret(deployment, name) : awsNames.otherSecret(deployment, name);
 }
+
+export { forgeTokensOf } from "../../config/config.ts"; // MOVED
+export { OPTIONAL_SECRETS } from "../../config/secrets.ts"; // MOVED

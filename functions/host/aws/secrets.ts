@@ -5,7 +5,7 @@ import { type Clock, MINUTE, systemClock } from "../../base/clock.ts";
 import { messageOf, PermanentError, RetryableError } from "../../base/errors.ts";
 import { Redactor } from "../../base/redact.ts";
 import { tryParseJson } from "../../base/schema.ts";
-import { OPTIONAL_SECRETS } from "./names.ts";
+import { OPTIONAL_SECRETS } from "../../config/secrets.ts";
 
 /** A rotated secret is in use within this time. */
 export const SECRET_CACHE_MS = MINUTE;

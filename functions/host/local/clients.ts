@@ -1,32 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { lstat, mkdir, readdir, writeFile } from "node:fs/promises";
 import { freemem, hostname, tmpdir, totalmem } from "node:os";
-import { basename, join, resolve } from "node:path";
 import { type LaunchQueue, launchQueue } from "../../adapters/launcher/launcher.ts";
 import type { Sandbox } from "../../adapters/sandbox/sandbox.ts";
 import { folderStore } from "../../adapters/store/folder.ts";
 import { type Clock, systemClock } from "../../base/clock.ts";
-import { codeOf, InputError, messageOf } from "../../base/errors.ts";
+import { codeOf, InputError } from "../../base/errors.ts";
 import { type Log, silentLog } from "../../base/log.ts";
-import { Redactor } from "../../base/redact.ts";
-import { holdsSecret } from "../../base/secrets.ts";
+import type { Redactor } from "../../base/redact.ts";
 import type { LocalDeployment } from "../../config/deployment.ts";
-import {
-  ALLOW_HTTP,
-  checkOwners,
-  checkRoutes,
-  chosenSecrets,
-  modelRoutes,
-  serviceRoutes,
-} from "../../config/destinations.ts";
-import { type Environment, wantsMatrix } from "../../config/environment.ts";
-import { DEFAULT_STATE_FOLDER } from "../../config/home.ts";
-import { type LoadedConfig, namedSecrets } from "../../config/named-secrets.ts";
-import { isForeignFolder } from "../../config/provenance.ts";
+import { ALLOW_HTTP, checkOwners, checkRoutes, modelRoutes, serviceRoutes } from "../../config/destinations.ts";
+import { type Environment, environmentRedactor, wantsMatrix } from "../../config/environment.ts";
+import { MODEL_KEY, namedSecrets, RESEARCH_KEYS } from "../../config/secrets.ts";
 import type { News } from "../../engine/news.ts";
 import type { Machine } from "../../engine/runtime.ts";
-import { type Clients, MODEL_KEY } from "../clients.ts";
+import type { Clients } from "../clients.ts";
 import { registry } from "../registry.ts";
 import { runnerPath } from "../runner-path.ts";
 
@@ -60,12 +48,23 @@ export const thisMachine: Machine = {
   },
 };
 
+type Loaded = Pick<LocalDeployment, "deployment" | "fileSecrets">;
+
+/** Every variable that goblin.toml names as a secret, for any project and any formula, by whose secret it is. */
+function secretVariables({ deployment, fileSecrets }: Loaded): { goblins: string[]; projects: string[] } {
+  const named = [namedSecrets(deployment, registry), ...(fileSecrets ? [fileSecrets] : [])];
+  return {
+    goblins: [...RESEARCH_KEYS, ...named.flatMap(({ model, forge }) => [...model, ...forge])],
+    projects: named.flatMap(({ node }) => node),
+  };
+}
+
 /** A sandbox that withholds every secret that goblin.toml names, for any project and any formula. */
 export async function openLocalSandbox(
   env: Environment,
-  { loaded, redactor }: { loaded: LoadedConfig; redactor: Redactor },
+  { loaded, redactor }: { loaded: Loaded; redactor: Redactor },
 ): Promise<Sandbox> {
-  const { goblins, projects } = namedSecrets(loaded);
+  const { goblins, projects } = secretVariables(loaded);
   const { localSandbox } = await import("../../adapters/sandbox/local.ts");
   return localSandbox({
     runner: runnerPath(),
@@ -77,47 +76,8 @@ export async function openLocalSandbox(
   });
 }
 
-export { DEFAULT_STATE_FOLDER };
-
-/** The state holds actions, runs to resume and what Goblin believes, so a clone's is used only when it is named. */
-export function stateFolderOf(state: string | undefined, cwd: string): string {
-  const folder = resolve(cwd, state ?? DEFAULT_STATE_FOLDER);
-  if (state !== undefined || !isForeignFolder(folder)) return folder;
-  throw new InputError(
-    `${folder} came with this repository, so its actions and runs may be a stranger's. ` +
-      `Choose another folder with --state, or pass --state ${DEFAULT_STATE_FOLDER} if you trust this one.`,
-  );
-}
-
-/** Makes the folder, which ignores itself in git. One that holds other things already is not ours to hide. */
-export async function prepareStateFolder(state: string | undefined, cwd: string): Promise<string> {
-  const folder = stateFolderOf(state, cwd);
-  try {
-    await mkdir(folder, { recursive: true });
-    const [names, ignore] = [await readdir(folder), join(folder, ".gitignore")];
-    // A full disk lets a file be made, and leaves it empty.
-    const isCutShort = names.includes(".gitignore") && (await lstat(ignore)).size === 0;
-    const isOurs = names.length === 1 || basename(folder) === DEFAULT_STATE_FOLDER;
-    if (names.length === 0 || (isCutShort && isOurs)) await writeFile(ignore, "*\n");
-  } catch (error) {
-    throw new InputError(
-      `The state folder ${folder} cannot be used (${messageOf(error)}). Put that right, or choose another with --state.`,
-    );
-  }
-  return folder;
-}
-
-/** Knows every secret of the environment, not only Goblin's own: any of them may turn up in a log or a file. */
-export function environmentRedactor(env: Environment, named: readonly string[] = []): Redactor {
-  const redactor = new Redactor();
-  for (const [name, value = ""] of Object.entries(env)) {
-    if (named.includes(name) || holdsSecret(name, value)) redactor.add(value.trim());
-  }
-  return redactor;
-}
-
 export interface LocalClientsOptions {
-  loaded: Pick<LocalDeployment, "deployment" | "repoFolder" | "otherTokens" | "otherSettings">;
+  loaded: Pick<LocalDeployment, "deployment" | "repoFolder" | "fileSecrets">;
   stateFolder: string;
   useModel: boolean;
   jobKeys?: readonly string[] | undefined;
@@ -130,9 +90,9 @@ export interface LocalClientsOptions {
 export function localClients(options: LocalClientsOptions): Clients & { launches: LaunchQueue } {
   const { loaded, stateFolder, useModel, jobKeys, env, log = silentLog, clock = systemClock } = options;
   const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
-  checkOwners(chosenSecrets(loaded.deployment), env);
+  checkOwners(namedSecrets(loaded.deployment, registry), env);
   checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env, modelKeys)], env);
-  const redactor = environmentRedactor(env, Object.values(namedSecrets(loaded)).flat());
+  const redactor = environmentRedactor(env, Object.values(secretVariables(loaded)).flat());
   const launches = launchQueue({ owner: localExecutionId(), hasEnded: thisMachine.hasEnded });
   async function tellMatrix(news: News): Promise<void> {
     const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
@@ -165,3 +125,6 @@ export function localClients(options: LocalClientsOptions): Clients & { launches
   };
   return host;
 }
+
+export { environmentRedactor } from "../../config/environment.ts"; // MOVED
+export { DEFAULT_STATE_FOLDER, prepareStateFolder, stateFolderOf } from "../../config/home.ts"; // MOVED

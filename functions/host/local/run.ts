@@ -3,19 +3,20 @@ import type { Clock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { checkMaxSpend } from "../../base/money.ts";
-import { POLLER } from "../../config/config.ts";
+import { configuredSteps, type Deployment, POLLER } from "../../config/config.ts";
 import { type LocalDeployment, loadDeployment, loadLocalDeployment } from "../../config/deployment.ts";
 import type { Environment } from "../../config/environment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
-import { keepHome } from "../../config/home.ts";
-import { secretsNamedFor, settingsOf } from "../../config/named-secrets.ts";
+import { type Formula, usesPort } from "../../config/formula/formula.ts";
+import { keepHome, prepareStateFolder } from "../../config/home.ts";
+import { MODEL_KEY, stepSecrets } from "../../config/secrets.ts";
 import { driveLocally } from "../../engine/local-driver.ts";
 import type { Execution } from "../../engine/protocol.ts";
 import type { RunResult } from "../../engine/result.ts";
-import { type Clients, type Deployment, MODEL_KEY } from "../clients.ts";
+import type { Clients } from "../clients.ts";
 import { createEngine } from "../ports.ts";
 import { registry } from "../registry.ts";
-import { localClients, localExecutionId, prepareStateFolder } from "./clients.ts";
+import { localClients, localExecutionId } from "./clients.ts";
 
 export interface ModelChoice {
   formula: string;
@@ -33,20 +34,19 @@ export function chooseModelUse(
   if (model === false) return { useModel: false, jobKeys: [] };
   const { formulas, config } = deployment;
   const isSet = (name: string): boolean => Boolean(env[name]?.trim());
-  const uses = settingsOf(deployment);
+  const jobKeysOf = (some: Formula[]): string[] =>
+    stepSecrets(configuredSteps({ config, formulas: some }), registry).model;
   const own = formulas.filter(({ name }) => name === formula);
-  const asks = own
-    .flatMap(({ steps }) => steps)
-    .some((step) => registry.find(({ name }) => name === step.uses)?.ports.includes("model"));
+  const asks = own.some((it) => usesPort(it, "model", registry));
 
-  const missing = [...(asks ? [MODEL_KEY] : []), ...secretsNamedFor("jobModel", own, uses)].find((key) => !isSet(key));
+  const missing = [...(asks ? [MODEL_KEY] : []), ...jobKeysOf(own)].find((key) => !isSet(key));
   const forge = config.projects[0]?.forge;
   if (missing && forge) {
     throw new InputError(`${missing} is not set. Set it, or pass --no-model to run on ${forge.repo} without a model.`);
   }
   if (missing) log?.info(`${missing} is not set, so no model is used.`);
   // Of every formula, since this run may dispatch another.
-  return { useModel: isSet(MODEL_KEY), jobKeys: secretsNamedFor("jobModel", formulas, uses).filter(isSet) };
+  return { useModel: isSet(MODEL_KEY), jobKeys: jobKeysOf(formulas).filter(isSet) };
 }
 
 export interface LocalResult extends RunResult {
@@ -120,11 +120,11 @@ type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "w
 async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: string }): Promise<Loaded> {
   const { config: configFile, repo: repoFolder, project, state, formula: name } = options;
   if (name === POLLER && project === undefined && repoFolder === undefined && !env.PROJECT_NAME) {
-    const { deployment, warnings } = loadDeployment({ configFile, env, cwd });
+    const { deployment, warnings } = loadDeployment({ configFile, env, cwd, kinds: registry });
     const formula = deployment.formulas.find((known) => known.name === POLLER);
     if (formula && deployment.config.projects.length > 1) return { deployment, formula, warnings, repoFolder };
   }
-  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd });
+  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd, kinds: registry });
 }
 
 /** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
