@@ -23,3 +23,8 @@ export function utcDay(time: Date): string {
 export function daysBetween(earlier: string | Date, later: Date): number {
   return Math.floor((later.getTime() - new Date(earlier).getTime()) / DAY);
 }
+
+/** `2026-12-25 06:00`, in UTC. */
+export function minuteOf(time: Date | string): string {
+  return new Date(time).toJSON()?.slice(0, 16).replace("T", " ") ?? "unknown";
+}
