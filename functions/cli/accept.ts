@@ -1,55 +1,75 @@
-import { realpathSync } from "node:fs";
 import { createInterface } from "node:readline";
+import type { Command } from "commander";
 import { InputError } from "../base/errors.ts";
-import { isError, warningsOrThrow } from "../base/problem.ts";
-import { accept, type FileToAccept, filesToAccept, type Reliance, unaccepted } from "../config/acceptance.ts";
-import { inspectSources, shortPath } from "../config/sources.ts";
+import type { WaitingFile } from "../config/sources.ts";
 import { printJson } from "./site.ts";
-import type { Terminal } from "./terminal.ts";
-import { printable } from "./terminal.ts";
+import { printable, type Terminal } from "./terminal.ts";
 
-/** Not redacted, since a command could hide in what looks like a secret. It shows only what the repository holds. */
-function describe(offers: readonly FileToAccept[], { cwd }: Terminal): string {
-  const parts = offers.map(({ path, powers }) => {
-    const lines = powers.map((power) => `  - ${power}\n`).join("");
-    return `${JSON.stringify(shortPath(path, realpathSync(cwd)))} would:\n${lines}`;
-  });
-  return printable(parts.join(""));
+export function addAcceptCommand(program: Command, terminal: Terminal): void {
+  program
+    .command("accept")
+    .description("Let a goblin.toml that came with a clone use your secrets and run commands")
+    .option("--json", "print what was accepted as JSON")
+    .action((flags) => acceptCommand(flags, terminal));
+}
+
+async function acceptCommand({ json }: { json?: boolean }, terminal: Terminal): Promise<void> {
+  const { cwd, env, stdin, stdout, stderr } = terminal;
+  const [{ waitingFiles }, { accept }, { registry: kinds }] = await Promise.all([
+    import("../config/sources.ts"),
+    import("../config/acceptance.ts"),
+    import("../host/registry.ts"),
+  ]);
+  const files = waitingFiles({ cwd, env, kinds });
+  if (files.length > 0) {
+    if (stdin?.isTTY && stderr.isTTY) await ask(files, stdin, terminal);
+    else if (!json) stdout.write(describe(files));
+    accept(files, env);
+  }
+  if (json) printJson({ accepted: files.map(({ path, powers }) => ({ path, powers })) }, terminal);
+  else stdout.write(files.length > 0 ? "Accepted.\n" : "Nothing here needs accepting.\n");
+}
+
+/** These commands use no secret that goblin.toml names, and run none of its commands. */
+const ONLY_LOOK = "accept validate init status runs show evidence withheld decide pause resume".split(" ");
+const ONLY_SPEND = ["predict", "eval"];
+
+/** Before every command. Asking is a courtesy to a person at a terminal: what refuses a file is the code that loads it. */
+export async function offerToAccept(chosen: Command, terminal: Terminal): Promise<void> {
+  const { stdin, stderr, env, cwd } = terminal;
+  const [name, parent] = [chosen.name(), chosen.parent?.name()];
+  const { config, aws = env.GOBLIN_AWS } = chosen.opts();
+  const isHarmless =
+    ONLY_LOOK.includes(name) ||
+    name === (parent === "attacks" ? "export" : "replay") ||
+    (aws && ["start", "retry"].includes(name));
+  if (isHarmless || config !== undefined || !stderr.isTTY || !stdin?.isTTY) return;
+  const [{ needsAccepting, waitingFiles }, { accept }, { registry: kinds }] = await Promise.all([
+    import("../config/sources.ts"),
+    import("../config/acceptance.ts"),
+    import("../host/registry.ts"),
+  ]);
+  if (!needsAccepting(ONLY_SPEND.includes(name) ? "spending" : "all", { cwd, env, kinds })) return;
+  // Accepting goblin.toml accepts all of it, so all of it is shown.
+  const files = waitingFiles({ cwd, env, kinds });
+  await ask(files, stdin, terminal);
+  accept(files, env);
 }
 
 /** Throws unless the answer is yes. */
-async function ask(offers: readonly FileToAccept[], input: NodeJS.ReadableStream, terminal: Terminal): Promise<void> {
-  const { stderr } = terminal;
-  stderr.write(`${describe(offers, terminal)}\nThis may have come with a clone or a download. Accept it? [y/N] `);
+async function ask(files: readonly WaitingFile[], input: NodeJS.ReadableStream, { stderr }: Terminal): Promise<void> {
+  stderr.write(`${describe(files)}\nThis may have come with a clone or a download. Accept it? [y/N] `);
   const lines = createInterface({ input, terminal: false });
   const { value: answer = "" } = await lines[Symbol.asyncIterator]().next();
   lines.close();
   if (!/^y(?:es)?$/i.test(answer.trim())) throw new InputError("It was not accepted, so nothing was done.");
 }
 
-/** Before a command that relies on the goblin.toml of the current folder. Whatever this leaves, that command refuses. */
-export async function askToAccept(reliance: Reliance, input: NodeJS.ReadableStream, terminal: Terminal): Promise<void> {
-  const { cwd, env } = terminal;
-  const sources = inspectSources({ cwd });
-  if (sources.problems.some(isError)) return;
-  if (unaccepted(filesToAccept(sources, reliance), env).length === 0) return;
-  // Accepting goblin.toml accepts all of it, so all of it is shown.
-  const offers = unaccepted(filesToAccept(sources), env);
-  await ask(offers, input, terminal);
-  accept(offers, env);
-}
-
-export async function acceptCommand({ json }: { json?: boolean }, terminal: Terminal): Promise<void> {
-  const { cwd, env, stdin, stdout, stderr } = terminal;
-  const sources = inspectSources({ cwd });
-  warningsOrThrow(sources.problems);
-  const offers = unaccepted(filesToAccept(sources), env);
-  if (offers.length > 0) {
-    if (stdin?.isTTY && stderr.isTTY) await ask(offers, stdin, terminal);
-    else if (!json) stdout.write(describe(offers, terminal));
-    accept(offers, env);
-  }
-  const accepted = offers.map(({ path, powers }) => ({ path, powers }));
-  if (json) printJson({ accepted }, terminal);
-  else stdout.write(offers.length > 0 ? "Accepted.\n" : "Nothing here needs accepting.\n");
+/** Not redacted, since a command could hide in what looks like a secret. It shows only what the repository holds. */
+function describe(files: readonly WaitingFile[]): string {
+  const parts = files.map(({ shown, powers }) => {
+    const lines = powers.map((power) => `  - ${power}\n`).join("");
+    return `${JSON.stringify(shown)} would:\n${lines}`;
+  });
+  return printable(parts.join(""));
 }

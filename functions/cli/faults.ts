@@ -1,7 +1,8 @@
 import { messageOf } from "../base/errors.ts";
 import { environmentRedactor } from "../config/environment.ts";
-import type { Terminal } from "./terminal.ts";
-import { printable } from "./terminal.ts";
+import { printable, type Terminal } from "./terminal.ts";
+
+// Apart from terminal.ts, because the redactor is slow to load.
 
 /** How every command says that it cannot do its work. Returns the message, for whatever JSON the command prints. */
 export function printFault(fault: unknown, { env, stderr }: Terminal): string {

@@ -1,70 +1,19 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { addAcceptCommand, offerToAccept } from "./accept.ts";
 import { addAttacksCommand } from "./attacks-command.ts";
 import { addEvalCommand } from "./eval-command.ts";
-import { aboutProject, collect } from "./flags.ts";
 import { addOperateCommands } from "./operate-commands.ts";
 import { addPredictCommand } from "./predict.ts";
 import { addReplayCommand } from "./replay-command.ts";
+import { addRunCommand } from "./run.ts";
 import { addReportCommand, addResolveCommand, addScoreCommand } from "./score-command.ts";
 import type { Terminal } from "./terminal.ts";
+import { addValidateCommand } from "./validate.ts";
 
-// Only the flags are declared here. Each command's code is imported when it is chosen, so that --help is instant.
+// Each command's file has its flags, its call and its view. It imports the rest inside its action, to keep --help quick.
 
 const USAGE_ERROR = 2;
-
-function addRunCommand(program: Command, terminal: Terminal): void {
-  aboutProject(program.command("run"))
-    .description("Run a formula on this machine")
-    .argument("[formula]", "a name or a path (default: run-predictor)")
-    .option("--var <name=value>", "set a variable of the formula; repeat it for each", collect)
-    .option("--dry-run", "show the issues, and write nothing to the forge")
-    .option("--no-model", "use the rules alone")
-    .option("--max-spend <usd>", "the most that the run may spend (default: run_usd, or 2)")
-    .action(async (formula, flags) => {
-      const { runCommand } = await import("./run.ts");
-      process.exitCode = await runCommand(formula, flags, terminal);
-    });
-}
-
-function addValidateCommand(program: Command, terminal: Terminal): void {
-  program
-    .command("validate")
-    .description("Check goblin.toml and formulas")
-    .argument("[files...]", "default: goblin.toml and every formula that it can use")
-    .option("--config <file>", "the configuration (default: goblin.toml)")
-    .option("--json", "print the problems as JSON")
-    .action(async (files, flags) => {
-      const { validateCommand } = await import("./validate.ts");
-      process.exitCode = await validateCommand(files, flags, terminal);
-    });
-}
-
-function addAcceptCommand(program: Command, terminal: Terminal): void {
-  program
-    .command("accept")
-    .description("Let a goblin.toml that came with a clone use your secrets and run commands")
-    .option("--json", "print what was accepted as JSON")
-    .action(async (flags) => (await import("./accept.ts")).acceptCommand(flags, terminal));
-}
-
-/** They use no secret that goblin.toml names, and run none of its commands. */
-const ONLY_LOOK = "accept validate init status runs show evidence withheld decide pause resume".split(" ");
-const ONLY_SPEND = ["predict", "eval"];
-
-/** Asking is a courtesy to a person at a terminal. What refuses a file is the code that loads it. */
-async function offerToAccept(chosen: Command, terminal: Terminal): Promise<void> {
-  const { stdin, stderr, env } = terminal;
-  const [name, parent] = [chosen.name(), chosen.parent?.name()];
-  const { config, aws = env.GOBLIN_AWS } = chosen.opts();
-  const isHarmless =
-    ONLY_LOOK.includes(name) ||
-    name === (parent === "attacks" ? "export" : "replay") ||
-    (aws && ["start", "retry"].includes(name));
-  if (isHarmless || config !== undefined || !stderr.isTTY || !stdin?.isTTY) return;
-  const { askToAccept } = await import("./accept.ts");
-  await askToAccept(ONLY_SPEND.includes(name) ? "spending" : "all", stdin, terminal);
-}
 
 function addVersionOption(program: Command, terminal: Terminal): void {
   program.option("-V, --version", "print the version").on("option:version", () => {

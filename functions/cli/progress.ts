@@ -1,7 +1,6 @@
 import yoctoSpinner from "yocto-spinner";
 import type { Log } from "../base/log.ts";
 import { clip, oneLine } from "../base/text.ts";
-import { printFault } from "./faults.ts";
 import { colorsFor, printable, type Terminal } from "./terminal.ts";
 
 export interface ProgressLog extends Log {
@@ -56,6 +55,7 @@ export function stoppable(terminal: Terminal, command: (signal: AbortSignal) => 
   return interruptibly(async (signal) => {
     const code = await command(signal);
     if (!signal.aborted || code === STOPPED) return code;
+    const { printFault } = await import("./faults.ts");
     printFault("Stopped before all of the work was done. To see what ran: goblin runs", terminal);
     return STOPPED;
   });

@@ -1,25 +1,34 @@
 import { resolve } from "node:path";
-import { InputError, messageOf } from "../base/errors.ts";
-import { environmentRedactor } from "../config/environment.ts";
-import { DEFAULT_STATE_FOLDER } from "../config/home.ts";
-import { PREDICTOR } from "../config/resolve.ts";
-import { NO_USAGE, type Outcome, type RunResult } from "../engine/result.ts";
+import type { Command } from "commander";
+import { InputError } from "../base/errors.ts";
+import type { Outcome } from "../engine/result.ts";
 import type { LocalResult } from "../host/local/run.ts";
-import { type RunOptions, run } from "../host/local/run.ts";
-import { printFault } from "./faults.ts";
-import { parseDollars } from "./flags.ts";
+import { aboutProject, collect, type ProjectFlags, parseDollars } from "./flags.ts";
 import { progressLog, stoppable } from "./progress.ts";
 import { describeRun } from "./run-view.ts";
-import type { Terminal } from "./terminal.ts";
-import { printable } from "./terminal.ts";
-
-export interface RunFlags extends Pick<RunOptions, "project" | "repo" | "config" | "state" | "dryRun" | "model"> {
-  var?: string[];
-  maxSpend?: string;
-  json?: boolean;
-}
+import { printable, type Terminal } from "./terminal.ts";
 
 export const EXIT_CODES: Readonly<Record<Outcome, number>> = { passed: 0, skipped: 0, failed: 1, error: 2 };
+
+interface RunFlags extends ProjectFlags {
+  var?: string[];
+  dryRun?: boolean;
+  model?: boolean;
+  maxSpend?: string;
+}
+
+export function addRunCommand(program: Command, terminal: Terminal): void {
+  aboutProject(program.command("run"))
+    .description("Run a formula on this machine")
+    .argument("[formula]", "a name or a path (default: run-predictor)")
+    .option("--var <name=value>", "set a variable of the formula; repeat it for each", collect)
+    .option("--dry-run", "show the issues, and write nothing to the forge")
+    .option("--no-model", "use the rules alone")
+    .option("--max-spend <usd>", "the most that the run may spend (default: run_usd, or 2)")
+    .action(async (formula, flags) => {
+      process.exitCode = await runCommand(formula, flags, terminal);
+    });
+}
 
 export function parseVars(assignments: readonly string[] = []): Record<string, string> {
   return Object.fromEntries(
@@ -31,53 +40,40 @@ export function parseVars(assignments: readonly string[] = []): Record<string, s
   );
 }
 
-/** Programs get a result of the usual shape even when no run began. */
-function unbegun(reason: string, formula: string | undefined, flags: RunFlags): RunResult {
-  const now = new Date().toISOString();
-  const names = {
-    runId: "",
-    project: flags.project ?? "",
-    formula: formula ?? PREDICTOR,
-    dryRun: flags.dryRun === true,
-  };
-  const nothing = { analyst: null, steps: [], filed: [], rejected: [], evidence: [], usage: NO_USAGE };
-  return { schemaVersion: 1, ...names, outcome: "error", reason, ...nothing, startedAt: now, finishedAt: now };
-}
-
-export function runCommand(formula: string | undefined, flags: RunFlags, terminal: Terminal): Promise<number> {
+async function runCommand(formula: string | undefined, flags: RunFlags, terminal: Terminal): Promise<number> {
   const { env, cwd } = terminal;
+  const [{ run, unbegunResult }, { DEFAULT_STATE_FOLDER }, { printFault }] = await Promise.all([
+    import("../host/local/run.ts"),
+    import("../config/home.ts"),
+    import("./faults.ts"),
+  ]);
   return stoppable(terminal, async (signal) => {
     const log = progressLog(terminal);
-    const begin = async (): Promise<LocalResult> =>
-      run({
-        ...flags,
-        formula,
-        vars: parseVars(flags.var),
-        maxSpend: parseDollars(flags.maxSpend),
-        env,
-        cwd,
-        log,
-        signal,
-      });
-    const result = await begin().catch((error: unknown) =>
-      unbegun(environmentRedactor(env).redact(messageOf(error)), formula, flags),
-    );
+    const options = { ...flags, formula, maxSpend: parseDollars(flags.maxSpend), env, cwd, log, signal };
+    let result: LocalResult;
+    try {
+      result = await run({ ...options, vars: parseVars(flags.var) });
+    } catch (error) {
+      result = unbegunResult(error, options);
+    }
     log.stop();
-    return conclude(result, flags, terminal);
+
+    if (flags.json) terminal.stdout.write(`${JSON.stringify(result)}\n`);
+    else showRuns(result, resolve(cwd, flags.state ?? DEFAULT_STATE_FOLDER), terminal);
+    if (result.outcome === "error") printFault(result.reason, terminal);
+    return EXIT_CODES[result.outcome];
   });
 }
 
-function conclude(result: LocalResult, flags: RunFlags, terminal: Terminal): number {
-  const { cwd, stdout, stderr } = terminal;
-  const locate = (project: string, evidence: string): string =>
-    resolve(cwd, flags.state ?? DEFAULT_STATE_FOLDER, project, evidence);
-  if (flags.json) stdout.write(`${JSON.stringify(result)}\n`);
-  else if (result.outcome !== "error" || result.filed.length > 0 || result.analyst)
+/** The run, unless it broke before it did anything, and then the experiments that it led to. */
+function showRuns(result: LocalResult, stateFolder: string, terminal: Terminal): void {
+  const { stdout, stderr } = terminal;
+  const locate = (project: string, evidence: string): string => resolve(stateFolder, project, evidence);
+  if (result.outcome !== "error" || result.filed.length > 0 || result.analyst) {
     stdout.write(describeRun(result, terminal, locate));
-  for (const experiment of flags.json ? [] : (result.experiments ?? [])) {
+  }
+  for (const experiment of result.experiments ?? []) {
     stdout.write(describeRun(experiment, terminal, locate));
     if (experiment.outcome === "error") stderr.write(`${experiment.formula}: ${printable(experiment.reason)}\n`);
   }
-  if (result.outcome === "error") printFault(result.reason, terminal);
-  return EXIT_CODES[result.outcome];
 }

@@ -1,12 +1,12 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { InputError, PermanentError } from "../base/errors.ts";
-import { type Problem, warningsOrThrow } from "../base/problem.ts";
+import { isError, type Problem, warningsOrThrow } from "../base/problem.ts";
 import { readToml } from "../base/toml.ts";
 import type { TomlTable } from "../base/toml-table.ts";
 import { registry } from "../host/registry.ts";
-import { acceptQuietly, filesToAccept, type Reliance, refusal, unaccepted } from "./acceptance.ts";
+import { acceptQuietly, type FileToAccept, filesToAccept, type Reliance, refusal, unaccepted } from "./acceptance.ts";
 import type { Environment } from "./environment.ts";
 import { type FormulaEntry, formulaFiles, readCatalogue } from "./formula/catalogue.ts";
 import type { KindSpec } from "./formula/formula.ts";
@@ -79,6 +79,23 @@ export function inspectSources({
     catalogue: readCatalogue({ shipped: formulaFiles(shippedFolder()), own, kinds, show }),
     kinds,
   };
+}
+
+export type WaitingFile = FileToAccept & { shown: string };
+type AcceptOptions = Pick<SourceOptions, "cwd" | "kinds"> & { env: Environment };
+
+/** The files here that wait to be accepted, each with its path as it is shown. Throws if goblin.toml has errors. */
+export function waitingFiles({ env, ...where }: AcceptOptions): WaitingFile[] {
+  const sources = inspectSources(where);
+  warningsOrThrow(sources.problems);
+  const files = unaccepted(filesToAccept(sources), env);
+  return files.map((file) => ({ ...file, shown: shortPath(file.path, realpathSync(where.cwd)) }));
+}
+
+/** Whether accepting is all that a command which relies on this much of goblin.toml lacks. */
+export function needsAccepting(reliance: Reliance, { env, ...where }: AcceptOptions): boolean {
+  const sources = inspectSources(where);
+  return !sources.problems.some(isError) && unaccepted(filesToAccept(sources, reliance), env).length > 0;
 }
 
 /** For a command that takes nothing else from the file. */

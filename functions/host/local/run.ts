@@ -1,18 +1,21 @@
 import type { LaunchQueue } from "../../adapters/launcher/launcher.ts";
 import type { Clock } from "../../base/clock.ts";
-import { InputError } from "../../base/errors.ts";
+import { InputError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { checkMaxSpend } from "../../base/money.ts";
 import { configuredSteps, type Deployment, POLLER } from "../../config/config.ts";
 import { type LocalDeployment, loadDeployment, loadLocalDeployment } from "../../config/deployment.ts";
 import type { Environment } from "../../config/environment.ts";
+import { environmentRedactor } from "../../config/environment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
 import { type Formula, usesPort } from "../../config/formula/formula.ts";
 import { keepHome, prepareStateFolder } from "../../config/home.ts";
+import { PREDICTOR } from "../../config/resolve.ts";
 import { MODEL_KEY, stepSecrets } from "../../config/secrets.ts";
 import { driveLocally } from "../../engine/local-driver.ts";
 import type { Execution } from "../../engine/protocol.ts";
 import type { RunResult } from "../../engine/result.ts";
+import { NO_USAGE } from "../../engine/result.ts";
 import type { Clients } from "../clients.ts";
 import { createEngine } from "../ports.ts";
 import { registry } from "../registry.ts";
@@ -148,4 +151,14 @@ export async function run(options: RunOptions = {}): Promise<LocalResult> {
   const host = localClients({ loaded, stateFolder, ...analyst, env, log, clock });
   if (loaded.homed) await keepHome(host.store, loaded.homed);
   return driveWithExperiments(host, newExecution(host, formula.name, { project: project?.name, vars, dryRun }), signal);
+}
+
+/** For a command whose `run` threw: programs that read its JSON get the usual shape even when no run began. */
+export function unbegunResult(error: unknown, options: RunOptions & { env: Environment }): RunResult {
+  const { project = "", formula = PREDICTOR, dryRun = false, env } = options;
+  const reason = environmentRedactor(env).redact(messageOf(error));
+  const now = new Date().toISOString();
+  const names = { runId: "", project, formula, dryRun };
+  const nothing = { analyst: null, steps: [], filed: [], rejected: [], evidence: [], usage: NO_USAGE };
+  return { schemaVersion: 1, ...names, outcome: "error", reason, ...nothing, startedAt: now, finishedAt: now };
 }
