@@ -30,6 +30,8 @@ export const claimSchema = z.object({
   start: startSchema.optional(),
   /** A hash of the issue and settings that were last refused, so that polling does not judge them again. */
   refused: z.string().optional(),
+  /** The request for which Goblin last closed it. If it is open after that, someone has reopened it. */
+  closed: z.string().optional(),
 });
 export type Claim = z.infer<typeof claimSchema>;
 
@@ -51,11 +53,15 @@ export async function claimStart(
   return claim?.start ?? start;
 }
 
-export async function noteRefusal({ store, project }: ProjectStore, action: number, refused: string): Promise<void> {
+export async function noteInClaim(
+  { store, project }: ProjectStore,
+  action: number,
+  note: Pick<Claim, "refused" | "closed">,
+): Promise<void> {
   await updateJson(store, keys.claim(project.name, action), claimSchema, (current) => ({
     ...current,
     schemaVersion: 1 as const,
-    refused,
+    ...note,
   }));
 }
 

@@ -16,12 +16,18 @@ import type { Ledger, LedgerContext } from "./ledger.ts";
 import { requestKey } from "./results.ts";
 import { STARTED_COMMENT } from "./verdict.ts";
 
+/** A local run may first have to wait for the others that its process has queued. */
+const QUEUE_HOURS = 6;
+
+export const REFUSED_COMMENT = "refused";
+
+/** What an action runs. */
 export interface Admitted {
   formula: Formula;
   vars: Record<string, string>;
 }
 
-export interface Rules {
+interface AdmissionRules {
   history: History;
   /** Everyone known to have edited the issue, or asked for it to be run. */
   editors: readonly string[];
@@ -30,7 +36,10 @@ export interface Rules {
 }
 
 /** What an action may run, or why it may not. An issue chooses a formula and its variables, and never a command. */
-export function admitAction(entry: Entry, { history, editors, formulas }: Rules): Admitted | { fault: string } {
+export function admitAction(
+  entry: Entry,
+  { history, editors, formulas }: AdmissionRules,
+): Admitted | { fault: string } {
   if (!history.trusts(entry.issue.author)) {
     return { fault: "Its author has no write access here. A maintainer who wants it run can file it again." };
   }
@@ -59,9 +68,6 @@ export function admitAction(entry: Entry, { history, editors, formulas }: Rules)
   }
   return { formula, vars };
 }
-
-/** A local run may first have to wait for the others that its process has queued. */
-const QUEUE_HOURS = 6;
 
 export interface Dispatcher {
   context: LedgerContext;
@@ -108,7 +114,7 @@ export async function startAction(
 
 /** Says why an action is not run, once in its life. */
 export async function refuseAction({ context, ledger }: Dispatcher, action: number, fault: string): Promise<void> {
-  const marker = { type: "refused", runId: actionRunId(context.project.name, action), key: `action-${action}` };
+  const marker = { type: REFUSED_COMMENT, runId: actionRunId(context.project.name, action), key: `action-${action}` };
   await ledger.comment(action, `Goblin will not run this action. ${inertLine(context.redactor.redact(fault))}`, marker);
 }
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Delivery } from "../adapters/forge/delivery.ts";
 import type { Comment, Issue, Label, Tracker } from "../adapters/forge/forge.ts";
+import { noteInClaim } from "./claims.ts";
 import { assertDisclosable, type Basis, issueAudience, repositoryAudience } from "./disclosure.ts";
 import { DUPLICATE_COMMENT, findDuplicates, standingCopy } from "./duplicates.ts";
 import type { History } from "./history.ts";
@@ -27,14 +28,14 @@ const openedSchema = z.object({ forWriting: z.boolean() });
 
 /** A project's memory on its forge, and the only way to write there. Each write happens once, however often it is asked for. */
 export class Ledger {
-  readonly #runId: string;
+  readonly #context: LedgerContext;
   readonly #tracker: Tracker;
   readonly #reading: ForgeView;
   readonly #writer: Writer;
   #justRead = false;
 
   private constructor(context: LedgerContext, tracker: Tracker, mirror: Mirror) {
-    this.#runId = context.runId;
+    this.#context = context;
     this.#tracker = tracker;
     this.#reading = new ForgeView(context, tracker, mirror);
     this.#writer = new Writer(context, this.#reading);
@@ -136,6 +137,12 @@ export class Ledger {
     this.#reading.note({ issues: issues.map((it) => (it.number === number ? { ...it, state: "closed" } : it)) });
   }
 
+  /** The note comes last: made first, a crash would leave an open action that looks reopened, and it would run again. */
+  async closeAction(number: number, request: string): Promise<void> {
+    await this.close(number);
+    await noteInClaim(this.#context, number, { closed: request });
+  }
+
   /** Puts its own writes in the stored mirror, for the page and the scores, which may read that without the forge. */
   save(): Promise<void> {
     return this.#reading.keep({});
@@ -145,10 +152,11 @@ export class Ledger {
   async closeDuplicates(): Promise<void> {
     if (findDuplicates(this.history).length === 0) return;
     await this.refresh();
+    const { runId } = this.#context;
     for (const { duplicate, kept } of findDuplicates(this.history)) {
       const { number } = duplicate.issue;
       // The other run may be closing this one's issue at this moment, so only the later of the two gives way now.
-      const isRival = kept.marker?.runId === this.#runId && duplicate.marker?.runId !== this.#runId;
+      const isRival = kept.marker?.runId === runId && duplicate.marker?.runId !== runId;
       if (isRival && duplicate.marker?.type === "prediction" && number < kept.issue.number) continue;
       // The comment comes first: it is what tells this closing from a person's.
       const marker = { type: DUPLICATE_COMMENT, runId: duplicate.marker?.runId ?? "", key: String(number) };

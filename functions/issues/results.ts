@@ -120,6 +120,6 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
     if (verdict) await result.onSettled?.({ number, title, url, verdict, ...(sensitive && { sensitive }) });
   }
   await answer(ledger, action, postFor(entry) ?? { text: WITHHELD, marker: bare, basis: [] });
-  await ledger.close(action);
+  await ledger.closeAction(action, bare.key);
   await ledger.save();
 }

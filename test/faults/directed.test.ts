@@ -104,6 +104,22 @@ test("an action that the poller had to close runs again when it is reopened", as
   expect(typesOn(2)).toEqual(["started", "result", "started", "result"]);
 });
 
+test("a broken action that is reopened within a minute of its result runs again", async () => {
+  const { time, plan, predict, poll, forge, typesOn, verdictsOn } = scene();
+  await time.play(async () => {
+    plan.code = 127;
+    await predict();
+    plan.code = 1;
+    forge.change(2, { state: "open" });
+    const [result, reopened] = [forge.comments.at(-1)?.createdAt ?? "", forge.issues[1].updatedAt];
+    expect(Date.parse(reopened) - Date.parse(result)).toBeLessThan(MINUTE);
+    await time.sleep(10 * MINUTE);
+    await poll();
+  });
+  expect(typesOn(2)).toEqual(["started", "result", "started", "result"]);
+  expect(verdictsOn(1)).toEqual(["inconclusive", "confirmed"]);
+});
+
 test("a poll that sees an action just before the predictor claims it does not start it again", async () => {
   const { time, cloud, forge, weather, plan, until, scheduled, typesOn } = scene();
   const { travel } = weather;

@@ -6,167 +6,65 @@ import { utcDay } from "../../base/clock.ts";
 import { messageOf, PermanentError } from "../../base/errors.ts";
 import { shortHash } from "../../base/hash.ts";
 import { clip, plural } from "../../base/text.ts";
+import type { Project } from "../../config/config.ts";
 import type { Formula } from "../../config/formula/formula.ts";
 import { actionRunId, attemptOf } from "../../engine/identity.ts";
 import { describePause, pausedScopes, pauseOver } from "../../engine/pause.ts";
 import type { Dispatched, RunResult } from "../../engine/result.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Member, Ports } from "../../host/ports.ts";
 import { basisOfAction } from "../../issues/action.ts";
-import { noteRefusal, progressOf, readClaim } from "../../issues/claims.ts";
+import { noteInClaim, progressOf, readClaim } from "../../issues/claims.ts";
 import { type Audience, logAudience, mayDisclose } from "../../issues/disclosure.ts";
-import { admitAction, type Dispatcher, refuseAction, startAction } from "../../issues/dispatch.ts";
+import {
+  type Admitted,
+  admitAction,
+  type Dispatcher,
+  REFUSED_COMMENT,
+  refuseAction,
+  startAction,
+} from "../../issues/dispatch.ts";
 import { findDuplicates } from "../../issues/duplicates.ts";
 import { type Entry, isLastChange } from "../../issues/history.ts";
 import { code } from "../../issues/inert.ts";
 import { hasLabel, LABELS } from "../../issues/labels.ts";
-import { Ledger } from "../../issues/ledger.ts";
+import { Ledger, type LedgerContext } from "../../issues/ledger.ts";
 import { describeFault, postResult, type ResultText } from "../../issues/results.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "../../issues/verdict.ts";
 
+const PROJECTS_AT_ONCE = 4;
+const MAX_REASON_LENGTH = 2000;
 /** Starts of one action in a row that may end without a result. */
-export const MAX_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 /** For each project, each poll. The rest wait for the next. */
-export const MAX_ACTIONS = 10;
+const MAX_ACTIONS = 10;
 
-export interface Polled {
-  context: StepContext;
-  tracker: Tracker;
-  /** Undefined when issues are kept in a folder. */
-  forge: Pick<Delivery, "openIssuesLabelled" | "editors"> | undefined;
-  launcher: Launcher;
-  formulas: readonly Formula[];
-}
+type ActionForge = Pick<Delivery, "openIssuesLabelled" | "editors">;
 
-/** An open action that nothing is running for. */
-interface Idle {
-  number: number;
-  fingerprint: string;
-  lastAttempt: number;
-  record: RunResult | undefined;
-}
-
-async function openActions({ tracker, forge }: Polled): Promise<Issue[]> {
-  if (forge) return forge.openIssuesLabelled(LABELS.action);
-  return (await tracker.issues()).filter((issue) => issue.state === "open" && hasLabel(issue, LABELS.action));
-}
-
-/** Reads one list from the forge when there is nothing to do, which is nearly always. */
-async function findIdle(polled: Polled): Promise<Idle[]> {
-  const { context, launcher, formulas } = polled;
-  const idle: Idle[] = [];
-  for (const { number, title, body } of await openActions(polled)) {
-    // With the day in it, since who has write access can change too.
-    const fingerprint = shortHash(
-      JSON.stringify([title, body, formulas, context.project.trusted, utcDay(context.clock.now())]),
-    );
-    const claim = await readClaim(context, number);
-    const fate = claim?.start && (await progressOf(context, claim.start, launcher));
-    if (claim?.refused === fingerprint || fate?.is === "running") continue;
-    const lastAttempt = claim?.start?.attempt ?? 0;
-    idle.push({ number, fingerprint, lastAttempt, record: fate?.record });
-    if (idle.length === MAX_ACTIONS) break;
-  }
-  return idle;
-}
-
-/** The forge remembers every start, also when the store has been deleted. A result begins a new count. */
-function startsOf({ comments }: Entry): { latest: number; sinceResult: number } {
-  const markers = comments.flatMap(({ marker }) => marker ?? []);
-  const starts = markers.filter(({ type }) => type === STARTED_COMMENT);
-  const answered = new Set(markers.filter(({ type }) => type === RESULT_COMMENT).map(({ key }) => key));
-  return {
-    latest: Math.max(0, ...starts.map(({ runId }) => attemptOf(runId))),
-    sinceResult: starts.filter(({ key }) => !answered.has(key)).length,
+interface FleetMember {
+  project: Project;
+  ports: {
+    tracker(): Promise<Tracker>;
+    forges(): Promise<{ main: ActionForge } | undefined>;
+    experiments(): Promise<Formula[]>;
   };
 }
 
-async function attend(
-  dispatcher: Dispatcher & { formulas: readonly Formula[] },
-  forge: Polled["forge"],
-  idle: Idle,
-): Promise<Dispatched | string | undefined> {
-  const { context, ledger, formulas } = dispatcher;
-  const { number, record } = idle;
-  let entry = ledger.history.entries.get(number);
-  if (entry?.issue.state !== "open") return undefined;
-  // The predictor closes twins. If both did, each could say so.
-  if (findDuplicates(ledger.history).some(({ duplicate }) => duplicate === entry)) return undefined;
-  const editors = (await forge?.editors(number))?.known ?? [];
-  await ledger.recheck([entry.issue.author, ...editors]);
-  // Whether its marker counts may just have changed.
-  entry = ledger.history.entries.get(number) ?? entry;
-  const admitted = admitAction(entry, { history: ledger.history, editors, formulas });
-  if ("fault" in admitted) {
-    const isNews = !entry.comments.some(({ marker }) => marker?.type === "refused");
-    await refuseAction(dispatcher, number, admitted.fault);
-    await noteRefusal(context, number, idle.fingerprint);
-    const mayTell = mayDisclose(basisOfAction(entry, ledger.history), logAudience(ledger.history.isPublic));
-    const why = mayTell ? admitted.fault : "see the issue.";
-    return isNews ? `Refused #${number}: ${why}` : undefined;
-  }
-
-  const starts = startsOf(entry);
-  const lastAttempt = Math.max(idle.lastAttempt, starts.latest);
-  const runId = actionRunId(context.project.name, number, lastAttempt);
-  const hasEnded = record?.outcome === "passed" || record?.outcome === "failed";
-  // An announcement that lands after the result counts as part of it, and not as a reopening.
-  const result = entry.comments.findLast(
-    ({ marker }) => marker?.type === RESULT_COMMENT || marker?.type === STARTED_COMMENT,
-  );
-  if (result && starts.sinceResult === 0 && !hasEnded && isLastChange(result, entry)) {
-    await ledger.close(number);
-    return `Closed #${number}, whose run had reported and then died.`;
-  }
-  // With no start since its last result, it is new, or a person has reopened it to have it run again.
-  if (starts.sinceResult === 0 || (!hasEnded && starts.sinceResult < MAX_ATTEMPTS)) {
-    return startAction(dispatcher, { ...admitted, entry, attempt: lastAttempt + 1, after: idle.lastAttempt });
-  }
-  const name = code(admitted.formula.name);
-  const undelivered = `The formula has no \`deliver\` step, so its evidence is only in Goblin's store.`;
-  const describe = (audience: Audience): ResultText =>
-    hasEnded
-      ? { text: `${name} ${record.outcome}. ${undelivered}`, basis: [], hasResults: true }
-      : describeFault(`${name} was started ${MAX_ATTEMPTS} times and never finished.`, record?.reason ?? "", audience);
-  const judge = async (): Promise<{ verdict: "inconclusive"; why: string }> => ({
-    verdict: "inconclusive",
-    why: hasEnded
-      ? "No result was judged. To settle it, give the formula a `deliver` step and reopen the action."
-      : "No result was judged. To settle it, mend what stops the run and reopen the action.",
-  });
-  await postResult(ledger, { action: number, runId: `${runId}-closed`, describe, judge, provisional: !hasEnded });
-  return `Closed #${number} without a verdict.`;
+interface Needs {
+  fleet(): Promise<FleetMember[]>;
+  launcher(): Promise<Launcher>;
 }
-
-/** Starts, restarts, refuses or gives up on a project's open actions. Returns what it did. */
-export async function pollProject(polled: Polled): Promise<(Dispatched | string)[]> {
-  const { context, tracker, forge, launcher, formulas } = polled;
-  const waiting = await findIdle(polled);
-  if (waiting.length === 0) return [];
-  if (context.dryRun) return waiting.map(({ number }) => `Would attend to #${number}.`);
-  const ledger = await Ledger.current(context, tracker);
-  const done: (Dispatched | string)[] = [];
-  for (const idle of waiting) {
-    const outcome = await attend({ context, ledger, launcher, formulas }, forge, idle);
-    if (outcome) done.push(outcome);
-  }
-  return done;
-}
-
-const PROJECTS_AT_ONCE = 4;
-const MAX_REASON_LENGTH = 2000;
 
 /** The poller: one run looks at the actions of every project. A broken project does not stop the rest. */
-export async function run(context: StepContext, ports: Pick<Ports, "fleet" | "launcher">): Promise<StepOutcome> {
+export async function run(context: StepContext, needs: Needs): Promise<StepOutcome> {
   const pause = await pauseOver(context.store, context.project.name);
   if (pause) return { status: "skip", reason: describePause(pause), idle: true };
   const paused = await pausedScopes(context.store);
-  const launcher = await ports.launcher();
+  const launcher = await needs.launcher();
   const dispatched: Dispatched[] = [];
   const notes: string[] = [];
   const faults: string[] = [];
 
-  async function poll({ project, ports }: Member): Promise<void> {
+  async function pollMember({ project, ports }: FleetMember): Promise<void> {
     try {
       const done = await pollProject({
         context: { ...context, project },
@@ -182,8 +80,8 @@ export async function run(context: StepContext, ports: Pick<Ports, "fleet" | "la
       faults.push(`${project.name}: ${messageOf(error)}`);
     }
   }
-  const members = (await ports.fleet()).filter(({ project }) => !paused.includes(project.name));
-  await pMap(members, poll, { concurrency: PROJECTS_AT_ONCE });
+  const members = (await needs.fleet()).filter(({ project }) => !paused.includes(project.name));
+  await pMap(members, pollMember, { concurrency: PROJECTS_AT_ONCE });
 
   if (dispatched.length + notes.length + faults.length === 0)
     return { status: "skip", reason: "No action is waiting.", idle: true };
@@ -192,4 +90,145 @@ export async function run(context: StepContext, ports: Pick<Ports, "fleet" | "la
   // The next poll is the retry.
   if (faults.length > 0) throw new PermanentError(clip(faults.join("\n"), MAX_REASON_LENGTH));
   return { status: "done" };
+}
+
+/** One look at one project. */
+interface Poll {
+  context: LedgerContext;
+  tracker: Tracker;
+  /** Undefined when issues are kept in a folder. */
+  forge: ActionForge | undefined;
+  launcher: Launcher;
+  /** The dispatchable formulas that the project has enabled. */
+  formulas: readonly Formula[];
+}
+
+/** An open action that nothing is running for. */
+interface IdleAction {
+  number: number;
+  fingerprint: string;
+  lastAttempt: number;
+  /** Of that attempt. */
+  record: RunResult | undefined;
+  /** The request for which Goblin last closed it. */
+  closed: string | undefined;
+}
+
+/** The run that was started for an action, or a sentence on what was done instead. */
+type Done = Dispatched | string;
+
+async function pollProject(poll: Poll): Promise<Done[]> {
+  const waiting = await findIdle(poll);
+  if (waiting.length === 0) return [];
+  if (poll.context.dryRun) return waiting.map(({ number }) => `Would attend to #${number}.`);
+  const ledger = await Ledger.current(poll.context, poll.tracker);
+  const done: Done[] = [];
+  for (const idle of waiting) {
+    const outcome = await attend({ ...poll, ledger }, idle);
+    if (outcome) done.push(outcome);
+  }
+  return done;
+}
+
+/** Reads one list from the forge when there is nothing to do, which is nearly always. */
+async function findIdle(poll: Poll): Promise<IdleAction[]> {
+  const { context, launcher, formulas } = poll;
+  const idle: IdleAction[] = [];
+  for (const { number, title, body } of await openActions(poll)) {
+    // With the day in it, since who has write access can change too.
+    const fingerprint = shortHash(
+      JSON.stringify([title, body, formulas, context.project.trusted, utcDay(context.clock.now())]),
+    );
+    const claim = await readClaim(context, number);
+    const progress = claim?.start && (await progressOf(context, claim.start, launcher));
+    if (claim?.refused === fingerprint || progress?.is === "running") continue;
+    const lastAttempt = claim?.start?.attempt ?? 0;
+    idle.push({ number, fingerprint, lastAttempt, record: progress?.record, closed: claim?.closed });
+    if (idle.length === MAX_ACTIONS) break;
+  }
+  return idle;
+}
+
+async function openActions({ tracker, forge }: Poll): Promise<Issue[]> {
+  if (forge) return forge.openIssuesLabelled(LABELS.action);
+  return (await tracker.issues()).filter((issue) => issue.state === "open" && hasLabel(issue, LABELS.action));
+}
+
+/** Refuses the action, or passes it on if it may run. */
+async function attend(poll: Poll & Dispatcher, idle: IdleAction): Promise<Done | undefined> {
+  const { context, ledger, forge, formulas } = poll;
+  const { number } = idle;
+  let entry = ledger.history.entries.get(number);
+  if (entry?.issue.state !== "open") return undefined;
+  // The predictor closes duplicates. If both did, each could say so.
+  if (findDuplicates(ledger.history).some(({ duplicate }) => duplicate === entry)) return undefined;
+  const editors = (await forge?.editors(number))?.known ?? [];
+  await ledger.recheck([entry.issue.author, ...editors]);
+  // Whether its marker counts may just have changed.
+  entry = ledger.history.entries.get(number) ?? entry;
+  const admitted = admitAction(entry, { history: ledger.history, editors, formulas });
+  if (!("fault" in admitted)) return startOrClose(poll, idle, { ...admitted, entry });
+
+  const isNews = !entry.comments.some(({ marker }) => marker?.type === REFUSED_COMMENT);
+  await refuseAction(poll, number, admitted.fault);
+  await noteInClaim(context, number, { refused: idle.fingerprint });
+  const mayTell = mayDisclose(basisOfAction(entry, ledger.history), logAudience(ledger.history.isPublic));
+  return isNews ? `Refused #${number}: ${mayTell ? admitted.fault : "see the issue."}` : undefined;
+}
+
+async function startOrClose(
+  dispatcher: Dispatcher,
+  idle: IdleAction,
+  action: Admitted & { entry: Entry },
+): Promise<Done | undefined> {
+  const { context, ledger } = dispatcher;
+  const { number, record } = idle;
+  const { entry } = action;
+  const starts = startsOf(entry);
+  const lastAttempt = Math.max(idle.lastAttempt, starts.latest);
+  const hasEnded = record?.outcome === "passed" || record?.outcome === "failed";
+  // An announcement that lands after the result counts as part of it, and not as a reopening.
+  const result = entry.comments.findLast(
+    ({ marker }) => marker?.type === RESULT_COMMENT || marker?.type === STARTED_COMMENT,
+  );
+  if (result?.marker && starts.sinceResult === 0 && !hasEnded) {
+    const request = result.marker.key;
+    // The store may have been deleted since the closing, and then only the times can tell.
+    const isReopened = idle.closed === request || !isLastChange(result, entry);
+    if (!isReopened) {
+      await ledger.closeAction(number, request);
+      return `Closed #${number}, whose run had reported and then died.`;
+    }
+  }
+  // With no start since its last result, it is new, or a person has reopened it to have it run again.
+  if (starts.sinceResult === 0 || (!hasEnded && starts.sinceResult < MAX_ATTEMPTS)) {
+    return startAction(dispatcher, { ...action, attempt: lastAttempt + 1, after: idle.lastAttempt });
+  }
+
+  const name = code(action.formula.name);
+  const undelivered = `The formula has no \`deliver\` step, so its evidence is only in Goblin's store.`;
+  const describe = (audience: Audience): ResultText =>
+    hasEnded
+      ? { text: `${name} ${record.outcome}. ${undelivered}`, basis: [], hasResults: true }
+      : describeFault(`${name} was started ${MAX_ATTEMPTS} times and never finished.`, record?.reason ?? "", audience);
+  const judge = async (): Promise<{ verdict: "inconclusive"; why: string }> => ({
+    verdict: "inconclusive",
+    why: hasEnded
+      ? "No result was judged. To settle it, give the formula a `deliver` step and reopen the action."
+      : "No result was judged. To settle it, mend what stops the run and reopen the action.",
+  });
+  const runId = `${actionRunId(context.project.name, number, lastAttempt)}-closed`;
+  await postResult(ledger, { action: number, runId, describe, judge, provisional: !hasEnded });
+  return `Closed #${number} without a verdict.`;
+}
+
+/** The forge remembers every start, also when the store has been deleted. A result begins a new count. */
+function startsOf({ comments }: Entry): { latest: number; sinceResult: number } {
+  const markers = comments.flatMap(({ marker }) => marker ?? []);
+  const starts = markers.filter(({ type }) => type === STARTED_COMMENT);
+  const answered = new Set(markers.filter(({ type }) => type === RESULT_COMMENT).map(({ key }) => key));
+  return {
+    latest: Math.max(0, ...starts.map(({ runId }) => attemptOf(runId))),
+    sinceResult: starts.filter(({ key }) => !answered.has(key)).length,
+  };
 }
