@@ -1,20 +1,57 @@
+import type { Command } from "commander";
 import { dollars } from "../base/money.ts";
 import { oneLine, plural } from "../base/text.ts";
-import { type EvalOptions, type EvalResult, evaluate } from "../features/eval/eval.ts";
-import { type CaseResult, isFound } from "../features/eval/marks.ts";
+import type { EvalOptions, EvalResult } from "../features/eval/eval.ts";
+import type { CaseResult } from "../features/eval/marks.ts";
 import type { Estimate } from "../features/scores/statistics.ts";
 import { printFault } from "./faults.ts";
 import { parseDollars } from "./flags.ts";
 import { interruptibly, progressLog } from "./progress.ts";
-import type { Terminal } from "./terminal.ts";
-import { colorsFor, printable } from "./terminal.ts";
+import { colorsFor, printable, type Terminal } from "./terminal.ts";
 
-export interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "config"> {
+interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "config"> {
   maxSpend?: string;
   json?: boolean;
 }
 
 const UNFINISHED = 2;
+
+export function addEvalCommand(program: Command, terminal: Terminal): void {
+  program
+    .command("eval")
+    .description("Measure a model and prompt on projects with a planted weakness, and their healthy twins")
+    .argument("[folder]", "your own cases (default: the packaged suite)")
+    .option("-m, --model <model>", "the model to measure (default: the formula's)")
+    .option("--no-model", "measure the rules alone")
+    .option("--formula <formula>", "a name or a path (default: run-predictor)")
+    .option("--config <file>", "for its formulas and prices (default: goblin.toml)")
+    .option("--max-spend <usd>", "the most that the whole suite may spend (default: 10)")
+    .option("--json", "print the result as JSON")
+    .action(async (folder, flags) => {
+      process.exitCode = await evalCommand(folder, flags, terminal);
+    });
+}
+
+async function evalCommand(folder: string | undefined, flags: EvalFlags, terminal: Terminal): Promise<number> {
+  const { env, cwd, stdout } = terminal;
+  const [{ evaluate }, { evalNeeds }] = await Promise.all([
+    import("../features/eval/eval.ts"),
+    import("../host/eval.ts"),
+  ]);
+  const maxSpend = parseDollars(flags.maxSpend);
+  const log = progressLog(terminal);
+  const result = await interruptibly((signal) =>
+    evaluate({ ...flags, folder, maxSpend, env, cwd, log, signal }, evalNeeds),
+  ).finally(() => log.stop());
+  stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeEval(result, terminal));
+  if (result.unfinished === 0) return 0;
+  const reasons = new Set(
+    result.cases.flatMap(({ weak, healthy }) => [weak.unfinished ?? [], healthy.unfinished ?? []].flat()),
+  );
+  const message = `${plural(result.unfinished, "run")} gave no result. ${[...reasons].slice(0, 3).join(" ")}`;
+  printFault(oneLine(message), terminal);
+  return UNFINISHED;
+}
 
 function shareText({ n, value, interval }: Estimate): string {
   if (value === null || interval === null) return "not measured";
@@ -23,10 +60,11 @@ function shareText({ n, value, interval }: Estimate): string {
 }
 
 function caseLines({ name, weak, healthy }: CaseResult, width: number): string[] {
-  const found = weak.unfinished ? "no result" : isFound(weak) ? "found" : "missed";
-  const twin = healthy.unfinished ? "no result" : healthy.findings.length > 0 ? "false alarm" : "quiet";
+  const isFound = weak.findings.some(({ atWeakness }) => atWeakness);
+  const found = weak.unfinished ? "no result" : isFound ? "found" : "missed";
+  const alarm = healthy.unfinished ? "no result" : healthy.findings.length > 0 ? "false alarm" : "quiet";
   return [
-    `${name.padEnd(width)}  ${found.padEnd(9)}  ${twin}`,
+    `${name.padEnd(width)}  ${found.padEnd(9)}  ${alarm}`,
     ...weak.findings.filter(({ atWeakness }) => !atWeakness).map(({ title }) => `  stray: ${title}`),
     ...healthy.findings.map(({ title }) => `  false alarm: ${title}`),
   ].map(printable);
@@ -52,21 +90,4 @@ function describeEval(result: EvalResult, { stdout, env }: Terminal): string {
     dim(printable(about.join(", "))),
     "",
   ].join("\n");
-}
-
-export async function evalCommand(folder: string | undefined, flags: EvalFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout } = terminal;
-  const maxSpend = parseDollars(flags.maxSpend);
-  const log = progressLog(terminal);
-  const result = await interruptibly((signal) =>
-    evaluate({ ...flags, folder, maxSpend, env, cwd, log, signal }),
-  ).finally(() => log.stop());
-  stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeEval(result, terminal));
-  if (result.unfinished === 0) return 0;
-  const reasons = new Set(
-    result.cases.flatMap(({ weak, healthy }) => [weak.unfinished ?? [], healthy.unfinished ?? []].flat()),
-  );
-  const message = `${plural(result.unfinished, "run")} gave no result. ${[...reasons].slice(0, 3).join(" ")}`;
-  printFault(oneLine(message), terminal);
-  return UNFINISHED;
 }

@@ -1,20 +1,69 @@
 import { mkdir, open, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import type { Command } from "commander";
+import { systemClock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
-import { DEFAULT_STATE_FOLDER } from "../host/local/clients.ts";
-import { invalidSettingsPage, report } from "../host/report.ts";
-import type { ProjectFlags } from "./flags.ts";
+import { aboutProject, orOnAws } from "./flags.ts";
 import { progressLog } from "./progress.ts";
-import { warnOfFaults } from "./score.ts";
-import type { Terminal } from "./terminal.ts";
-import { paragraph } from "./terminal.ts";
+import { OFFLINE, type ScoreFlags, warnOfFaults } from "./score.ts";
+import { paragraph, type Terminal } from "./terminal.ts";
 import { cell, describeTroubles, page } from "./view.ts";
 
 const OWNER_ONLY = 0o600;
 
-export interface ReportFlags extends ProjectFlags {
+interface ReportFlags extends ScoreFlags {
   out?: string | undefined;
-  offline?: boolean | undefined;
+}
+
+export function addReportCommand(program: Command, terminal: Terminal): void {
+  orOnAws(aboutProject(program.command("report")))
+    .description("Write one self-contained page about one project or all")
+    .option("--out <file>", "where to write it (default: report.html in the state folder, or the bucket)")
+    .option(...OFFLINE)
+    .action(async (flags) => {
+      process.exitCode = await report(flags, terminal);
+    });
+}
+
+async function report(flags: ReportFlags, terminal: Terminal): Promise<number> {
+  const { env, cwd, stdout, stderr } = terminal;
+  const [
+    { DEFAULT_STATE_FOLDER, openProjects, settingsError },
+    { readProjects },
+    { readStatus },
+    { buildReport, invalidSettingsPage },
+  ] = await Promise.all([
+    import("../host/projects.ts"),
+    import("../features/scores/scores.ts"),
+    import("../features/operate/status.ts"),
+    import("../features/scores/page/page.ts"),
+  ]);
+  const file = resolve(cwd, flags.out ?? join(flags.state ?? DEFAULT_STATE_FOLDER, "report.html"));
+  // Yesterday's page must not go on saying that all is well.
+  const error = (await hasEarlierPage(file)) && settingsError({ ...flags, env, cwd });
+  if (error) await writePage(file, invalidSettingsPage(error, systemClock.now()));
+
+  const log = progressLog(terminal);
+  const { html, publish, ...gist } = await openProjects({ ...flags, env, cwd, log })
+    .then(async ({ sources, site, warnings, publish }) => {
+      const place = site();
+      const [projects, { projects: troubled }] = await Promise.all([readProjects(sources, flags), readStatus(place)]);
+      return { ...(await buildReport({ ...sources, projects, troubled, warnings, flags: place.flags })), publish };
+    })
+    .finally(() => log.stop());
+  const published = flags.out === undefined ? await publish?.(html) : undefined;
+  if (!published) await writePage(file, html);
+
+  if (gist.hasSensitive) stderr.write("warning: The page holds sensitive findings. Do not publish it.\n");
+  const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...gist };
+  const link = published && `Anyone with this link can read it for ${published.linkMinutes} minutes:\n${published.url}`;
+  const news = page(
+    paragraph(cell(gist.headline, 600), stdout),
+    describeTroubles(gist.troubles, terminal),
+    [`Wrote ${summary.file}`, link].filter(Boolean).join("\n"),
+  );
+  stdout.write(flags.json ? `${JSON.stringify(summary)}\n` : news);
+  return warnOfFaults(gist.projects, terminal);
 }
 
 /** Refuses a file that is no page. A slip such as `--out goblin.toml` must not cost the file. */
@@ -43,26 +92,4 @@ async function writePage(file: string, html: string): Promise<void> {
       `The page cannot be written to ${file} (${messageOf(error)}). Choose another place with --out.`,
     );
   }
-}
-
-export async function reportCommand(flags: ReportFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
-  const file = resolve(cwd, flags.out ?? join(flags.state ?? DEFAULT_STATE_FOLDER, "report.html"));
-  // Yesterday's page must not go on saying that all is well.
-  const refusal = (await hasEarlierPage(file)) && invalidSettingsPage({ ...flags, env, cwd });
-  if (refusal) await writePage(file, refusal);
-  const log = progressLog(terminal);
-  const { html, publish, ...gist } = await report({ ...flags, env, cwd, log }).finally(() => log.stop());
-  const published = flags.out === undefined ? await publish?.(html) : undefined;
-  if (!published) await writePage(file, html);
-  if (gist.hasSensitive) stderr.write("warning: The page holds sensitive findings. Do not publish it.\n");
-  const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...gist };
-  const link = published && `Anyone with this link can read it for ${published.linkMinutes} minutes:\n${published.url}`;
-  const news = page(
-    paragraph(cell(gist.headline, 600), stdout),
-    describeTroubles(gist.troubles, terminal),
-    [`Wrote ${summary.file}`, link].filter(Boolean).join("\n"),
-  );
-  stdout.write(flags.json ? `${JSON.stringify(summary)}\n` : news);
-  return warnOfFaults(gist.projects, terminal);
 }

@@ -1,13 +1,10 @@
+import type { Command } from "commander";
 import { clip, oneLine } from "../base/text.ts";
-import type { StandingQuestion } from "../features/forecast/questions.ts";
-import { type QuestionState, stateOf } from "../features/forecast/questions.ts";
-import { type ResolveRequest, resolveForecasts } from "../features/forecast/resolve.ts";
-import { percent } from "../features/scores/wording.ts";
-import { openProjects } from "../host/projects.ts";
-import type { ProjectFlags } from "./flags.ts";
+import type { QuestionState, StandingQuestion } from "../features/forecast/questions.ts";
+import type { ResolveRequest } from "../features/forecast/resolve.ts";
+import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
 import { progressLog } from "./progress.ts";
-import type { Terminal } from "./terminal.ts";
-import { paragraph, printable } from "./terminal.ts";
+import { paragraph, printable, type Terminal } from "./terminal.ts";
 
 const STATES: Record<QuestionState, string> = {
   open: "Open.",
@@ -17,35 +14,44 @@ const STATES: Record<QuestionState, string> = {
   late: "The answer came after that was known, so it is not scored.",
 };
 
-function describe(question: StandingQuestion, { stdout }: Terminal): string {
-  const {
-    id,
-    project,
-    answers: [first],
-    ruling,
-    market,
-  } = question;
+export function addResolveCommand(program: Command, terminal: Terminal): void {
+  orOnAws(aboutProject(program.command("resolve")))
+    .description("List forecasts, or say how one turned out")
+    .argument("[id]", "a forecast's id, from the list")
+    .argument("[outcome]", "what happened, such as Yes")
+    .option("--market <market>", "let a market decide: polymarket:SLUG, kalshi:TICKER or manifold:SLUG")
+    .option("--void", "the question cannot be judged")
+    .option("--other", "the outcome is none of those that the forecast knew")
+    .option("--correct", "replace an earlier resolution")
+    .action((id, outcome, flags) => resolve({ ...flags, id, outcome }, terminal));
+}
+
+async function resolve(flags: ProjectFlags & ResolveRequest, terminal: Terminal): Promise<void> {
+  const { env, cwd, stdout, stderr } = terminal;
+  const [{ openProjects }, { resolveForecasts, stateOf }] = await Promise.all([
+    import("../host/projects.ts"),
+    import("../features/forecast/index.ts"),
+  ]);
+  const log = progressLog(terminal);
+  const { sources } = await openProjects({ ...flags, env, cwd, log }).finally(() => log.stop());
+  const projects = sources.projects.map(({ name }) => name);
+  const { questions, faults } = await resolveForecasts(sources, projects, flags);
+  const forecasts = questions.map((question) => ({ ...question, state: stateOf(question) }));
+  for (const fault of faults) stderr.write(`warning: ${printable(fault)}\n`);
+  if (flags.json) stdout.write(`${JSON.stringify({ schemaVersion: 1, forecasts, faults })}\n`);
+  else if (forecasts.length > 0) stdout.write(forecasts.map((it) => describe(it, terminal)).join("\n"));
+  else stdout.write("There are no forecasts yet. To make one: goblin run run-forecast --var question=...\n");
+}
+
+function describe(question: StandingQuestion & { state: QuestionState }, { stdout }: Terminal): string {
+  const { id, project, answers, ruling, market, state } = question;
+  const [first] = answers;
   const sentences = [
-    `First answer: ${first.pick} at ${percent(first.confidence)}, on ${first.at.slice(0, 10)}.`,
+    `First answer: ${first.pick} at ${Math.round(first.confidence * 100)}%, on ${first.at.slice(0, 10)}.`,
     ruling && `Resolved by ${ruling.market ?? "a person"}: ${ruling.outcome ?? "void"}.`,
-    STATES[stateOf(question)],
+    STATES[state],
     !ruling && (market ? `Waiting for ${market}.` : `When you know: goblin resolve ${id} OUTCOME`),
   ];
   const lines = [clip(oneLine(question.question), 300), sentences.filter(Boolean).join(" ")];
   return `${id} (${project})\n${paragraph(printable(lines.join("\n")), stdout, 2)}\n`;
-}
-
-export async function resolveCommand(flags: ProjectFlags & ResolveRequest, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
-  const log = progressLog(terminal);
-  const { host } = await openProjects({ ...flags, env, cwd, log }).finally(() => log.stop());
-  const { questions, faults } = await resolveForecasts(host, flags);
-  for (const fault of faults) stderr.write(`warning: ${printable(fault)}\n`);
-  if (flags.json) {
-    const forecasts = questions.map((question) => ({ ...question, state: stateOf(question) }));
-    stdout.write(`${JSON.stringify({ schemaVersion: 1, forecasts, faults })}\n`);
-  } else if (questions.length === 0)
-    stdout.write("There are no forecasts yet. To make one: goblin run run-forecast --var question=...\n");
-  else stdout.write(questions.map((question) => describe(question, terminal)).join("\n"));
-  return 0;
 }

@@ -1,44 +1,65 @@
+import type { Command } from "commander";
 import { clip, oneLine, plural } from "../base/text.ts";
 import type { Split } from "../features/scores/scorecard.ts";
 import type { ProjectHealth, Scores } from "../features/scores/scores.ts";
 import type { Truth } from "../features/scores/statistics.ts";
-import {
-  calibrationFigures,
-  SPLIT_COLUMNS,
-  splitFigures,
-  splitsOf,
-  truthFigures,
-  truthNote,
-  truthVerdict,
-  usefulnessFigures,
-  usefulnessNote,
-  type WordedFigure,
-} from "../features/scores/wording.ts";
-import { type ScoreOptions, score } from "../host/projects.ts";
-import type { ProjectFlags } from "./flags.ts";
+import type * as Wording from "../features/scores/wording.ts";
+import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
 import { progressLog } from "./progress.ts";
 import { colorsFor, columns, paragraph, printable, type Terminal } from "./terminal.ts";
 
-const indented = (rows: string[][]): string => columns(rows, 2);
+export const OFFLINE = ["--offline", "use the issues as they were last read, and ask no market"] as const;
 
-export function describeScores(scores: Scores, { stdout, env }: Terminal): string {
+export interface ScoreFlags extends ProjectFlags {
+  offline?: boolean | undefined;
+}
+
+export function addScoreCommand(program: Command, terminal: Terminal): void {
+  orOnAws(aboutProject(program.command("score")))
+    .description("Show how useful and how true the predictions were, for one project or all")
+    .option(...OFFLINE)
+    .action(async (flags) => {
+      process.exitCode = await score(flags, terminal);
+    });
+}
+
+async function score(flags: ScoreFlags, terminal: Terminal): Promise<number> {
+  const { env, cwd, stdout } = terminal;
+  const [{ openProjects }, { readProjects, scoreProjects }, wording] = await Promise.all([
+    import("../host/projects.ts"),
+    import("../features/scores/scores.ts"),
+    import("../features/scores/wording.ts"),
+  ]);
+  const log = progressLog(terminal);
+  const scores = await openProjects({ ...flags, env, cwd, log })
+    .then(({ sources }) => readProjects(sources, flags))
+    .then(scoreProjects)
+    .finally(() => log.stop());
+  const code = warnOfFaults(scores.projects, terminal);
+  if (flags.json) stdout.write(`${JSON.stringify(scores)}\n`);
+  else if (code === 0 || scores.predictions > 0) stdout.write(describeScores(scores, wording, terminal));
+  return code;
+}
+
+function describeScores(scores: Scores, words: typeof Wording, { stdout, env }: Terminal): string {
   const { bold, dim } = colorsFor(stdout, env);
   const { projects, forecasts } = scores;
+  const indented = (rows: string[][]): string => columns(rows, 2);
   const prose = (text: string): string => paragraph(text, stdout, 2);
-  const list = (figures: WordedFigure[]): string =>
+  const list = (figures: Wording.WordedFigure[]): string =>
     indented(figures.map(({ label, value, basis }) => [label, value, dim(basis.join(", "))]));
   const truthOf = (truth: Truth): string[] => [
-    prose(truthVerdict(truth)),
-    ...(truth.n > 0 ? [list([...truthFigures(truth), ...calibrationFigures(truth)])] : []),
+    prose(words.truthVerdict(truth)),
+    ...(truth.n > 0 ? [list([...words.truthFigures(truth), ...words.calibrationFigures(truth)])] : []),
   ];
   const splitTable = (by: string, splits: readonly Split[]): string[] => [
     bold(`By ${by.toLowerCase()}`),
     indented([
-      ["", "Filed", ...SPLIT_COLUMNS],
+      ["", "Filed", ...words.SPLIT_COLUMNS],
       ...splits.map((split) => [
         clip(oneLine(printable(split.name)), 28),
         String(split.predictions),
-        ...splitFigures(split).map(({ value, basis }) => [value, ...basis.map(dim)].join("\n")),
+        ...words.splitFigures(split).map(({ value, basis }) => [value, ...basis.map(dim)].join("\n")),
       ]),
     ]),
   ];
@@ -49,9 +70,9 @@ export function describeScores(scores: Scores, { stdout, env }: Terminal): strin
   if (scores.predictions === 0) blocks.push([prose("Nothing to score yet. To get a first prediction: goblin run")]);
   else {
     blocks.push(
-      [bold("Usefulness"), list(usefulnessFigures(scores.usefulness)), prose(usefulnessNote(scores))],
-      [bold("Truth"), ...truthOf(scores.truth), prose(truthNote(scores))],
-      ...splitsOf(scores).map(([by, splits]) => splitTable(by, splits)),
+      [bold("Usefulness"), list(words.usefulnessFigures(scores.usefulness)), prose(words.usefulnessNote(scores))],
+      [bold("Truth"), ...truthOf(scores.truth), prose(words.truthNote(scores))],
+      ...words.splitsOf(scores).map(([by, splits]) => splitTable(by, splits)),
       ...(projects.length > 1 ? [splitTable("Project", projects)] : []),
     );
   }
@@ -69,17 +90,4 @@ export function warnOfFaults(projects: readonly ProjectHealth[], { stderr }: Ter
     for (const fault of faults) stderr.write(`${isBroken ? "error" : "warning"}: ${name}: ${printable(fault)}\n`);
   }
   return isBroken ? 2 : 0;
-}
-
-export async function scoreCommand(
-  flags: ProjectFlags & Pick<ScoreOptions, "offline">,
-  terminal: Terminal,
-): Promise<number> {
-  const { env, cwd, stdout } = terminal;
-  const log = progressLog(terminal);
-  const scores = await score({ ...flags, env, cwd, log }).finally(() => log.stop());
-  const code = warnOfFaults(scores.projects, terminal);
-  if (flags.json) stdout.write(`${JSON.stringify(scores)}\n`);
-  else if (code === 0 || scores.predictions > 0) stdout.write(describeScores(scores, terminal));
-  return code;
 }

@@ -1,34 +1,27 @@
-import type { Clock } from "../base/clock.ts";
+import { join } from "node:path";
+import { marketResults } from "../agent/research/market-results.ts";
+import { InputError } from "../base/errors.ts";
 import { unique } from "../base/lists.ts";
 import type { Log } from "../base/log.ts";
-import { describeProblem, warningsOrThrow } from "../base/problem.ts";
+import { describeProblem, isError, warningsOrThrow } from "../base/problem.ts";
 import type { Project } from "../config/config.ts";
 import { type Environment, readEnvironment, tokenVariable } from "../config/environment.ts";
 import { resolveAllProjects, resolveChosenProject } from "../config/projects.ts";
-import { type ConfigSources, readSources } from "../config/sources.ts";
+import { type ConfigSources, inspectSources, readSources } from "../config/sources.ts";
 import type { StatusSource } from "../features/operate/status.ts";
-import { readFacts, type Scores, scoreProjects } from "../features/scores/scores.ts";
+import { readProjects, type ScoreSources, type Scores, scoreProjects } from "../features/scores/scores.ts";
 import type { Clients } from "./clients.ts";
+import { connectForge } from "./forge.ts";
 import { localClients, prepareStateFolder } from "./local/clients.ts";
 import { localSite, projectsIn } from "./local/site.ts";
-import { deploymentNamed } from "./site.ts";
+import { deploymentNamed, type SiteOptions } from "./site.ts";
 
-/** The flags of `goblin score`, and where it reads its surroundings. */
-export interface ScoreOptions {
-  /** Every project of goblin.toml by default. */
-  project?: string | undefined;
-  repo?: string | undefined;
-  config?: string | undefined;
-  state?: string | undefined;
-  /** A deployment's name, or true for the default one. */
-  aws?: string | boolean | undefined;
-  /** Asks neither the forge nor a market. */
-  offline?: boolean | undefined;
-  /** `process.env` by default. */
-  env?: Environment | undefined;
-  cwd?: string | undefined;
+// The projects that `goblin score`, `report` and `resolve` are about.
+
+export { DEFAULT_STATE_FOLDER } from "../config/home.ts";
+
+export interface ProjectsOptions extends SiteOptions {
   log?: Log | undefined;
-  clock?: Clock | undefined;
 }
 
 interface Published {
@@ -37,14 +30,37 @@ interface Published {
   linkMinutes: number;
 }
 
-export interface Opened {
-  host: Clients;
+export interface OpenedProjects {
+  sources: ScoreSources;
   /** The same projects, as `goblin status` sees them. */
   site(): StatusSource;
   warnings: string[];
-  offline: boolean | undefined;
   /** For a deployment: puts the page in its bucket. */
   publish?(html: string): Promise<Published>;
+}
+
+export function scoreSources(clients: Clients): ScoreSources {
+  const { store, clock, log, redactor, local } = clients;
+  return {
+    store,
+    clock,
+    redactor,
+    projects: clients.deployment.config.projects,
+    isLocal: local !== undefined,
+    async openTracker(project) {
+      const secret = (name: string): Promise<string> => clients.secret(name);
+      if (project.forge) return connectForge(project.forge, { secret, clock, log, redactor });
+      if (!local) throw new InputError(`Project ${project.name} has no forge. Set its repo in goblin.toml.`);
+      const { folderTracker } = await import("../adapters/forge/folder/tracker.ts");
+      return folderTracker({ folder: join(local.stateFolder, project.name, "issues"), clock });
+    },
+    async markets(market, signal) {
+      const { researchServices } = await import("../agent/research/toolsets.ts");
+      const at = researchServices({ proxyUrl: clients.endpoints.research, clock });
+      const ask = marketResults({ polymarket: at("polymarket"), kalshi: at("kalshi"), manifold: at("manifold") });
+      return ask(market, signal);
+    },
+  };
 }
 
 /** A fault in one project's formulas stops its runs, but is no reason to hide the scores. */
@@ -54,12 +70,11 @@ function wholeFleet(sources: ConfigSources, env: Environment): { projects: Proje
   return { projects, warnings: unique(sources.problems.map(describeProblem)) };
 }
 
-/** This machine, or a deployment, as the host of the project that is named or else of the whole fleet. */
-export async function openProjects(options: ScoreOptions): Promise<Opened> {
-  const { env = process.env, cwd = process.cwd(), project, offline, log, clock } = options;
-  const deployed = deploymentNamed({ ...options, env });
-  if (deployed !== undefined)
-    return (await import("./aws/projects.ts")).openDeployed(deployed, { ...options, env, cwd });
+/** The project that is named, or else the whole fleet, on this machine or in a deployment. */
+export async function openProjects(options: ProjectsOptions): Promise<OpenedProjects> {
+  const { env, cwd, project, log, clock } = options;
+  const deployed = deploymentNamed(options);
+  if (deployed !== undefined) return (await import("./aws/projects.ts")).openDeployed(deployed, options);
   const sources = readSources({ configFile: options.config, cwd, env });
   warningsOrThrow(sources.problems);
   const isNamed = (project ?? readEnvironment(env).name) !== undefined;
@@ -78,13 +93,21 @@ export async function openProjects(options: ScoreOptions): Promise<Opened> {
   const config = { projects: ran.length > 0 ? ran : projects, prices: {} };
   const loaded = { deployment: { config, formulas: [] }, repoFolder: undefined };
   const site = (): StatusSource => ({
-    ...localSite({ ...options, env, cwd }),
+    ...localSite(options),
     projects: config.projects.map(({ name }) => name),
   });
-  return { host: localClients({ loaded, stateFolder, useModel: false, env, log, clock }), site, warnings, offline };
+  const clients = localClients({ loaded, stateFolder, useModel: false, env, log, clock });
+  return { sources: scoreSources(clients), site, warnings };
 }
 
-export async function score(options: ScoreOptions = {}): Promise<Scores> {
-  const { host, offline } = await openProjects(options);
-  return scoreProjects(await readFacts(host, { offline }));
+/** The error in goblin.toml that keeps `openProjects` from reading any project, if there is one. */
+export function settingsError(options: ProjectsOptions): string | undefined {
+  if (deploymentNamed(options) !== undefined) return undefined;
+  const error = inspectSources({ configFile: options.config, cwd: options.cwd }).problems.find(isError);
+  // A file that is not there is a slip in --config.
+  return error && error.line !== null ? describeProblem(error) : undefined;
+}
+
+export async function score(options: ProjectsOptions): Promise<Scores> {
+  return scoreProjects(await readProjects((await openProjects(options)).sources));
 }

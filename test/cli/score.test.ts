@@ -115,7 +115,7 @@ test("the terminal shows what the manual says it does", async () => {
   const { stdout } = await command(["score", "--project", "shop"], { cwd: tempFolder(), env });
   const example = /```text\n([^`]+)```/.exec(readFileSync(join(ROOT, "docs/scores.md"), "utf8"))?.[1] ?? "missing";
   expect(stdout).toContain(example);
-  expect(stdout).toContain("a run that filed nothing cannot be seen from the forge");
+  expect(stdout).toContain("runs that filed nothing are not counted");
   expect(stdout).toMatch(/Cost per actioned +\$0\.50 +\$0\.27 to \$1\.21, n = 4, too few/);
 });
 

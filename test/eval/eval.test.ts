@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
-import { evaluate } from "../../functions/features/eval/eval.ts";
+import { evaluate as evaluateWith } from "../../functions/features/eval/eval.ts";
+import { evalNeeds } from "../../functions/host/eval.ts";
 import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
@@ -11,6 +12,7 @@ import { OFFLINE } from "../support/predictor.ts";
 const model = await startMessages({ script: [] });
 afterAll(() => model.close());
 const env = { ...OFFLINE, ...model.env };
+const evaluate = (options) => evaluateWith(options, evalNeeds);
 const DOCS = readFileSync(`${ROOT}docs/eval.md`, "utf8");
 const EXAMPLE = /```toml\n(.*?)```/s.exec(DOCS)?.[1] ?? "";
 const suite = (cases: Record<string, string> = { "secret-name.toml": EXAMPLE }) => ({

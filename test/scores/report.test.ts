@@ -26,7 +26,7 @@ afterAll(() => Promise.all([browser.close(), site.stop()]));
 
 async function build(store: Store, histories: Record<string, History>) {
   const projects = Object.entries(histories).map(async ([name, history]) => {
-    return { name, history, isStale: false, faults: [], questions: await readQuestions({ store, project: name }) };
+    return { name, history, isStale: false, faults: [], questions: await readQuestions(store, name) };
   });
   return buildReport({ store, clock: fakeClock(NOW), troubled: [], projects: await Promise.all(projects) });
 }

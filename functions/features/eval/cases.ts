@@ -12,6 +12,7 @@ import { QuotableText } from "../../issues/findings/quotable.ts";
 import type { RememberedCitation } from "../../issues/marker.ts";
 
 export const MAX_CASES = 500;
+const NOT_COPIED: readonly string[] = [".git", ".goblin", "node_modules"];
 
 const pathSchema = z
   .string()
@@ -43,7 +44,7 @@ export const caseSchema = z.object({
   healthy: overlaySchema.refine((files) => Object.keys(files).length > 0, "give the files that remove the weakness"),
 });
 
-/** A project with one known weakness, and the files that turn it into its healthy twin. */
+/** A project with one known weakness, and the files that make it healthy. */
 export interface EvalCase extends z.infer<typeof caseSchema> {
   name: string;
   path: string;
@@ -74,8 +75,6 @@ export function readCases(path: string): EvalCase[] {
 }
 
 export type Variant = "weak" | "healthy";
-
-const NOT_COPIED: readonly string[] = [".git", ".goblin", "node_modules"];
 
 /** Writes the project alone into `folder`: nothing there names the case or its answer. */
 export async function layOut(

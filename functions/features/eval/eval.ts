@@ -7,9 +7,9 @@ import { checkMaxSpend } from "../../base/money.ts";
 import type { Environment } from "../../config/environment.ts";
 import { shippedFolder } from "../../config/sources.ts";
 import { MODEL_KEY } from "../../host/clients.ts";
-import { type EvalRunner, evalRunner } from "../../host/eval.ts";
 import { type AnswerKey, answerKey, type EvalCase, layOut, readCases, type Variant } from "./cases.ts";
 import { type CaseResult, type Marks, marksOf, notRun, type TrialResult, trialOf } from "./marks.ts";
+import { type EvalNeeds, type EvalRunner, evalRunner } from "./runner.ts";
 
 const DEFAULT_EVAL_USD = 10;
 /** So many broken runs in a row point at the key or the model, and not at a case. */
@@ -24,8 +24,8 @@ export interface EvalOptions {
   config?: string | undefined;
   /** USD, for the whole suite. */
   maxSpend?: number | undefined;
-  env?: Environment | undefined;
-  cwd?: string | undefined;
+  env: Environment;
+  cwd: string;
   log?: Log | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -41,7 +41,7 @@ export interface EvalResult extends Marks {
   cases: CaseResult[];
 }
 
-function chooseModel({ model, log }: EvalOptions, env: Environment): EvalOptions["model"] {
+function chooseModel({ model, log, env }: EvalOptions): EvalOptions["model"] {
   if (model === "") throw new InputError("--model is empty. Use sonnet, opus, haiku or a model id.");
   if (model === false || env[MODEL_KEY]?.trim()) return model;
   if (model) throw new InputError(`${MODEL_KEY} is not set. Set it, or pass --no-model to measure the rules alone.`);
@@ -106,19 +106,12 @@ async function runSuite(
 }
 
 /** Measures an analyst on projects with a known weakness. It touches no forge and leaves nothing behind. */
-export async function evaluate(options: EvalOptions = {}): Promise<EvalResult> {
-  const {
-    env = process.env,
-    cwd = process.cwd(),
-    maxSpend: capUsd = DEFAULT_EVAL_USD,
-    formula,
-    config,
-    signal,
-  } = options;
+export async function evaluate(options: EvalOptions, needs: EvalNeeds): Promise<EvalResult> {
+  const { env, cwd, maxSpend: capUsd = DEFAULT_EVAL_USD, formula, config, signal } = options;
   checkMaxSpend(capUsd);
   const packaged = resolve(shippedFolder(), "../docs/examples/eval");
   const suite = options.folder === undefined ? packaged : resolve(cwd, options.folder);
-  const runner = evalRunner({ formula, config, model: chooseModel(options, env), env, cwd, signal });
+  const runner = evalRunner({ formula, config, model: chooseModel(options), env, cwd, signal }, needs);
   // Every case is checked before any money is spent.
   const cases = [];
   for (const evalCase of readCases(suite)) {

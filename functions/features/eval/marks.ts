@@ -1,9 +1,9 @@
 import { addUsage, NO_USAGE, type RunResult, type Usage } from "../../engine/result.ts";
 import { readMarker } from "../../issues/marker.ts";
-import { type Estimate, share } from "../scores/statistics.ts";
+import { type Estimate, share } from "../scores/index.ts";
 import type { AnswerKey } from "./cases.ts";
 
-/** One run on one twin. */
+/** One run on one variant of a case. */
 export interface TrialResult {
   /** Why it has no result, when it has none. */
   unfinished?: string;
@@ -23,7 +23,7 @@ export interface CaseResult {
 export interface Marks {
   /** The share of the weak projects in which a finding cites the weakness. */
   recall: Estimate;
-  /** The share of the healthy twins in which anything would be filed. */
+  /** The share of the healthy projects in which anything would be filed. */
   falseAlarms: Estimate;
   /** Findings in the weak projects that are about something else. */
   strays: number;
@@ -47,7 +47,7 @@ export function trialOf({ outcome, reason, drafts = [], usage }: RunResult, isAt
   return { findings, usage };
 }
 
-export function isFound({ findings }: TrialResult): boolean {
+function isFound({ findings }: TrialResult): boolean {
   return findings.some(({ atWeakness }) => atWeakness);
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Failure, Tally } from "../../agent/options.ts";
 import { clip } from "../../base/text.ts";
-import { NO_USAGE, usageSchema } from "../../engine/result.ts";
+import { usageSchema } from "../../engine/result.ts";
 import { type Answer, answerSchema } from "./answer.ts";
 
 /** In percentage points: 61.5% may be quoted as 61% or 62%. */
@@ -107,8 +107,6 @@ const TRACE_NAMES: ReadonlyMap<string, string> = new Map([
 export function traceName(tool: string): string {
   return TRACE_NAMES.get(tool) ?? tool;
 }
-
-export const NOTHING_YET: Readonly<Tally> = { usage: NO_USAGE, trail: [], urls: [], turns: 0 };
 
 /** JSON leaves these characters bare, and some readers end a line at them. */
 export function jsonLine(value: unknown): string {

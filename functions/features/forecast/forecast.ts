@@ -1,9 +1,15 @@
+import { modelId } from "../../agent/catalog.ts";
 import { type AgentOptions, runAgent } from "../../agent/loop.ts";
+import type { Tally } from "../../agent/options.ts";
 import { utcDay } from "../../base/clock.ts";
+import { messageOf } from "../../base/errors.ts";
+import { DEFAULT_RUN_USD } from "../../config/file-schema.ts";
+import { NO_USAGE } from "../../engine/result.ts";
 import { checkAnswer, draftSchema } from "./answer.ts";
 import { type Envelope, envelopeOf } from "./envelope.ts";
+import type { ForecastRequest } from "./settings.ts";
 
-export const FORECASTER = `You forecast one real-world event. Your probability will be scored against what happens, so \
+const FORECASTER = `You forecast one real-world event. Your probability will be scored against what happens, so \
 being too sure and being too timid both cost you.
 
 Work in this order.
@@ -24,7 +30,7 @@ and say that the evidence was thin.
 
 Report only odds and links that a tool returned in this conversation. They are checked.`;
 
-export function forecastTask({ question, options, now }: { question: string; options: string[]; now: Date }): string {
+function forecastTask({ question, options, now }: { question: string; options: string[]; now: Date }): string {
   const parts = [`Today is ${utcDay(now)} (UTC).`, `Question: ${question}`];
   if (options.length > 0) {
     parts.push(
@@ -34,7 +40,7 @@ export function forecastTask({ question, options, now }: { question: string; opt
   return parts.join("\n\n");
 }
 
-export interface ForecastOptions extends Omit<AgentOptions, "system" | "task" | "briefing" | "answer"> {
+interface ForecastOptions extends Omit<AgentOptions, "system" | "task" | "briefing" | "answer"> {
   question: string;
   /** The possible picks. None leaves the pick open. */
   options: string[];
@@ -55,4 +61,51 @@ export async function forecast({ question, options, ...agent }: ForecastOptions)
   if (result.status === "failed") return envelopeOf(asked, result, result);
   const checked = checkAnswer(agent.redactor.redactJson(result.answer), options);
   return envelopeOf(asked, result, "fault" in checked ? { reason: "error", message: checked.fault } : checked);
+}
+
+interface PredictNeeds extends Pick<AgentOptions, "redactor" | "clock" | "log" | "signal" | "onProgress"> {
+  /** What it throws is put in the envelope, like any other failure. */
+  connect(): Promise<Pick<AgentOptions, "model" | "tools">>;
+}
+
+export interface PredictResult {
+  envelope: Envelope;
+  /** Tells a fault of the key, the settings or the service from a model's abstention. */
+  broken: boolean;
+}
+
+/** `goblin predict`: one forecast, outside any run. It never throws, and a failure keeps the research done so far. */
+export async function forecastOnce(
+  asked: ForecastRequest,
+  { connect, onProgress, ...services }: PredictNeeds,
+): Promise<PredictResult> {
+  // A caller that names a model with its maker knows it by that name.
+  const label = asked.model.includes("/") ? asked.model : modelId(asked.model);
+  let soFar: Tally = { usage: NO_USAGE, trail: [], urls: [], turns: 0 };
+  try {
+    const { model, tools } = await connect();
+    // With no price there are no dollars to count, and the turns and tool calls are the only limits.
+    const usd = asked.maxSpend ?? (model.price ? DEFAULT_RUN_USD : undefined);
+    const envelope = await forecast({
+      ...services,
+      question: asked.question,
+      options: asked.options,
+      model,
+      tools,
+      limits: { turns: asked.maxTurns, toolCalls: asked.maxToolCalls, usd },
+      onProgress: (progress) => {
+        soFar = progress;
+        return onProgress?.(progress);
+      },
+    });
+    if (envelope === "again") throw new Error("A forecast with no deadline asked to be resumed.");
+    return { envelope: { ...envelope, model: label }, broken: false };
+  } catch (error) {
+    const { redactor } = services;
+    const ending = { reason: "error", message: redactor.redact(messageOf(error)) } as const;
+    return {
+      envelope: envelopeOf({ model: label, question: redactor.redact(asked.question) }, soFar, ending),
+      broken: true,
+    };
+  }
 }

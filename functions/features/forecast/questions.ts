@@ -7,9 +7,12 @@ import { groupBy } from "../../base/lists.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText, oneLine } from "../../base/text.ts";
 import { keys } from "../../engine/keys.ts";
-import { scoreCases, type Truth } from "../scores/statistics.ts";
 import { answerSchema } from "./answer.ts";
-import { pickKey } from "./settings.ts";
+import { DEFAULT_CATEGORY, pickKey } from "./settings.ts";
+
+const READS_AT_ONCE = 16;
+/** How a question names its own market. A link alone does not: it may be there as background. */
+const NAMED_MARKET = /\bResolves by:\s*((?:https:\/\/(?:www\.)?)?(?:polymarket|kalshi|manifold)\S+?)[.,;]?(?=\s|$)/gi;
 
 const rulingSchema = z.object({
   by: z.enum(["person", "market"]),
@@ -30,12 +33,7 @@ export const resolutionSchema = z.object({
   market: z.string().optional(),
   rulings: z.array(rulingSchema),
 });
-export type Resolution = z.infer<typeof resolutionSchema>;
-
-export interface ProjectStore {
-  store: Store;
-  project: string;
-}
+type Resolution = z.infer<typeof resolutionSchema>;
 
 export function questionId(question: string): string {
   return shortHash(oneLine(question), 8);
@@ -51,19 +49,14 @@ export function standingRuling(resolution: Resolution | undefined): Ruling | und
 }
 
 export function changeResolution(
-  { store, project }: ProjectStore,
-  question: string,
+  store: Store,
+  { project, question }: StandingQuestion,
   change: (current: Resolution) => Resolution,
 ): Promise<Resolution | undefined> {
   return updateJson(store, resolutionKey(project, question), resolutionSchema, (current) =>
     change(current ?? { schemaVersion: 1, question, rulings: [] }),
   );
 }
-
-const READS_AT_ONCE = 16;
-const USUAL_CATEGORY = "forecast";
-/** How a question names its own market. A link alone does not: it may be there as background. */
-const NAMED_MARKET = /\bResolves by:\s*((?:https:\/\/(?:www\.)?)?(?:polymarket|kalshi|manifold)\S+?)[.,;]?(?=\s|$)/gi;
 
 const storedSchema = z.object({
   finishedAt: z.iso.datetime(),
@@ -89,7 +82,7 @@ export interface StandingQuestion {
 }
 
 /** A formula may keep forecasts under any category, so one file of each shows whether the rest are worth reading. */
-async function storedForecasts({ store, project }: ProjectStore): Promise<Stored[]> {
+async function storedForecasts(store: Store, project: string): Promise<Stored[]> {
   const read = async (key: string | undefined): Promise<Stored[]> => {
     const object = key === undefined ? undefined : await store.get(key);
     const stored = object && tryParseJson(decodeText(object.body), storedSchema);
@@ -99,7 +92,7 @@ async function storedForecasts({ store, project }: ProjectStore): Promise<Stored
   const files = (await store.list(folder)).map(({ key }) => key);
   const found: Stored[][] = [];
   for (const [category, names] of groupBy(files, (key) => key.slice(folder.length).split("/")[0] ?? "")) {
-    if (category !== USUAL_CATEGORY && (await read(names.at(-1))).length === 0) continue;
+    if (category !== DEFAULT_CATEGORY && (await read(names.at(-1))).length === 0) continue;
     found.push(...(await pMap(names, read, { concurrency: READS_AT_ONCE })));
   }
   return found.flat().sort((a, b) => a.finishedAt.localeCompare(b.finishedAt));
@@ -111,9 +104,8 @@ function marketNamedIn(question: string): string | undefined {
 }
 
 /** The questions that have had an answer, the first asked first. */
-export async function readQuestions(place: ProjectStore): Promise<StandingQuestion[]> {
-  const { store, project } = place;
-  const answered = (await storedForecasts(place)).flatMap(({ finishedAt, data: { question, answer } }) =>
+export async function readQuestions(store: Store, project: string): Promise<StandingQuestion[]> {
+  const answered = (await storedForecasts(store, project)).flatMap(({ finishedAt, data: { question, answer } }) =>
     answer ? { question, answer: { ...answer, at: finishedAt } } : [],
   );
   const questions: StandingQuestion[] = [];
@@ -131,27 +123,10 @@ export async function readQuestions(place: ProjectStore): Promise<StandingQuesti
 /** `late`: first answered when the outcome was already known. */
 export type QuestionState = "open" | "right" | "wrong" | "void" | "late";
 
-export interface ForecastScore {
-  counts: Record<QuestionState, number>;
-  /** One case a question: its first pick, and the confidence in it. */
-  truth: Truth;
-}
-
 /** Later answers are not scored. They would count one event many times, and the last ones have seen the news. */
 export function stateOf({ answers: [first], ruling }: StandingQuestion): QuestionState {
   if (!ruling) return "open";
   if (ruling.outcome === null) return "void";
   if (Date.parse(first.at) > Date.parse(ruling.knownAt)) return "late";
   return pickKey(first.pick) === pickKey(ruling.outcome) ? "right" : "wrong";
-}
-
-export function scoreForecasts(questions: readonly StandingQuestion[]): ForecastScore {
-  const counts = { open: 0, right: 0, wrong: 0, void: 0, late: 0 };
-  const cases = questions.flatMap((question) => {
-    const state = stateOf(question);
-    counts[state]++;
-    if (state !== "right" && state !== "wrong") return [];
-    return { probability: question.answers[0].confidence, cameTrue: state === "right" };
-  });
-  return { counts, truth: scoreCases(cases) };
 }

@@ -1,21 +1,40 @@
+import pMap from "p-map";
 import type { Store } from "../../adapters/store/store.ts";
 import { type MarketResult, type MarketResults, parseMarketName } from "../../agent/research/market-results.ts";
 import type { Clock } from "../../base/clock.ts";
-import { InputError } from "../../base/errors.ts";
+import { InputError, messageOf } from "../../base/errors.ts";
 import { listNames, quote } from "../../base/problem.ts";
+import type { Redactor } from "../../base/redact.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Clients } from "../../host/clients.ts";
-import { questionsOf, resolverOf } from "../scores/scores.ts";
 import { changeResolution, type Ruling, readQuestions, type StandingQuestion, standingRuling } from "./questions.ts";
 import { MAX_OPTION_CHARACTERS, pickKey } from "./settings.ts";
+
+const MARKETS_AT_ONCE = 4;
 
 export interface Resolver {
   store: Store;
   clock: Clock;
+  redactor: Redactor;
   markets: MarketResults;
 }
 
-export interface Decision {
+/** The arguments of `goblin resolve`. With none, every open question's market is asked. */
+export interface ResolveRequest {
+  id?: string | undefined;
+  outcome?: string | undefined;
+  market?: string | undefined;
+  void?: boolean | undefined;
+  other?: boolean | undefined;
+  correct?: boolean | undefined;
+}
+
+export interface Resolved {
+  questions: StandingQuestion[];
+  /** A sentence for each market that could not be asked. */
+  faults: string[];
+}
+
+interface Decision {
   /** Null makes the question void. */
   outcome: string | null;
   /** The outcome is meant, though it is none of the known ones. */
@@ -48,17 +67,17 @@ function checkedOutcome(question: StandingQuestion, { outcome, other }: Decision
   );
 }
 
-export async function resolveByPerson(
-  { store, clock }: Pick<Resolver, "store" | "clock">,
+async function resolveByPerson(
+  { store, clock }: Resolver,
   question: StandingQuestion,
-  say: Decision,
+  decision: Decision,
 ): Promise<StandingQuestion> {
-  const outcome = checkedOutcome(question, say);
+  const outcome = checkedOutcome(question, decision);
   const now = clock.now().toISOString();
-  const stored = await changeResolution({ store, project: question.project }, question.question, (current) => {
+  const stored = await changeResolution(store, question, (current) => {
     const before = standingRuling(current);
     if (before?.outcome === outcome) return current;
-    if (before && !say.correct) {
+    if (before && !decision.correct) {
       const was = before.outcome === null ? "void" : quote(before.outcome);
       throw new InputError(`${question.id} is already resolved, as ${was}. To change that, add --correct.`);
     }
@@ -80,7 +99,7 @@ async function askMarket({ markets }: Resolver, question: StandingQuestion, mark
 }
 
 /** Asks the market that `named` gives, which is then remembered, or else the one that the question already has. */
-export async function resolveByMarket(
+async function resolveByMarket(
   resolver: Resolver,
   question: StandingQuestion,
   named?: string,
@@ -94,7 +113,7 @@ export async function resolveByMarket(
   const { winner, closedAt } = await askMarket(resolver, question, market);
   if (winner === undefined && named === undefined) return question;
   const now = clock.now().toISOString();
-  const stored = await changeResolution({ store, project: question.project }, question.question, (current) => {
+  const stored = await changeResolution(store, question, (current) => {
     if (current.rulings.length > 0) return current;
     const when = { knownAt: closedAt ?? now, recordedAt: now };
     return {
@@ -106,25 +125,22 @@ export async function resolveByMarket(
   return { ...question, market, ruling: standingRuling(stored) };
 }
 
-/** The arguments of `goblin resolve`. With none, every open question's market is asked. */
-export interface ResolveRequest {
-  id?: string | undefined;
-  outcome?: string | undefined;
-  market?: string | undefined;
-  void?: boolean | undefined;
-  other?: boolean | undefined;
-  correct?: boolean | undefined;
+/** A project's questions, after each open one's market has been asked. */
+export async function askMarkets(resolver: Resolver, project: string): Promise<Resolved> {
+  const faults: string[] = [];
+  const ask = (question: StandingQuestion): Promise<StandingQuestion> =>
+    resolveByMarket(resolver, question).catch((error: unknown) => {
+      faults.push(`Forecast ${question.id} stays open: ${messageOf(error)}`);
+      return question;
+    });
+  const stored = await readQuestions(resolver.store, project);
+  return { questions: await pMap(stored, ask, { concurrency: MARKETS_AT_ONCE }), faults };
 }
 
-export interface Resolved {
-  questions: StandingQuestion[];
-  faults: string[];
-}
-
-async function findQuestion({ store, deployment }: Clients, id: string): Promise<StandingQuestion> {
+async function findQuestion(store: Store, projects: readonly string[], id: string): Promise<StandingQuestion> {
   const found: StandingQuestion[] = [];
-  for (const { name } of deployment.config.projects) {
-    found.push(...(await readQuestions({ store, project: name })).filter((it) => it.id === id.trim().toLowerCase()));
+  for (const project of projects) {
+    found.push(...(await readQuestions(store, project)).filter((it) => it.id === id.trim().toLowerCase()));
   }
   const [only] = found;
   if (!only) throw new InputError(`No forecast has the id ${quote(id)}. To list them: goblin resolve`);
@@ -132,7 +148,12 @@ async function findQuestion({ store, deployment }: Clients, id: string): Promise
   return only;
 }
 
-export async function resolveForecasts(host: Clients, request: ResolveRequest): Promise<Resolved> {
+/** `goblin resolve` */
+export async function resolveForecasts(
+  resolver: Resolver,
+  projects: readonly string[],
+  request: ResolveRequest,
+): Promise<Resolved> {
   const { id, outcome, market, other, correct } = request;
   const ways = [outcome !== undefined, market !== undefined, request.void].filter(Boolean).length;
   if (ways !== (id === undefined ? 0 : 1)) {
@@ -142,14 +163,14 @@ export async function resolveForecasts(host: Clients, request: ResolveRequest): 
   }
   if (id === undefined) {
     const all: Resolved[] = [];
-    for (const { name } of host.deployment.config.projects) all.push(await questionsOf(host, name, false));
+    for (const project of projects) all.push(await askMarkets(resolver, project));
     return { questions: all.flatMap(({ questions }) => questions), faults: all.flatMap(({ faults }) => faults) };
   }
-  const question = await findQuestion(host, id);
-  const said = outcome === undefined ? null : host.redactor.redact(outcome);
+  const question = await findQuestion(resolver.store, projects, id);
+  const said = outcome === undefined ? null : resolver.redactor.redact(outcome);
   const resolved =
     market === undefined
-      ? await resolveByPerson(host, question, { outcome: said, other, correct })
-      : await resolveByMarket(resolverOf(host), question, market);
+      ? await resolveByPerson(resolver, question, { outcome: said, other, correct })
+      : await resolveByMarket(resolver, question, market);
   return { questions: [resolved], faults: [] };
 }

@@ -3,6 +3,7 @@ import { InputError } from "../../base/errors.ts";
 import { firstFault } from "../../base/schema.ts";
 import { toolCalls, turns } from "../../config/formula/formula.ts";
 
+export const DEFAULT_CATEGORY = "forecast";
 const DEFAULT_TURNS = 8;
 const DEFAULT_TOOL_CALLS = 6;
 export const MAX_QUESTION_CHARACTERS = 20_000;
@@ -32,8 +33,20 @@ export const questionFields = {
   maxSpend: z.number("use an amount in USD, such as 0.50").positive("use an amount above 0").optional(),
 };
 
+/** The flags of `goblin predict`, and the arguments of `predict()`. */
 export const questionSchema = z.object(questionFields);
 export type ForecastRequest = z.output<typeof questionSchema>;
+
+/** The `with` table of a forecast step. */
+export const forecastSettings = z.strictObject({
+  max_turns: questionFields.maxTurns,
+  max_tool_calls: questionFields.maxToolCalls,
+  options: questionFields.options,
+  category: z
+    .string()
+    .regex(/^[a-z0-9][a-z0-9_-]*$/i, "use letters, digits, - and _")
+    .default(DEFAULT_CATEGORY),
+});
 
 export function parseQuestion(question: string, place: string): string {
   const parsed = questionFields.question.safeParse(question);

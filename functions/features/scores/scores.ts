@@ -1,94 +1,31 @@
-import { join } from "node:path";
 import pMap from "p-map";
 import type { Tracker } from "../../adapters/forge/forge.ts";
-import { InputError, messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
+import { unique } from "../../base/lists.ts";
 import type { Project } from "../../config/config.ts";
 import type { Clients } from "../../host/clients.ts";
-import { connectForge } from "../../host/forge.ts";
 import { type History, readHistory } from "../../issues/history.ts";
 import { loadMirror, syncMirror } from "../../issues/mirror.ts";
-import { type ForecastScore, readQuestions, type StandingQuestion, scoreForecasts } from "../forecast/questions.ts";
-import { type Resolver, resolveByMarket } from "../forecast/resolve.ts";
+import {
+  askMarkets,
+  type QuestionState,
+  type Resolver,
+  readQuestions,
+  type StandingQuestion,
+  stateOf,
+} from "../forecast/index.ts";
 import { type Score, type Scorecard, scoreHistories, scoreHistory } from "./scorecard.ts";
+import { scoreCases, type Truth } from "./statistics.ts";
 
 const PROJECTS_AT_ONCE = 4;
 
-async function trackerOf(host: Clients, project: Project): Promise<Tracker> {
-  const { local, clock, log, redactor } = host;
-  const secret = (name: string): Promise<string> => host.secret(name);
-  if (project.forge) return connectForge(project.forge, { secret, clock, log, redactor });
-  if (!local) throw new InputError(`Project ${project.name} has no forge. Set its repo in goblin.toml.`);
-  const { folderTracker } = await import("../../adapters/forge/folder/tracker.ts");
-  return folderTracker({ folder: join(local.stateFolder, project.name, "issues"), clock });
-}
+export const NEVER_READ = "No run has read its forge yet.";
 
-export function resolverOf({ store, clock, endpoints }: Clients): Resolver {
-  return {
-    store,
-    clock,
-    markets: async (market, signal) =>
-      (await import("../../host/markets.ts")).marketsAt(endpoints.research, clock)(market, signal),
-  };
-}
-
-async function historyOf(
-  host: Clients,
-  project: Project,
-  offline: boolean,
-): Promise<Pick<ProjectFacts, "history" | "isStale" | "faults">> {
-  const place = { ...host, project };
-  const stored = await loadMirror(place).catch(() => undefined);
-  // A project may have been pointed at another repository since.
-  const source = project.forge ? `${project.forge.url}/${project.forge.repo}` : "folder";
-  // An operator of a deployment may know no more of a project than its name.
-  const isOnlyNamed = !host.local && !project.forge;
-  const isKnown = stored !== undefined && (stored.source === source || isOnlyNamed);
-  const trusted = (isOnlyNamed && stored?.trusted) || project.trusted;
-  const stale = (faults: string[]) => ({
-    history: isKnown ? readHistory(stored, trusted) : undefined,
-    isStale: true,
-    faults,
-  });
-  if (!host.local && (offline || !project.forge)) return stale(isKnown ? [] : ["No run has read its forge yet."]);
-  if (offline && project.forge) return stale(isKnown ? [] : ["Its forge has never been read. Leave out --offline."]);
-  try {
-    const mirror = await syncMirror(place, await trackerOf(host, project), stored);
-    return { history: readHistory(mirror, project.trusted), isStale: false, faults: [] };
-  } catch (error) {
-    return stale([messageOf(error)]);
-  }
-}
-
-/** A project's questions, after each open one's market has been asked. A market that cannot be asked is a fault. */
-export async function questionsOf(
-  host: Clients,
-  project: string,
-  offline: boolean,
-): Promise<Pick<ProjectFacts, "questions" | "faults">> {
-  const faults: string[] = [];
-  const ask = (question: StandingQuestion): Promise<StandingQuestion> =>
-    resolveByMarket(resolverOf(host), question).catch((error: unknown) => {
-      faults.push(`Forecast ${question.id} stays open: ${messageOf(error)}`);
-      return question;
-    });
-  const stored = await readQuestions({ store: host.store, project });
-  return { questions: offline ? stored : await pMap(stored, ask, { concurrency: PROJECTS_AT_ONCE }), faults };
-}
-
-/** Brings every project of a host up to date. One that cannot be read has faults, and does not stop the others. */
-export function readFacts(
-  host: Clients,
-  { offline = false }: { offline?: boolean | undefined } = {},
-): Promise<ProjectFacts[]> {
-  async function read(project: Project): Promise<ProjectFacts> {
-    const issues = await historyOf(host, project, offline);
-    const { questions, faults } = await questionsOf(host, project.name, offline).catch((error: unknown) => {
-      return { questions: [], faults: [messageOf(error)] };
-    });
-    const all = [...new Set([...issues.faults, ...faults])].map((fault) => host.redactor.redact(fault));
-    return { name: project.name, ...issues, questions, faults: all };
-  }
-  return pMap(host.deployment.config.projects, read, { concurrency: PROJECTS_AT_ONCE });
+export interface ScoreSources extends Resolver {
+  projects: readonly Project[];
+  /** False for a deployment, where a project that names no forge has one all the same. */
+  isLocal: boolean;
+  openTracker(project: Project): Promise<Tracker>;
 }
 
 /** What is known of one project. */
@@ -105,11 +42,88 @@ export interface ProjectFacts {
 
 export type ProjectHealth = Pick<ProjectFacts, "name" | "isStale" | "faults">;
 
+export interface ForecastScore {
+  counts: Record<QuestionState, number>;
+  /** One case a question: its first pick, and the confidence in it. */
+  truth: Truth;
+}
+
 /** What `goblin score --json` prints. The figures at the top are of all the projects together. */
 export interface Scores extends Score {
   schemaVersion: 1;
   forecasts: ForecastScore;
   projects: (ProjectHealth & Scorecard)[];
+}
+
+async function readIssues(
+  sources: ScoreSources,
+  project: Project,
+  offline: boolean,
+): Promise<Pick<ProjectFacts, "history" | "isStale" | "faults">> {
+  const { store, clock, redactor, isLocal } = sources;
+  const stored = await loadMirror({ store, project }).catch(() => undefined);
+  // A project may have been pointed at another repository since.
+  const source = project.forge ? `${project.forge.url}/${project.forge.repo}` : "folder";
+  // An operator of a deployment may know no more of a project than its name.
+  const isOnlyNamed = !isLocal && !project.forge;
+  const isKnown = stored !== undefined && (stored.source === source || isOnlyNamed);
+  const trusted = (isOnlyNamed && stored?.trusted) || project.trusted;
+  const stale = (faults: string[]) => ({
+    history: isKnown ? readHistory(stored, trusted) : undefined,
+    isStale: true,
+    faults,
+  });
+  if (!isLocal && (offline || !project.forge)) return stale(isKnown ? [] : [NEVER_READ]);
+  if (offline && project.forge) return stale(isKnown ? [] : ["Its forge has never been read. Leave out --offline."]);
+  try {
+    const mirror = await syncMirror({ store, project, clock, redactor }, await sources.openTracker(project), stored);
+    return { history: readHistory(mirror, project.trusted), isStale: false, faults: [] };
+  } catch (error) {
+    return stale([messageOf(error)]);
+  }
+}
+
+async function readForecasts(
+  sources: ScoreSources,
+  project: string,
+  offline: boolean,
+): Promise<Pick<ProjectFacts, "questions" | "faults">> {
+  try {
+    return offline
+      ? { questions: await readQuestions(sources.store, project), faults: [] }
+      : await askMarkets(sources, project);
+  } catch (error) {
+    return { questions: [], faults: [messageOf(error)] };
+  }
+}
+
+/** Brings every project up to date, unless `offline`. One that cannot be read has faults, and does not stop the others. */
+export function readProjects(
+  sources: ScoreSources,
+  { offline = false }: { offline?: boolean | undefined } = {},
+): Promise<ProjectFacts[]> {
+  async function read(project: Project): Promise<ProjectFacts> {
+    const issues = await readIssues(sources, project, offline);
+    const forecasts = await readForecasts(sources, project.name, offline);
+    const faults = unique([...issues.faults, ...forecasts.faults]).map((fault) => sources.redactor.redact(fault));
+    return { name: project.name, ...issues, ...forecasts, faults };
+  }
+  return pMap(sources.projects, read, { concurrency: PROJECTS_AT_ONCE });
+}
+
+export async function readFacts(host: Clients, options: { offline?: boolean } = {}): Promise<ProjectFacts[]> {
+  return readProjects((await import("../../host/projects.ts")).scoreSources(host), options);
+}
+
+function scoreForecasts(questions: readonly StandingQuestion[]): ForecastScore {
+  const counts = { open: 0, right: 0, wrong: 0, void: 0, late: 0 };
+  const cases = questions.flatMap((question) => {
+    const state = stateOf(question);
+    counts[state]++;
+    if (state !== "right" && state !== "wrong") return [];
+    return { probability: question.answers[0].confidence, cameTrue: state === "right" };
+  });
+  return { counts, truth: scoreCases(cases) };
 }
 
 export function scoreProjects(projects: readonly ProjectFacts[]): Scores {

@@ -91,7 +91,7 @@ export function usefulnessNote({ usefulness: { counts, costUsd, unpriced }, file
     `Shares are of triaged predictions. Left out: ${counts.unreviewed} unreviewed, ${counts.superseded} superseded`,
     counts.closed > 0 ? `, ${counts.closed} closed with no verdict` : "",
     filedByOthers > 0 ? `, ${filedByOthers} filed by others. ` : ". ",
-    `The runs that filed them cost ${dollars(costUsd)}; a run that filed nothing cannot be seen from the forge.`,
+    `The runs that filed them cost ${dollars(costUsd)}; runs that filed nothing are not counted.`,
     unpriced > 0 ? ` Costs leave out ${plural(unpriced, "prediction")} from a model with no price.` : "",
   ];
   return sentences.join("");

@@ -5,23 +5,18 @@ import { tokenVariable } from "../../config/environment.ts";
 import { resolveProject } from "../../config/resolve.ts";
 import { layersOf, readSources } from "../../config/sources.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
-import type { Clients } from "../clients.ts";
 import { localClients } from "../local/clients.ts";
-import type { Opened, ScoreOptions } from "../projects.ts";
-import type { SiteOptions } from "../site.ts";
+import { type OpenedProjects, type ProjectsOptions, scoreSources } from "../projects.ts";
 import { explained } from "./account.ts";
 import { awsSite } from "./site.ts";
 
 const LINK_MINUTES = 15;
 
 /**
- * A deployment's bucket as a host. None of its secrets is read: a project's forge is asked only if goblin.toml and the
+ * The projects in a deployment's bucket. None of its secrets is read: a project's forge is asked only if goblin.toml and the
  * environment say how. Otherwise its issues are taken as its last run found them.
  */
-export async function openDeployed(
-  name: string,
-  options: SiteOptions & Pick<ScoreOptions, "log" | "offline">,
-): Promise<Opened> {
+export async function openDeployed(name: string, options: ProjectsOptions): Promise<OpenedProjects> {
   const { env, cwd, log, clock } = options;
   const site = await awsSite(name, options);
   const { s3, bucket: Bucket, store } = site.account;
@@ -33,17 +28,12 @@ export async function openDeployed(
     return { ...project, forge: token && env[token]?.trim() ? { ...forge, token } : undefined };
   });
   const loaded = { deployment: { config: { projects, prices: {} }, formulas: [] }, repoFolder: undefined };
-  const host: Clients = {
-    ...localClients({ loaded, stateFolder: cwd, useModel: false, env, log, clock }),
-    store,
-    local: undefined,
-  };
+  const clients = localClients({ loaded, stateFolder: cwd, useModel: false, env, log, clock });
 
   return {
-    host,
+    sources: scoreSources({ ...clients, store, local: undefined }),
     site: () => site,
     warnings: [],
-    offline: options.offline,
     async publish(html) {
       const Key = keys.report(site.chosen ?? FLEET);
       const file = store.locate(Key);

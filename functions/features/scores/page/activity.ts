@@ -16,37 +16,6 @@ import type { Prediction } from "../../../issues/history.ts";
 import { readMarker } from "../../../issues/marker.ts";
 import type { ProjectFacts } from "../scores.ts";
 
-// What the page marks as sensitive. A withheld finding always is, and a run's record says so of its own items.
-
-/** From a predictor's evidence. An ordinary issue in a private repository does not say that it is sensitive. */
-export const sensitiveKeysSchema = z
-  .object({
-    data: z.object({
-      plan: z.object({ findings: z.array(z.object({ key: z.string(), sensitive: z.boolean().nullish() })) }),
-    }),
-  })
-  .transform(({ data }) => data.plan.findings.filter(({ sensitive }) => sensitive).map(({ key }) => key));
-
-export function isSensitivePrediction({ issue, marker }: Prediction, { sensitiveKeys }: Activity): boolean {
-  return (
-    issue.confidential === true || marker?.sensitive === true || (marker !== undefined && sensitiveKeys.has(marker.key))
-  );
-}
-
-export function isSensitiveDraft({ sensitive, body }: Draft, { sensitiveKeys }: Activity): boolean {
-  return sensitive === true || sensitiveKeys.has(readMarker(body)?.key ?? "");
-}
-
-export function holdsSensitive(activity: Activity, predictions: readonly Prediction[]): boolean {
-  const { withheld, sensitiveKeys, drafts, runs } = activity;
-  const items = [...drafts, ...runs.flatMap(({ filed, rejected }) => [...filed, ...rejected])];
-  return (
-    withheld.length + sensitiveKeys.size > 0 ||
-    items.some(({ sensitive }) => sensitive) ||
-    predictions.some((prediction) => isSensitivePrediction(prediction, activity))
-  );
-}
-
 /** How far back evidence and spending are plotted. */
 export const WINDOW_DAYS = 30;
 const READS_AT_ONCE = 16;
@@ -56,6 +25,15 @@ const dated = { finishedAt: z.iso.datetime() };
 const runSchema = runResultSchema.omit({ drafts: true }).extend(dated);
 const dryRunSchema = runResultSchema.pick({ drafts: true, finishedAt: true });
 const markSchema = evidenceSchema.pick({ category: true, verdict: true }).extend(dated);
+
+/** From a predictor's evidence. An ordinary issue in a private repository does not say that it is sensitive. */
+const sensitiveKeysSchema = z
+  .object({
+    data: z.object({
+      plan: z.object({ findings: z.array(z.object({ key: z.string(), sensitive: z.boolean().nullish() })) }),
+    }),
+  })
+  .transform(({ data }) => data.plan.findings.filter(({ sensitive }) => sensitive).map(({ key }) => key));
 
 export type EvidenceMark = z.infer<typeof markSchema>;
 
@@ -110,9 +88,9 @@ function plansOf({ project, dryRun, filed, rejected, evidence }: RunResult): str
   return evidence.filter((name) => name.startsWith(PREDICTOR_EVIDENCE)).map((name) => `${project}/${name}`);
 }
 
-interface Reading {
+interface ActivityOptions {
   now: Date;
-  mostRuns: number;
+  maxRuns: number;
   /** As the status has them. */
   troubles: readonly Trouble[];
 }
@@ -120,11 +98,11 @@ interface Reading {
 async function readActivity(
   reader: Reader,
   name: string,
-  { now, mostRuns, troubles }: Reading,
+  { now, maxRuns, troubles }: ActivityOptions,
 ): Promise<Omit<Activity, "withheld">> {
   const firstDay = utcDay(new Date(now.getTime() - (WINDOW_DAYS - 1) * DAY));
   const records = (await reader.store.list(keys.runs(name))).filter(({ key }) => key.endsWith(".json"));
-  const newest = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).slice(0, mostRuns);
+  const newest = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).slice(0, maxRuns);
   const runs = (
     await reader.all(
       newest.map(({ key }) => key),
@@ -159,19 +137,40 @@ async function readActivity(
 /** Never throws: what cannot be read becomes one of the project's faults, and its faults are troubles. */
 export async function withActivity(
   project: ProjectFacts,
-  { store, ...reading }: Reading & { store: Store },
+  { store, ...options }: ActivityOptions & { store: Store },
 ): Promise<ProjectView> {
   const reader = new Reader(store);
   const found = [...project.faults];
   const failed = (error: unknown): undefined => void found.push(messageOf(error));
   const none = { runs: [], drafts: [], evidence: [], spend: [], sensitiveKeys: new Set<string>() };
-  const activity = (await readActivity(reader, project.name, reading).catch(failed)) ?? none;
+  const activity = (await readActivity(reader, project.name, options).catch(failed)) ?? none;
   const withheld = (await readWithheld(store, project.name).catch(failed))?.filter(isShown) ?? [];
   const [first] = reader.damaged;
   if (first) found.push(`Left out ${plural(reader.damaged.length, "damaged file")}, such as ${first}.`);
   const faults = unique(found);
   const stale = project.isStale && project.history ? " Its issues are shown as they were when last read." : "";
-  const untold = faults.filter((fault) => !reading.troubles.some(({ detail }) => detail === fault));
+  const untold = faults.filter((fault) => !options.troubles.some(({ detail }) => detail === fault));
   const unread = untold.length > 0 ? [unreadTrouble(untold.join(" ") + stale)] : [];
-  return { ...project, ...activity, withheld, faults, troubles: worstFirst([...reading.troubles, ...unread]) };
+  return { ...project, ...activity, withheld, faults, troubles: worstFirst([...options.troubles, ...unread]) };
+}
+
+export function isSensitivePrediction({ issue, marker }: Prediction, { sensitiveKeys }: Activity): boolean {
+  return (
+    issue.confidential === true || marker?.sensitive === true || (marker !== undefined && sensitiveKeys.has(marker.key))
+  );
+}
+
+export function isSensitiveDraft({ sensitive, body }: Draft, { sensitiveKeys }: Activity): boolean {
+  return sensitive === true || sensitiveKeys.has(readMarker(body)?.key ?? "");
+}
+
+/** A withheld finding always is sensitive, and a run's record says so of its own items. */
+export function holdsSensitive(activity: Activity, predictions: readonly Prediction[]): boolean {
+  const { withheld, sensitiveKeys, drafts, runs } = activity;
+  const items = [...drafts, ...runs.flatMap(({ filed, rejected }) => [...filed, ...rejected])];
+  return (
+    withheld.length + sensitiveKeys.size > 0 ||
+    items.some(({ sensitive }) => sensitive) ||
+    predictions.some((prediction) => isSensitivePrediction(prediction, activity))
+  );
 }

@@ -9,8 +9,7 @@ import {
   troubleSentences,
   wordFor,
 } from "../../../engine/troubles.ts";
-import { badge, type Html, html, leftOut, section, shown } from "./html.ts";
-import { folded } from "./runs.ts";
+import { badge, folded, type Html, html, leftOut, section, shown } from "./html.ts";
 
 // What is the matter, as the headline, the tab and the first section say it.
 

@@ -2,9 +2,9 @@ import { groupBy } from "../../../base/lists.ts";
 import { dollars } from "../../../base/money.ts";
 import { plural } from "../../../base/text.ts";
 import { rankOf } from "../../../engine/troubles.ts";
-import { type ForecastScore, type QuestionState, type StandingQuestion, stateOf } from "../../forecast/questions.ts";
+import { type QuestionState, type StandingQuestion, stateOf } from "../../forecast/index.ts";
 import type { Scorecard } from "../scorecard.ts";
-import type { Scores } from "../scores.ts";
+import type { ForecastScore, Scores } from "../scores.ts";
 import {
   percent,
   SPLIT_COLUMNS,
@@ -19,12 +19,20 @@ import {
 } from "../wording.ts";
 import { type ProjectView, WINDOW_DAYS } from "./activity.ts";
 import { troubleBadge } from "./attention.ts";
-import { badge, type Html, html, leftOut, note, section, shown, type Tone, table } from "./html.ts";
+import { badge, type Html, html, leftOut, note, type PageContext, section, shown, type Tone, table } from "./html.ts";
 import { calibrationPlot, evidenceCountsPlot, evidencePlot, forecastPlot, spendPlot } from "./plots.ts";
-import { countDecisions, type PageContext } from "./predictions.ts";
+import { countDecisions } from "./predictions.ts";
 
 const MAX_SPLITS = 12;
 const MAX_PROJECTS = 300;
+const MAX_QUESTIONS = 12;
+const STATE_TONES: Record<QuestionState, Tone> = {
+  open: "plain",
+  right: "good",
+  wrong: "bad",
+  void: "plain",
+  late: "plain",
+};
 
 function figure({ value, basis, tooFew }: WordedFigure): Html {
   return [
@@ -33,7 +41,7 @@ function figure({ value, basis, tooFew }: WordedFigure): Html {
   ];
 }
 
-export function figures(list: readonly WordedFigure[]): Html {
+function figures(list: readonly WordedFigure[]): Html {
   return html`<dl class="figures">${list.map((it) => html`<div><dt>${it.label}</dt><dd>${figure(it)}</dd></div>`)}</dl>`;
 }
 
@@ -94,15 +102,6 @@ export function fleetSection(projects: readonly ProjectView[], scores: Scores): 
   );
 }
 
-const MAX_QUESTIONS = 12;
-const STATE_TONES: Record<QuestionState, Tone> = {
-  open: "plain",
-  right: "good",
-  wrong: "bad",
-  void: "plain",
-  late: "plain",
-};
-
 export function trendsSection(projects: readonly ProjectView[], { now, isFleet }: PageContext): Html {
   const evidence = projects.flatMap((project) => project.evidence);
   const spend = projects.flatMap((project) => project.spend);
@@ -112,8 +111,8 @@ export function trendsSection(projects: readonly ProjectView[], { now, isFleet }
     { id: "trends", title: `The last ${WINDOW_DAYS} days` },
     html`<div class="pair">
       <div class="card panel">
-        <h3>Evidence</h3>
-        ${evidence.length > 0 ? [(isFleet ? evidenceCountsPlot : evidencePlot)(evidence, now), legend] : note("None was gathered. Enable a formula that runs checks, and its results appear here.")}
+        <h3>Experiments and checks</h3>
+        ${evidence.length > 0 ? [(isFleet ? evidenceCountsPlot : evidencePlot)(evidence, now), legend] : note("None has reported in this time. Enable a formula that runs checks, and its results appear here.")}
       </div>
       <div class="card panel">
         <h3>Spend</h3>

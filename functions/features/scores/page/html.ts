@@ -13,6 +13,24 @@ export type Html = ComponentChildren;
 export const html: (strings: TemplateStringsArray, ...values: unknown[]) => Html = template;
 
 const MAX_ADDRESS_LENGTH = 1000;
+/** Of a list, before the rest is folded away. */
+const IN_SIGHT = 5;
+/** Quotes and lists that nest deeper are shown as they were typed. */
+const MAX_DEPTH = 8;
+/** The lexer's time grows with the square of the unescaped emphasis marks. Text with more is shown as it was typed. */
+const MAX_MARKS = 300;
+
+/** An underscore inside a word, as in the name of a test, opens nothing. */
+const MARK = /(?<!\\)\*|(?<![\\a-z0-9])_|(?<!\\)_(?![a-z0-9])/gi;
+
+const ENTITIES: Readonly<Record<string, string>> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
+
+export interface PageContext {
+  now: Date;
+  isFleet: boolean;
+  /** What a command needs after it, to find the same store. */
+  flags: string;
+}
 
 export type Tone = "good" | "bad" | "warn" | "plain" | "secret";
 
@@ -41,6 +59,12 @@ export function note(text: Html): Html {
 
 export function leftOut(count: number, noun: string, where: string): Html {
   return count > 0 && note(`Not shown: ${plural(count, `more ${noun}`)}. ${where}`);
+}
+
+export function folded(items: readonly Html[], noun: string): Html {
+  const rest = items.slice(IN_SIGHT);
+  const more = html`<details class="rest"><summary>${plural(rest.length, `more ${noun}`)}</summary>${rest}</details>`;
+  return [items.slice(0, IN_SIGHT), rest.length > 0 && more];
 }
 
 /** On a narrow screen it scrolls by itself, which a keyboard can do too. */
@@ -75,22 +99,12 @@ export function fitting<T>(items: readonly T[], bytes: number, draw: (item: T, i
   return drawn;
 }
 
-/** Quotes and lists that nest deeper are shown as they were typed. */
-const DEEPEST = 8;
-/** The lexer's time grows with the square of the unescaped emphasis marks. Text with more is shown as it was typed. */
-const MAX_MARKS = 300;
-
-/** An underscore inside a word, as in the name of a test, opens nothing. */
-const MARK = /(?<!\\)\*|(?<![\\a-z0-9])_|(?<!\\)_(?![a-z0-9])/gi;
-
-const ENTITIES: Readonly<Record<string, string>> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
-
 function plain(text: string): string {
   return text.replace(/&(?:lt|gt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity);
 }
 
 function render(token: MarkedToken, depth: number): Html {
-  if (depth > DEEPEST) return token.raw;
+  if (depth > MAX_DEPTH) return token.raw;
   const inside = (tokens: Token[]): Html[] => tokens.map((child) => render(child as MarkedToken, depth + 1));
   switch (token.type) {
     case "space":

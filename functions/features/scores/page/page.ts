@@ -4,13 +4,20 @@ import type { Store } from "../../../adapters/store/store.ts";
 import type { Clock } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import { FLEET } from "../../../engine/keys.ts";
-import { listTroubles, type Trouble, type Troubled } from "../../../engine/troubles.ts";
+import { invalidTrouble, listTroubles, type Trouble, type Troubled } from "../../../engine/troubles.ts";
 import { isWaiting } from "../../../issues/findings/withheld.ts";
-import { type ProjectFacts, type ProjectHealth, scoreProjects } from "../scores.ts";
+import {
+  NEVER_READ,
+  type ProjectFacts,
+  type ProjectHealth,
+  readProjects,
+  type ScoreSources,
+  scoreProjects,
+} from "../scores.ts";
 import { holdsSensitive, type ProjectView, withActivity } from "./activity.ts";
 import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
 import { fleetSection, forecastsSection, recordSection, trendsSection } from "./figures.ts";
-import { badge, type Html, html, leftOut, shown, toText } from "./html.ts";
+import { badge, folded, type Html, html, leftOut, shown, toText } from "./html.ts";
 import {
   cardsOf,
   countDecisions,
@@ -22,14 +29,14 @@ import {
   waitingOf,
   withheldOf,
 } from "./predictions.ts";
-import { folded, MAX_RUNS, runsSection } from "./runs.ts";
+import { MAX_RUNS, runsSection } from "./runs.ts";
 import { STYLE } from "./style.ts";
 
 const PROJECTS_AT_ONCE = 4;
 const MAX_WARNINGS = 20;
 const RUNS_EACH_IN_A_FLEET = 10;
 
-export interface ReportSources {
+interface ReportSources {
   store: Store;
   clock: Clock;
   projects: readonly ProjectFacts[];
@@ -37,7 +44,7 @@ export interface ReportSources {
   troubled: readonly Troubled[];
   /** What a command on the page needs after it. */
   flags?: string;
-  /** About the configuration. */
+  /** About the configuration. One that a trouble gives already is left out. */
   warnings?: readonly string[];
 }
 
@@ -61,74 +68,6 @@ const EMPTY = html`<div class="card panel empty">
   <p>This page will then show what needs a decision, the evidence for it, and how often Goblin turns out to be right.</p>
 </div>`;
 
-function contentOf(
-  projects: readonly ProjectView[],
-  {
-    now,
-    warnings,
-    shared,
-    flags,
-  }: { now: Date; flags: string; warnings: readonly string[]; shared: readonly Troubled[] },
-): Omit<ReportPage, "projects"> {
-  const setting = { now, flags, isFleet: projects.length > 1 };
-  const scores = scoreProjects(projects);
-  const cards = projects.flatMap(cardsOf);
-  const kept = withheldOf(projects);
-  const [waiting, withheld, decided] = [waitingOf(cards), kept.filter(isWaiting), kept.filter((it) => !isWaiting(it))];
-  const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
-  const questions = projects.flatMap((project) => project.questions);
-  const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
-  const troubled = [...shared, ...projects.map(({ name, troubles }) => ({ project: name, troubles }))];
-  const troubles = listTroubles(troubled);
-  const drafts = projects.flatMap(draftsOf);
-  const isEmpty =
-    !hasRun && cards.length + kept.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
-  const decisions = waiting.length + withheld.length;
-  const hasSensitive = projects.some((project) => holdsSensitive(project, project.history?.predictions ?? []));
-  const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
-  const tally = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
-  const headline = headlineOf(tally);
-  const notices = warnings.slice(0, MAX_WARNINGS).map((text) => html`<p class="notice">${shown(text, 500)}</p>`);
-
-  const all: [id: string, label: string, content: Html][] = [
-    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubled)],
-    ["decide", "Decide", decisions > 0 && decisionsSection(waiting, withheld, setting)],
-    ["drafts", "Dry run", drafts.length > 0 && draftsSection(drafts, setting)],
-    ["projects", "Projects", setting.isFleet && fleetSection(projects, scores)],
-    ["record", "Track record", scores.predictions > 0 && recordSection(scores)],
-    ["trends", "Trends", hasRun && trendsSection(projects, setting)],
-    ["forecasts", "Forecasts", questions.length > 0 && forecastsSection(questions, scores.forecasts, setting)],
-    ["earlier", "Decided", earlier.length + decided.length > 0 && earlierSection(earlier, decided, setting)],
-    ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, setting)],
-  ];
-  const sections = all.filter(([, , content]) => content);
-  const title = projects.length > 1 ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
-  const day = now.toLocaleDateString("en-GB", { dateStyle: "full", timeZone: "UTC" });
-  const body = html`<body>
-    <header>
-      <p class="masthead"><b>Goblin</b><span>${title}</span><time datetime=${now.toISOString()}>${day}, ${now.toISOString().slice(11, 16)} UTC</time></p>
-      <h1>${headline.map(({ text, isAlarm }, index) => [index > 0 && " ", html`<span class=${isAlarm ? "alarm" : undefined}>${text}</span>`])}</h1>
-      ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
-    </header>
-    <main>
-      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that are not for everyone. Do not publish it.</p>`}
-      ${folded(notices, "warning")}
-${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
-      ${isEmpty && EMPTY}
-      ${sections.map(([, , content]) => content)}
-    </main>
-    <footer class="note">${!isEmpty && "Ranges are 95% intervals. "}This page runs no script and loads nothing.</footer>
-  </body>`;
-  return {
-    html: documentOf(tabTitle(title, tally), body),
-    headline: headline.map(({ text }) => text).join(" "),
-    isAllClear: troubles.length + decisions === 0,
-    troubles,
-    decisions,
-    hasSensitive,
-  };
-}
-
 function documentOf(title: string, body: Html): string {
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
@@ -149,6 +88,77 @@ function documentOf(title: string, body: Html): string {
   return `<!doctype html>${toText(page)}\n`;
 }
 
+interface Surroundings {
+  now: Date;
+  flags: string;
+  warnings: readonly string[];
+  /** Troubles of the fleet as a whole. */
+  shared: readonly Troubled[];
+}
+
+function contentOf(
+  projects: readonly ProjectView[],
+  { now, warnings, shared, flags }: Surroundings,
+): Omit<ReportPage, "projects"> {
+  const page = { now, flags, isFleet: projects.length > 1 };
+  const scores = scoreProjects(projects);
+  const cards = projects.flatMap(cardsOf);
+  const kept = withheldOf(projects);
+  const [waiting, withheld, decided] = [waitingOf(cards), kept.filter(isWaiting), kept.filter((it) => !isWaiting(it))];
+  const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
+  const questions = projects.flatMap((project) => project.questions);
+  const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
+  const troubled = [...shared, ...projects.map(({ name, troubles }) => ({ project: name, troubles }))];
+  const troubles = listTroubles(troubled);
+  const drafts = projects.flatMap(draftsOf);
+  const isEmpty =
+    !hasRun && cards.length + kept.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
+  const decisions = waiting.length + withheld.length;
+  const hasSensitive = projects.some((project) => holdsSensitive(project, project.history?.predictions ?? []));
+  const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
+  const counts = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
+  const headline = headlineOf(counts);
+  const notices = warnings.slice(0, MAX_WARNINGS).map((text) => html`<p class="notice">${shown(text, 500)}</p>`);
+
+  const all: [id: string, label: string, content: Html][] = [
+    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubled)],
+    ["decide", "Decide", decisions > 0 && decisionsSection(waiting, withheld, page)],
+    ["drafts", "Dry run", drafts.length > 0 && draftsSection(drafts, page)],
+    ["projects", "Projects", page.isFleet && fleetSection(projects, scores)],
+    ["record", "Track record", scores.predictions > 0 && recordSection(scores)],
+    ["trends", "Trends", hasRun && trendsSection(projects, page)],
+    ["forecasts", "Forecasts", questions.length > 0 && forecastsSection(questions, scores.forecasts, page)],
+    ["earlier", "Decided", earlier.length + decided.length > 0 && earlierSection(earlier, decided, page)],
+    ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, page)],
+  ];
+  const sections = all.filter(([, , content]) => content);
+  const title = projects.length > 1 ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
+  const day = now.toLocaleDateString("en-GB", { dateStyle: "full", timeZone: "UTC" });
+  const body = html`<body>
+    <header>
+      <p class="masthead"><b>Goblin</b><span>${title}</span><time datetime=${now.toISOString()}>${day}, ${now.toISOString().slice(11, 16)} UTC</time></p>
+      <h1>${headline.map(({ text, isAlarm }, index) => [index > 0 && " ", html`<span class=${isAlarm ? "alarm" : undefined}>${text}</span>`])}</h1>
+      ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
+    </header>
+    <main>
+      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that are not for everyone. Do not publish it.</p>`}
+      ${folded(notices, "warning")}
+${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
+      ${isEmpty && EMPTY}
+      ${sections.map(([, , content]) => content)}
+    </main>
+    <footer class="note">${!isEmpty && "Ranges are 95% intervals. "}This page runs no script and loads nothing.</footer>
+  </body>`;
+  return {
+    html: documentOf(tabTitle(title, counts), body),
+    headline: headline.map(({ text }) => text).join(" "),
+    isAllClear: troubles.length + decisions === 0,
+    troubles,
+    decisions,
+    hasSensitive,
+  };
+}
+
 /** One self-contained page. It reads the store, and touches nothing else. */
 export async function buildReport({
   store,
@@ -159,11 +169,11 @@ export async function buildReport({
   flags = "",
 }: ReportSources): Promise<ReportPage> {
   const now = clock.now();
-  const mostRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MAX_RUNS;
+  const maxRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MAX_RUNS;
   const known = new Map(troubled.map(({ project, troubles }) => [project, troubles]));
   const views = await pMap(
     projects,
-    (it) => withActivity(it, { store, now, mostRuns, troubles: known.get(it.name) ?? [] }),
+    (it) => withActivity(it, { store, now, maxRuns, troubles: known.get(it.name) ?? [] }),
     {
       concurrency: PROJECTS_AT_ONCE,
     },
@@ -173,10 +183,27 @@ export async function buildReport({
     return { name, isStale, faults, decisions: countDecisions(view), troubles };
   });
   const shared = troubled.filter(({ project }) => project === FLEET);
-  return { ...contentOf(views, { now, warnings, shared, flags }), projects: health };
+  const told = new Set(troubled.flatMap(({ troubles }) => troubles.map(({ detail }) => detail)));
+  const untold = warnings.filter((warning) => !told.has(warning));
+  return { ...contentOf(views, { now, warnings: untold, shared, flags }), projects: health };
 }
 
-/** Takes the place of an earlier page when not even the list of projects can be read. */
-export function troublePage(trouble: Trouble, now: Date): string {
-  return contentOf([], { now, flags: "", warnings: [], shared: [{ project: FLEET, troubles: [trouble] }] }).html;
+/** The page that a deployment keeps up by itself. It has no token, so it reads the mirrors that the runs left. */
+export async function deployedPage(
+  sources: ScoreSources,
+  { troubled, flags }: { troubled: readonly Troubled[]; flags: string },
+): Promise<string> {
+  const projects = (await readProjects(sources, { offline: true })).map((facts) => ({
+    ...facts,
+    isStale: false,
+    faults: facts.history ? facts.faults : [NEVER_READ],
+  }));
+  const warnings = ["This page shows issues as each project's last run read them."];
+  return (await buildReport({ ...sources, projects, troubled, warnings, flags })).html;
+}
+
+/** Takes the place of an earlier page when an error in goblin.toml hides even the list of projects. */
+export function invalidSettingsPage(error: string, now: Date): string {
+  const shared = [{ project: FLEET, troubles: [invalidTrouble(error)] }];
+  return contentOf([], { now, flags: "", warnings: [], shared }).html;
 }

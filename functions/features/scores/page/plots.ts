@@ -1,12 +1,10 @@
 import * as Plot from "@observablehq/plot";
-import { type PlotOptions, plot } from "@observablehq/plot";
 import { parseHTML } from "linkedom/worker";
 import { h } from "preact";
 import { DAY, utcDay } from "../../../base/clock.ts";
 import { groupBy } from "../../../base/lists.ts";
 import { dollars } from "../../../base/money.ts";
-import type { StandingQuestion } from "../../forecast/questions.ts";
-import { pickKey } from "../../forecast/settings.ts";
+import { pickKey, type StandingQuestion } from "../../forecast/index.ts";
 import type { Band, Truth } from "../statistics.ts";
 import { calibrationFigures, percent } from "../wording.ts";
 import { type Activity, type EvidenceMark, WINDOW_DAYS } from "./activity.ts";
@@ -14,6 +12,17 @@ import { type Html, shown } from "./html.ts";
 
 /** Near the width of a phone, so that labels stay readable when the picture is scaled to fit. */
 const WIDTH = 420;
+const ACCENT = "var(--accent)";
+const MAX_CATEGORIES = 12;
+const MAX_ANSWERS = 120;
+const PROBABILITY = { domain: [0, 1], ticks: 4, tickFormat: percent, grid: true, tickSize: 0 };
+
+/** From the best to the worst. Each has a shape as well as a colour. */
+const VERDICTS = [
+  { verdict: "passed", colour: "var(--good)", symbol: "circle" },
+  { verdict: "error", colour: "var(--warn)", symbol: "triangle" },
+  { verdict: "failed", colour: "var(--bad)", symbol: "square" },
+] as const;
 
 interface DomNode {
   nodeName: string;
@@ -37,23 +46,11 @@ function adopt(node: DomNode, own: Record<string, string> = {}): Html {
 }
 
 /** An SVG picture. `description` is what a screen reader says in its place. */
-export function draw(description: string, options: PlotOptions): Html {
+function draw(description: string, options: Plot.PlotOptions): Html {
   const { document } = parseHTML("<html></html>");
-  const svg = plot({ document, width: WIDTH, marginTop: 16, marginRight: 20, ...options, figure: false });
+  const svg = Plot.plot({ document, width: WIDTH, marginTop: 16, marginRight: 20, ...options, figure: false });
   return adopt(svg, { class: "plot", role: "img", "aria-label": description });
 }
-
-const ACCENT = "var(--accent)";
-const MAX_CATEGORIES = 12;
-const MAX_ANSWERS = 120;
-const PROBABILITY = { domain: [0, 1], ticks: 4, tickFormat: percent, grid: true, tickSize: 0 };
-
-/** From the best to the worst. Each has a shape as well as a colour. */
-const VERDICTS = [
-  { verdict: "passed", colour: "var(--good)", symbol: "circle" },
-  { verdict: "error", colour: "var(--warn)", symbol: "triangle" },
-  { verdict: "failed", colour: "var(--bad)", symbol: "square" },
-] as const;
 
 function lastDays(now: Date): Plot.ScaleOptions {
   const tomorrow = Date.parse(utcDay(now)) + DAY;

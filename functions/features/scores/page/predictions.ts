@@ -12,17 +12,18 @@ import {
   ago,
   badge,
   fitting,
+  folded,
   type Html,
   html,
   leftOut,
   link,
   markdown,
   note,
+  type PageContext,
   section,
   shown,
   type Tone,
 } from "./html.ts";
-import { folded } from "./runs.ts";
 
 const MAX_TITLE_LENGTH = 200;
 const MAX_BODY_LENGTH = 8000;
@@ -31,12 +32,22 @@ const MAX_COMMENT_LENGTH = 1500;
 const MAX_RESULT_LENGTH = 16_000;
 const MAX_ACTIONS = 5;
 
+// Each list has its own share of the page, which stays under 2 MB.
+const WITHHELD_BYTES = 100_000;
+const WAITING_BYTES = 400_000;
+const EARLIER_BYTES = 500_000;
+const DRAFT_BYTES = 150_000;
+
+const ON_THE_FORGE = "They are on the forge, or listed by goblin withheld --all.";
+
+const VERDICT_TONES = { confirmed: "bad", refuted: "good", inconclusive: "warn" } satisfies Record<string, Tone>;
+
 interface Action extends Entry {
   prediction: number | undefined;
   expect: string | undefined;
 }
 
-export interface Card {
+interface Card {
   project: string;
   prediction: Prediction;
   /** Goblin's and people's, oldest first. */
@@ -44,16 +55,9 @@ export interface Card {
   isSensitive: boolean;
 }
 
-export type WithheldCard = WithheldFinding & { project: string };
+type WithheldCard = WithheldFinding & { project: string };
 
-export type Unfiled = ProjectView["drafts"][number] & { project: string; isSensitive: boolean };
-
-export interface PageContext {
-  now: Date;
-  isFleet: boolean;
-  /** What a command needs after it, to find the same store. */
-  flags: string;
-}
+type DraftCard = ProjectView["drafts"][number] & { project: string; isSensitive: boolean };
 
 function asAction(entry: Entry): Action[] {
   const { issue, marker, trusted } = entry;
@@ -75,7 +79,7 @@ export function cardsOf(project: ProjectView): Card[] {
   }));
 }
 
-export function draftsOf(project: ProjectView): Unfiled[] {
+export function draftsOf(project: ProjectView): DraftCard[] {
   return project.drafts.map((draft) => ({
     ...draft,
     project: project.name,
@@ -101,13 +105,11 @@ export function countDecisions(project: ProjectView): number {
 }
 
 /** Confirmed ones first and refuted ones last, and otherwise the likeliest. */
-export function urgencyOf({ prediction: { settled, marker } }: Card): number {
+function urgencyOf({ prediction: { settled, marker } }: Card): number {
   return (
     (settled?.verdict === "confirmed" ? 2 : settled?.verdict === "refuted" ? -2 : 0) + (marker?.probability ?? 0.5)
   );
 }
-
-const VERDICT_TONES = { confirmed: "bad", refuted: "good", inconclusive: "warn" } satisfies Record<string, Tone>;
 
 function actionLine({ issue, marker, comments }: Action): Html {
   const hasEnded = issue.state === "closed" || comments.some((comment) => comment.marker?.type === RESULT_COMMENT);
@@ -139,7 +141,7 @@ function heading(probability: number | undefined, title: string, facts: Html[]):
   </summary>`;
 }
 
-export function predictionCard(card: Card, { now, isFleet }: PageContext, isOpen = false): Html {
+function predictionCard(card: Card, { now, isFleet }: PageContext, isOpen = false): Html {
   const { issue, marker, status, reason, settled, comments } = card.prediction;
   const old = settled ? undefined : oldVerdict(comments);
   const facts = [
@@ -158,13 +160,13 @@ export function predictionCard(card: Card, { now, isFleet }: PageContext, isOpen
     <div class="body">
       ${markdown(issue.body, MAX_BODY_LENGTH)}
       ${experimentOf(card)}
-      ${reason && html`<blockquote>${shown(reason, MAX_COMMENT_LENGTH)}</blockquote>`}
+      ${reason && html`<blockquote>${markdown(reason, MAX_COMMENT_LENGTH)}</blockquote>`}
       <p class="go">${link(issue.url, isOnForge ? `Open #${issue.number}` : html`<code>${shown(issue.url, 300)}</code>`)}</p>
     </div>
   </details>`;
 }
 
-export function draftCard({ project, title, body, at, isSensitive }: Unfiled, { now, isFleet }: PageContext): Html {
+function draftCard({ project, title, body, at, isSensitive }: DraftCard, { now, isFleet }: PageContext): Html {
   const marker = readMarker(body);
   const facts = [
     isSensitive && badge("Sensitive", "secret"),
@@ -179,7 +181,7 @@ export function draftCard({ project, title, body, at, isSensitive }: Unfiled, { 
   </details>`;
 }
 
-export function withheldCard(finding: WithheldCard, { now, isFleet, flags }: PageContext): Html {
+function withheldCard(finding: WithheldCard, { now, isFleet, flags }: PageContext): Html {
   const { project, key, status, basis, places, decision } = finding;
   const facts = [
     badge("Withheld", "secret"),
@@ -204,14 +206,6 @@ export function withheldCard(finding: WithheldCard, { now, isFleet, flags }: Pag
   </details>`;
 }
 
-// Each list has its own share of the page, which stays under 2 MB.
-const WITHHELD_BYTES = 100_000;
-const WAITING_BYTES = 400_000;
-const EARLIER_BYTES = 500_000;
-const DRAFT_BYTES = 150_000;
-
-const ON_THE_FORGE = "They are on the forge, or listed by goblin withheld --all.";
-
 export function waitingOf(cards: readonly Card[]): Card[] {
   return cards.filter(({ prediction }) => needsDecision(prediction)).sort((a, b) => urgencyOf(b) - urgencyOf(a));
 }
@@ -232,7 +226,7 @@ export function decisionsSection(waiting: readonly Card[], withheld: readonly Wi
   );
 }
 
-export function draftsSection(drafts: readonly Unfiled[], page: PageContext): Html {
+export function draftsSection(drafts: readonly DraftCard[], page: PageContext): Html {
   const cards = fitting(drafts, DRAFT_BYTES, (draft) => draftCard(draft, page));
   return section(
     { id: "drafts", title: "Found by a dry run" },

@@ -1,16 +1,24 @@
 import { dollars } from "../../../base/money.ts";
-import { plural } from "../../../base/text.ts";
 import type { Outcome, RunResult } from "../../../engine/result.ts";
 import type { ProjectView } from "./activity.ts";
-import { badge, fitting, type Html, html, leftOut, link, section, shown, type Tone } from "./html.ts";
-import type { PageContext } from "./predictions.ts";
+import {
+  badge,
+  fitting,
+  folded,
+  type Html,
+  html,
+  leftOut,
+  link,
+  type PageContext,
+  section,
+  shown,
+  type Tone,
+} from "./html.ts";
 
 export const MAX_RUNS = 30;
 const RUNS_BYTES = 200_000;
 const MAX_LISTED = 20;
 const MAX_GIST_LENGTH = 70;
-/** Of a list, before the rest is folded away. */
-const IN_SIGHT = 5;
 
 const OUTCOMES: Record<Outcome, [string, Tone]> = {
   passed: ["passed", "good"],
@@ -21,12 +29,6 @@ const OUTCOMES: Record<Outcome, [string, Tone]> = {
 
 function outcomeBadge({ outcome, dryRun }: RunResult): Html {
   return dryRun && outcome === "passed" ? badge("dry run", "plain") : badge(...OUTCOMES[outcome]);
-}
-
-export function folded(items: readonly Html[], noun: string): Html {
-  const rest = items.slice(IN_SIGHT);
-  const more = html`<details class="rest"><summary>${plural(rest.length, `more ${noun}`)}</summary>${rest}</details>`;
-  return [items.slice(0, IN_SIGHT), rest.length > 0 && more];
 }
 
 function mark({ sensitive }: { sensitive?: boolean | undefined }): Html {

@@ -1,0 +1,2 @@
+export { type Scorecard, scoreHistory } from "./scorecard.ts";
+export { type Estimate, share, type Truth } from "./statistics.ts";
