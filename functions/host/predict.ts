@@ -11,11 +11,10 @@ import { Redactor } from "../base/redact.ts";
 import { firstFault } from "../base/schema.ts";
 import type { Config } from "../config/config.ts";
 import { checkOwners, checkRoutes, modelRoutes } from "../config/destinations.ts";
-import { RESEARCH_KEYS } from "../config/secrets.ts";
+import { MODEL_KEY, RESEARCH_KEYS } from "../config/secrets.ts";
 import type { Envelope } from "../features/forecast/envelope.ts";
 import { forecastOnce, type PredictResult } from "../features/forecast/forecast.ts";
 import { type ForecastRequest, questionSchema } from "../features/forecast/settings.ts";
-import { MODEL_KEY } from "./clients.ts";
 
 interface PredictSetting {
   /** Where keys and addresses are read. `process.env` by default. */

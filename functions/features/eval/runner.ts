@@ -4,7 +4,7 @@ import { InputError } from "../../base/errors.ts";
 import { shortHash } from "../../base/hash.ts";
 import { chooseFrom, quote, warningsOrThrow } from "../../base/problem.ts";
 import { readToml } from "../../base/toml.ts";
-import type { Config } from "../../config/config.ts";
+import type { Deployment } from "../../config/config.ts";
 import type { Environment } from "../../config/environment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
 import { formulaEntry } from "../../config/formula/catalogue.ts";
@@ -12,14 +12,14 @@ import type { Formula, KindSpec } from "../../config/formula/formula.ts";
 import { PREDICTOR, resolveProject } from "../../config/resolve.ts";
 import { type ConfigSources, readSources, shortPath } from "../../config/sources.ts";
 import type { RunResult } from "../../engine/result.ts";
-import { promptOf } from "../predictor/propose/prompt.ts";
+import { promptOf } from "../predictor/index.ts";
 
 const STEP = "find-weakness-and-act";
 /** The model is told the project's name, so it is the same for every case and both of its variants. */
 const PROJECT = "project";
 
 interface DryRun {
-  deployment: { config: Config; formulas: Formula[] };
+  deployment: Deployment;
   formula: string;
   project: string;
   repoFolder: string;

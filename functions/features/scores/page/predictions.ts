@@ -1,11 +1,10 @@
 import { groupBy } from "../../../base/lists.ts";
 import { readRequest } from "../../../issues/action.ts";
 import { DECISIONS, isWaiting, type WithheldFinding } from "../../../issues/findings/withheld.ts";
-import type { Entry, Prediction } from "../../../issues/history.ts";
+import { type Entry, isFollowedUp, type Prediction } from "../../../issues/history.ts";
 import { hasLabel, LABELS } from "../../../issues/labels.ts";
 import { readMarker } from "../../../issues/marker.ts";
 import { oldVerdict, RESULT_COMMENT } from "../../../issues/verdict.ts";
-import { isFollowedUp } from "../../predictor/survey/follow-up.ts";
 import { percent } from "../wording.ts";
 import { isSensitiveDraft, isSensitivePrediction, type ProjectView } from "./activity.ts";
 import {
