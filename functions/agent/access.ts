@@ -3,35 +3,6 @@ import type { Config } from "../config/config.ts";
 import { type ModelSpec, resolveModel } from "./catalog.ts";
 import type { ModelRequest } from "./model.ts";
 
-// Bedrock serves the Messages API at an address of its own, to a Bedrock API key, so the one client reaches it.
-
-/** The SDK's own version is served only for the newer models. */
-export const BEDROCK_HEADERS = { "anthropic-version": "2023-06-01" };
-
-const BEDROCK_HOST = /(^|\.)bedrock-(runtime|mantle)[a-z-]*\.[a-z\d.-]+\.(amazonaws\.com|api\.aws)$/;
-
-/** Where the Messages API is, if the address is Bedrock's. AWS often gives that without the path. */
-export function bedrockRoot(address: string, id: string): string | undefined {
-  const { hostname, host, origin, pathname } = new URL(address);
-  if (!BEDROCK_HOST.test(hostname)) return undefined;
-  if (id.startsWith("claude-")) {
-    const prefix = hostname.includes("bedrock-mantle") ? "" : "global.";
-    throw new InputError(
-      `${host} is Bedrock, which does not know ${id}. Name the model by Bedrock's id, like ${prefix}anthropic.claude-sonnet-5-6.`,
-    );
-  }
-  return pathname === "/" ? `${origin}/anthropic` : address;
-}
-
-/** Bedrock caches only up to a marked block, so a mark on the whole request moves to its last block. */
-export function forBedrock({ cache_control, ...request }: ModelRequest): ModelRequest {
-  const last = request.messages.at(-1);
-  const block = last?.content.at(-1);
-  if (!cache_control || !last || !block) return request;
-  const content = [...last.content.slice(0, -1), { ...block, cache_control }];
-  return { ...request, messages: [...request.messages.slice(0, -1), { ...last, content }] };
-}
-
 export const ANTHROPIC_URL = "https://api.anthropic.com";
 
 export interface ModelOptions {
@@ -61,4 +32,33 @@ export function accessTo(options: ModelOptions): { address: string; spec: ModelS
     throw new InputError("ANTHROPIC_API_KEY is empty, or holds a space or a character that no key has. Set it again.");
   }
   return { address: bedrockRoot(root, spec.id) ?? root, spec, key };
+}
+
+// Bedrock serves the Messages API at an address of its own, to a Bedrock API key, so the one client reaches it.
+
+/** The SDK's own version is served only for the newer models. */
+export const BEDROCK_HEADERS = { "anthropic-version": "2023-06-01" };
+
+const BEDROCK_HOST = /(^|\.)bedrock-(runtime|mantle)[a-z-]*\.[a-z\d.-]+\.(amazonaws\.com|api\.aws)$/;
+
+/** Where the Messages API is, if the address is Bedrock's. AWS often gives that without the path. */
+export function bedrockRoot(address: string, id: string): string | undefined {
+  const { hostname, host, origin, pathname } = new URL(address);
+  if (!BEDROCK_HOST.test(hostname)) return undefined;
+  if (id.startsWith("claude-")) {
+    const prefix = hostname.includes("bedrock-mantle") ? "" : "global.";
+    throw new InputError(
+      `${host} is Bedrock, which does not know ${id}. Name the model by Bedrock's id, like ${prefix}anthropic.claude-sonnet-5-6.`,
+    );
+  }
+  return pathname === "/" ? `${origin}/anthropic` : address;
+}
+
+/** Bedrock caches only up to a marked block, so a mark on the whole request moves to its last block. */
+export function forBedrock({ cache_control, ...request }: ModelRequest): ModelRequest {
+  const last = request.messages.at(-1);
+  const block = last?.content.at(-1);
+  if (!cache_control || !last || !block) return request;
+  const content = [...last.content.slice(0, -1), { ...block, cache_control }];
+  return { ...request, messages: [...request.messages.slice(0, -1), { ...last, content }] };
 }

@@ -2,7 +2,7 @@ import { type Price, tokensUsd } from "./catalog.ts";
 import type { Conversation } from "./conversation.ts";
 import type { AgentOptions } from "./options.ts";
 
-export const MAX_REPLY_TOKENS = 16_000;
+const MAX_REPLY_TOKENS = 16_000;
 /** Under a small cap, replies are kept shorter so that some research still fits, but not shorter than this. */
 const SHORT_REPLY_TOKENS = 1024;
 const MIN_ANSWER_TOKENS = 400;

@@ -6,7 +6,7 @@ import { BEDROCK_ID } from "./catalog.ts";
 import { LostReplyError, PromptTooLongError, USE_LARGER_MODEL } from "./reply.ts";
 
 /** The model may have been at work when it, or a proxy before it, gave up. 424 is Bedrock's, 52x Cloudflare's. */
-export const LOST_STATUSES: readonly number[] = [408, 424, 502, 504, 520, 524];
+const LOST_STATUSES: readonly number[] = [408, 424, 502, 504, 520, 524];
 const BUSY_STATUSES: readonly number[] = [409, 429];
 const SPEND_LIMIT_CODES = /spend_limit_reached$/;
 // A limit that the account set itself, and an empty balance, are a 400 with no code.
@@ -40,13 +40,13 @@ const messageSchema = z.union([
   z.object({ Message: z.string() }).transform(({ Message }) => Message),
 ]);
 
-export interface ModelAddress {
+interface ModelAddress {
   id: string;
   host: string;
   key: string;
 }
 
-export function isOutOfMoney(status: number | undefined, body: unknown): boolean {
+function isOutOfMoney(status: number | undefined, body: unknown): boolean {
   const { message = "", details } = apiErrorSchema.safeParse(body).data?.error ?? {};
   return status === 402 || SPEND_LIMIT_CODES.test(details?.error_code ?? "") || SPEND_LIMIT_WORDS.test(message);
 }

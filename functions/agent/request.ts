@@ -1,6 +1,6 @@
+import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
 import * as z from "zod";
 import { NO_USAGE } from "../engine/result.ts";
-import { answerJsonSchema } from "./answer.ts";
 import { BEDROCK_ID, type ModelSpec } from "./catalog.ts";
 import type { Conversation, Message } from "./conversation.ts";
 import type { ModelRequest } from "./model.ts";
@@ -9,7 +9,7 @@ import type { Block } from "./reply.ts";
 import { markUntrusted, sendable, type Tool, UNTRUSTED_RULE } from "./tool.ts";
 
 export const BRIEFING_TOOL = "read_briefing";
-export const BRIEFING_CALL = "toolu_briefing";
+const BRIEFING_CALL = "toolu_briefing";
 const ANSWER_NOW =
   "The research budget is spent and no more tools will run. Give your final answer now, from what you have seen.";
 
@@ -60,6 +60,17 @@ export function openConversation(options: AgentOptions): Conversation {
 function definitionOf({ name, description, input }: Tool): Conversation["tools"][number] {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
   return { name, description, input_schema: schema };
+}
+
+/** Within the API's rules for structured output. Bounds move into descriptions, and zod checks them on the reply. */
+function answerJsonSchema(schema: z.ZodType): Record<string, unknown> {
+  return transformJSONSchema(z.toJSONSchema(schema, { io: "input", override: requireEveryField }));
+}
+
+// The API limits how many optional fields a schema has. The reply may still leave out what zod can do without.
+function requireEveryField({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  delete jsonSchema.default;
+  if (jsonSchema.properties) jsonSchema.required = Object.keys(jsonSchema.properties);
 }
 
 export interface Turn {

@@ -21,6 +21,51 @@ const ENDINGS: Record<Ending["status"], string> = {
   "timed-out": "The run took longer than its timeout_minutes.",
 };
 
+/** Follows every execution, however it ended. */
+export async function finish<Ports>(
+  runtime: Runtime<Ports>,
+  execution: Execution,
+  ending: Ending,
+): Promise<RunResult | undefined> {
+  const runner = unlessMisconfigured(() => runnerOf(runtime, execution));
+  if (!runner) return undefined;
+  const result = await finishRunner(runtime, runner, ending);
+  await tellListeners(runtime, runner);
+  return result;
+}
+
+/** Cleans up, writes the record and lets go of the leases. The next holder of a lease does this for a run that died. */
+export async function finishRunner<Ports>(
+  runtime: Runtime<Ports>,
+  runner: Runner,
+  ending: Ending,
+): Promise<RunResult | undefined> {
+  const { store } = runtime;
+  const run = unlessMisconfigured(() => resolveRun(runtime, runner));
+  const state = await closeState(store, runner);
+  let result: RunResult | undefined;
+  if (!state) {
+    result = await recordUnbegun(runtime, { runner, run, ending });
+  } else if (
+    sameAttempt(state.execution, runner.execution) ||
+    (state.result && state.execution.id === runner.execution.id)
+  ) {
+    // A redrive that finds the result made takes no lease, so the lease still names the attempt before it.
+    if (run && !state.result) await cleanUp(runtime, { run, state, ending });
+    // A clean-up may have added evidence or a verdict.
+    result = state.result ?? brokenResult(runtime, (await readState(store, runner)) ?? state, ending);
+    if (!state.idle) await writeJson(store, keys.record(runner.project, runner.runId), result);
+  }
+  if (result) await announce(runtime, { runner, result, idle: state?.idle === true });
+  const held = run ? leaseKeys(runtime, run) : [keys.lease(runner.project, runner.execution.formula)];
+  for (const key of held) await releaseLease(store, key, runner);
+  // A broken run keeps its checkpoints for a redrive.
+  if (state?.result && result) {
+    for (const { key } of await store.list(keys.work(runner.project, runner.runId))) await store.delete(key);
+  }
+  return result;
+}
+
 function unlessMisconfigured<T>(lookUp: () => T): T | undefined {
   try {
     return lookUp();
@@ -109,47 +154,4 @@ async function tellListeners<Ports>(runtime: Runtime<Ports>, runner: Runner): Pr
   for (const news of (await orWarn(runtime, about, () => takeNews(store, runner.project))) ?? []) {
     for (const listener of listeners) await orWarn(runtime, about, () => listener(news));
   }
-}
-
-export async function finishRunner<Ports>(
-  runtime: Runtime<Ports>,
-  runner: Runner,
-  ending: Ending,
-): Promise<RunResult | undefined> {
-  const { store } = runtime;
-  const run = unlessMisconfigured(() => resolveRun(runtime, runner));
-  const state = await closeState(store, runner);
-  let result: RunResult | undefined;
-  if (!state) {
-    result = await recordUnbegun(runtime, { runner, run, ending });
-  } else if (
-    sameAttempt(state.execution, runner.execution) ||
-    (state.result && state.execution.id === runner.execution.id)
-  ) {
-    // A redrive that finds the result made takes no lease, so the lease still names the attempt before it.
-    if (run && !state.result) await cleanUp(runtime, { run, state, ending });
-    // A clean-up may have added evidence or a verdict.
-    result = state.result ?? brokenResult(runtime, (await readState(store, runner)) ?? state, ending);
-    if (!state.idle) await writeJson(store, keys.record(runner.project, runner.runId), result);
-  }
-  if (result) await announce(runtime, { runner, result, idle: state?.idle === true });
-  const held = run ? leaseKeys(runtime, run) : [keys.lease(runner.project, runner.execution.formula)];
-  for (const key of held) await releaseLease(store, key, runner);
-  // A broken run keeps its checkpoints for a redrive.
-  if (state?.result && result) {
-    for (const { key } of await store.list(keys.work(runner.project, runner.runId))) await store.delete(key);
-  }
-  return result;
-}
-
-export async function finish<Ports>(
-  runtime: Runtime<Ports>,
-  execution: Execution,
-  ending: Ending,
-): Promise<RunResult | undefined> {
-  const runner = unlessMisconfigured(() => runnerOf(runtime, execution));
-  if (!runner) return undefined;
-  const result = await finishRunner(runtime, runner, ending);
-  await tellListeners(runtime, runner);
-  return result;
 }

@@ -20,101 +20,26 @@ import {
 } from "./state.ts";
 import type { StepOutcome } from "./step.ts";
 
-export type Refusal = { status: "skip"; reason: string } | { status: "queue"; seconds: number; reason: string };
-
-function memoryShortage<Ports>({ machine }: Runtime<Ports>, { formula }: Run): string | undefined {
-  if (!machine || formula.minMemoryMb === undefined) return undefined;
-  const free = Math.floor(machine.freeMemoryMb());
-  if (free >= formula.minMemoryMb) return undefined;
-  return `Only ${free} MB of memory is free, and ${formula.name} asks for ${formula.minMemoryMb} MB (min_memory_mb).`;
-}
-
-/** What a person starts or retries goes ahead. The poller looks for itself, so as to leave no record each time. */
-async function pausedReason<Ports>({ store, kinds }: Runtime<Ports>, run: Run): Promise<string | undefined> {
-  const { input, redrives } = run.execution;
-  if (input.scheduledTime === undefined || redrives > 0 || isFleetWide(run.formula, kinds)) return undefined;
-  const pause = await pauseOver(store, run.project);
-  return pause && describePause(pause);
-}
-
-/** Takes or renews the run's leases, and finishes whoever died holding them. Returns why not, if it may not go on. */
-export async function admit<Ports>(
-  runtime: Runtime<Ports>,
-  { run, state, deadline }: { run: Run; state: RunState; deadline: Date },
-): Promise<Refusal | undefined> {
-  const begun = state.steps.some((step) => step.begun);
-  for (const key of leaseKeys(runtime, run)) {
-    const machine = runtime.machine && (await followingResumers(runtime.store, runtime.machine));
-    const lease = await takeLease({ ...runtime, machine }, key, run, leaseEnd(deadline));
-    if (!isHeldBy(lease, run)) {
-      const reason = `Another run is in progress: ${lease.holder.runId}.`;
-      const queues = begun || run.execution.input.action !== undefined || run.formula.exclusive !== undefined;
-      return queues
-        ? { status: "queue", seconds: Math.min(MAX_WAIT_SECONDS, 2 ** state.waits), reason }
-        : { status: "skip", reason };
-    }
-    if (lease.dead.length === 0) continue;
-    for (const dead of lease.dead) {
-      await finishRunner(runtime, dead, { status: "aborted", cause: "The run died, and the next one cleaned up." });
-    }
-    await forgetDead(runtime.store, key, run);
-  }
-  const reason = begun ? undefined : ((await pausedReason(runtime, run)) ?? memoryShortage(runtime, run));
-  return reason === undefined ? undefined : { status: "skip", reason };
-}
-
 // A step is stopped this long before its function is, so that the fault can still be recorded.
 const GRACE_SECONDS = 5;
 
-async function lapseLeases<Ports>(runtime: Runtime<Ports>, run: Run): Promise<void> {
-  for (const key of leaseKeys(runtime, run)) await lapseLease(runtime.store, key, run);
-}
-
-interface StepEnd {
-  run: Run;
-  step: Step;
-  outcome: Outcome;
-  skipReason?: string;
-  idle?: boolean;
-}
-
-/** Records how a step ended, and with it the run's result if that was the last step or a skip. */
-async function conclude<Ports>(
-  runtime: Runtime<Ports>,
-  { run, step, outcome, skipReason, idle }: StepEnd,
-): Promise<StepReply> {
-  const { result } = await changeState(runtime.store, run, (before) => {
-    const state = { ...withStep(before, step.id, () => ({ outcome })), fault: undefined };
-    if (skipReason === undefined && step !== run.formula.steps.at(-1)) return state;
-    const reason = skipReason === undefined ? undefined : runtime.redactor.redact(skipReason);
-    const skip =
-      reason !== undefined && gateOf(state) === "passed" ? { outcome: "skipped" as const, reason } : undefined;
-    return { ...state, idle, result: summarise(state, runtime.clock.now(), skip) };
-  });
-  if (!result) return { status: "done" };
-  await lapseLeases(runtime, run);
-  return { status: "end", result };
-}
-
-async function runStep<Ports>(
-  runtime: Runtime<Ports>,
-  call: Omit<StepCall, "signal">,
-  stop: AbortSignal | undefined,
-): Promise<StepOutcome> {
-  const outOfTime = new AbortController();
-  const timer = setTimeout(
-    () => outOfTime.abort(new RetryableError(`Step ${call.step.id} ran out of time.`)),
-    call.deadline.getTime() - runtime.clock.now().getTime() - GRACE_SECONDS * SECOND,
-  );
-  const signal = stop ? AbortSignal.any([stop, outOfTime.signal]) : outOfTime.signal;
+/** One invocation of one step. */
+export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocation): Promise<StepReply> {
+  let run: Run | undefined;
   try {
-    const context = stepContext(runtime, { ...call, signal });
-    const code = await kindOf(runtime, call.step).load();
-    return await code.run(context, runtime.ports(context));
+    run = resolveRun(runtime, runnerOf(runtime, invocation.execution));
+    const state = await claimState(runtime.store, run);
+    if (!state) {
+      const reason = `Run ${run.runId} was already started by another execution.`;
+      return { status: "end", result: summarise(firstState(run), runtime.clock.now(), { outcome: "skipped", reason }) };
+    }
+    if (state.result) return { status: "end", result: state.result };
+    if (state.finished || !sameAttempt(state.execution, run.execution)) throw new OvertakenError();
+    return await advance(runtime, { run, state, invocation });
   } catch (error) {
-    throw signal.aborted ? signal.reason : error;
-  } finally {
-    clearTimeout(timer);
+    const fault = forDriver(runtime, error, invocation.stepId);
+    if (run) await recordFault(runtime, run, fault);
+    throw fault;
   }
 }
 
@@ -165,6 +90,101 @@ async function advance<Ports>(
   }
 }
 
+type Refusal = { status: "skip"; reason: string } | { status: "queue"; seconds: number; reason: string };
+
+/** Takes or renews the run's leases, and finishes whoever died holding them. Returns why not, if it may not go on. */
+async function admit<Ports>(
+  runtime: Runtime<Ports>,
+  { run, state, deadline }: { run: Run; state: RunState; deadline: Date },
+): Promise<Refusal | undefined> {
+  const begun = state.steps.some((step) => step.begun);
+  for (const key of leaseKeys(runtime, run)) {
+    const machine = runtime.machine && (await followingResumers(runtime.store, runtime.machine));
+    const lease = await takeLease({ ...runtime, machine }, key, run, leaseEnd(deadline));
+    if (!isHeldBy(lease, run)) {
+      const reason = `Another run is in progress: ${lease.holder.runId}.`;
+      const queues = begun || run.execution.input.action !== undefined || run.formula.exclusive !== undefined;
+      return queues
+        ? { status: "queue", seconds: Math.min(MAX_WAIT_SECONDS, 2 ** state.waits), reason }
+        : { status: "skip", reason };
+    }
+    if (lease.dead.length === 0) continue;
+    for (const dead of lease.dead) {
+      await finishRunner(runtime, dead, { status: "aborted", cause: "The run died, and the next one cleaned up." });
+    }
+    await forgetDead(runtime.store, key, run);
+  }
+  const reason = begun ? undefined : ((await pausedReason(runtime, run)) ?? memoryShortage(runtime, run));
+  return reason === undefined ? undefined : { status: "skip", reason };
+}
+
+function memoryShortage<Ports>({ machine }: Runtime<Ports>, { formula }: Run): string | undefined {
+  if (!machine || formula.minMemoryMb === undefined) return undefined;
+  const free = Math.floor(machine.freeMemoryMb());
+  if (free >= formula.minMemoryMb) return undefined;
+  return `Only ${free} MB of memory is free, and ${formula.name} asks for ${formula.minMemoryMb} MB (min_memory_mb).`;
+}
+
+/** What a person starts or retries goes ahead. The poller looks for itself, so as to leave no record each time. */
+async function pausedReason<Ports>({ store, kinds }: Runtime<Ports>, run: Run): Promise<string | undefined> {
+  const { input, redrives } = run.execution;
+  if (input.scheduledTime === undefined || redrives > 0 || isFleetWide(run.formula, kinds)) return undefined;
+  const pause = await pauseOver(store, run.project);
+  return pause && describePause(pause);
+}
+
+async function runStep<Ports>(
+  runtime: Runtime<Ports>,
+  call: Omit<StepCall, "signal">,
+  stop: AbortSignal | undefined,
+): Promise<StepOutcome> {
+  const outOfTime = new AbortController();
+  const timer = setTimeout(
+    () => outOfTime.abort(new RetryableError(`Step ${call.step.id} ran out of time.`)),
+    call.deadline.getTime() - runtime.clock.now().getTime() - GRACE_SECONDS * SECOND,
+  );
+  const signal = stop ? AbortSignal.any([stop, outOfTime.signal]) : outOfTime.signal;
+  try {
+    const context = stepContext(runtime, { ...call, signal });
+    const code = await kindOf(runtime, call.step).load();
+    return await code.run(context, runtime.ports(context));
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+interface StepEnd {
+  run: Run;
+  step: Step;
+  outcome: Outcome;
+  skipReason?: string;
+  idle?: boolean;
+}
+
+/** Records how a step ended, and with it the run's result if that was the last step or a skip. */
+async function conclude<Ports>(
+  runtime: Runtime<Ports>,
+  { run, step, outcome, skipReason, idle }: StepEnd,
+): Promise<StepReply> {
+  const { result } = await changeState(runtime.store, run, (before) => {
+    const state = { ...withStep(before, step.id, () => ({ outcome })), fault: undefined };
+    if (skipReason === undefined && step !== run.formula.steps.at(-1)) return state;
+    const reason = skipReason === undefined ? undefined : runtime.redactor.redact(skipReason);
+    const skip =
+      reason !== undefined && gateOf(state) === "passed" ? { outcome: "skipped" as const, reason } : undefined;
+    return { ...state, idle, result: summarise(state, runtime.clock.now(), skip) };
+  });
+  if (!result) return { status: "done" };
+  await lapseLeases(runtime, run);
+  return { status: "end", result };
+}
+
+async function lapseLeases<Ports>(runtime: Runtime<Ports>, run: Run): Promise<void> {
+  for (const key of leaseKeys(runtime, run)) await lapseLease(runtime.store, key, run);
+}
+
 /** The error as drivers see it: one of the two names that they know, and no secret in its message. */
 function forDriver<Ports>(runtime: Runtime<Ports>, error: unknown, stepId: string): GoblinError {
   const message = runtime.redactor.redact(messageOf(error));
@@ -183,25 +203,5 @@ async function recordFault<Ports>(runtime: Runtime<Ports>, run: Run, fault: Gobl
     if (isPermanent) await lapseLeases(runtime, run);
   } catch {
     // The store may be what broke. The first fault is the one to report, and `finish` will have it as the cause.
-  }
-}
-
-/** One invocation of one step. */
-export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocation): Promise<StepReply> {
-  let run: Run | undefined;
-  try {
-    run = resolveRun(runtime, runnerOf(runtime, invocation.execution));
-    const state = await claimState(runtime.store, run);
-    if (!state) {
-      const reason = `Run ${run.runId} was already started by another execution.`;
-      return { status: "end", result: summarise(firstState(run), runtime.clock.now(), { outcome: "skipped", reason }) };
-    }
-    if (state.result) return { status: "end", result: state.result };
-    if (state.finished || !sameAttempt(state.execution, run.execution)) throw new OvertakenError();
-    return await advance(runtime, { run, state, invocation });
-  } catch (error) {
-    const fault = forDriver(runtime, error, invocation.stepId);
-    if (run) await recordFault(runtime, run, fault);
-    throw fault;
   }
 }

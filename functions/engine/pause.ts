@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { readJson } from "../adapters/store/json.ts";
 import type { Store } from "../adapters/store/store.ts";
+import { minuteOf } from "../base/clock.ts";
 import { FLEET, keys } from "./keys.ts";
 
 // A pause is kept in the store because a deploy turns disabled schedules on again.
@@ -30,5 +31,5 @@ export async function pausedScopes(store: Store): Promise<string[]> {
 
 export function describePause({ scope, reason, since }: Pause): string {
   const who = scope === FLEET ? "Every project" : scope;
-  return `${who} has been paused since ${since.slice(0, 16).replace("T", " ")} UTC: ${reason}`;
+  return `${who} has been paused since ${minuteOf(since)} UTC: ${reason}`;
 }

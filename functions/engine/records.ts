@@ -63,9 +63,9 @@ export async function readRecords(
 
 const MAX_REASON_LENGTH = 400;
 /** Of one formula's records, or of those of actions, when there is no index to go by. */
-export const MAX_TRACED = 250;
+const MAX_TRACED = 250;
 
-export const runBriefSchema = z.object({
+const runBriefSchema = z.object({
   runId: z.string(),
   formula: z.string(),
   outcome: outcomeSchema,
@@ -131,11 +131,11 @@ export async function standingInRecords(
     const records = all.slice(0, MAX_TRACED);
     for (let batch = 1; records.length > 0; batch *= 4) {
       const found = await readRecords(store, records.splice(0, batch));
-      const gists = found.results.map(briefOf);
-      runs.push(...gists);
+      const briefs = found.results.map(briefOf);
+      runs.push(...briefs);
       faults.push(...found.faults);
       // Actions are of any formula, so one real run does not speak for the rest.
-      if (series !== "" && gists.map(effortOf).includes("real")) break;
+      if (series !== "" && briefs.map(effortOf).includes("real")) break;
     }
   }
   return { runs: standing(runs), faults };

@@ -21,7 +21,7 @@ const stepStateSchema = z.object({
   outcome: outcomeSchema.optional(),
   report: stepReportSchema,
 });
-export type StepState = z.infer<typeof stepStateSchema>;
+type StepState = z.infer<typeof stepStateSchema>;
 
 /** All that one step of a run knows of the others. */
 export const runStateSchema = runnerSchema.extend({

@@ -1,9 +1,10 @@
 import { testedBy } from "./action.ts";
 import { type Entry, type History, isLastChange, type Remark } from "./history.ts";
 import { hasLabel, LABELS } from "./labels.ts";
+import { DUPLICATE_COMMENT } from "./triage.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "./verdict.ts";
 
-export const DUPLICATE_COMMENT = "twin";
+export { DUPLICATE_COMMENT };
 
 export interface Duplicate {
   duplicate: Entry;
@@ -24,7 +25,7 @@ function sameKey({ issue, marker }: Entry): unknown[] | undefined {
   return [type, key, prediction, supersedes, revisits, issue.author];
 }
 
-/** Two runs may give one cause two keys. The gate would have dropped the second for the lines that it blames. */
+/** Two runs may give one cause two keys. The predictor's check would have dropped the second for the lines that it blames. */
 function sameDefect({ issue, marker }: Entry): unknown[] | undefined {
   const [defect] = marker?.citations ?? [];
   if (marker?.type !== "prediction" || defect?.source !== "file" || issue.state !== "open") return undefined;
@@ -75,7 +76,7 @@ function keptOf(copies: readonly Entry[], history: History): Entry | undefined {
     .sort((a, b) => worthOf(b, history) - worthOf(a, history))[0];
 }
 
-/** Of the issues that match, the one that is not a twin. */
+/** Of the issues that match, the one that is not a duplicate. */
 export function standingCopy(history: History, matches: (entry: Entry) => boolean): Entry | undefined {
   const copies = [...history.entries.values()].filter(matches);
   return (copies.length > 1 && keptOf(copies, history)) || copies[0];
@@ -113,6 +114,6 @@ export function findDuplicates(history: History): Duplicate[] {
     for (const action of actionsOf(duplicate, history))
       if (keptAction && mayClose(action)) actions.set(action, keptAction);
   }
-  // Actions first: once a prediction is closed, nothing shows that its action is a twin.
+  // Actions first: once a prediction is closed, nothing shows that its action is a duplicate.
   return [...new Map([...actions, ...duplicates])].map(([duplicate, kept]) => ({ duplicate, kept }));
 }

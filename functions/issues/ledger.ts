@@ -3,12 +3,13 @@ import type { Delivery } from "../adapters/forge/delivery.ts";
 import type { Comment, Issue, Label, Tracker } from "../adapters/forge/forge.ts";
 import { noteInClaim } from "./claims.ts";
 import { assertDisclosable, type Basis, issueAudience, repositoryAudience } from "./disclosure.ts";
-import { DUPLICATE_COMMENT, findDuplicates, standingCopy } from "./duplicates.ts";
+import { findDuplicates, standingCopy } from "./duplicates.ts";
 import type { History } from "./history.ts";
 import { findLabel, NEEDED_LABELS } from "./labels.ts";
 import { type Marker, readMarker, samePost, withMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
 import { loadMirror, syncMirror } from "./mirror.ts";
+import { DUPLICATE_COMMENT } from "./triage.ts";
 import { ForgeView, type LedgerContext, Writer } from "./writer.ts";
 
 export type { LedgerContext };
@@ -30,15 +31,15 @@ const openedSchema = z.object({ forWriting: z.boolean() });
 export class Ledger {
   readonly #context: LedgerContext;
   readonly #tracker: Tracker;
-  readonly #reading: ForgeView;
+  readonly #view: ForgeView;
   readonly #writer: Writer;
   #justRead = false;
 
   private constructor(context: LedgerContext, tracker: Tracker, mirror: Mirror) {
     this.#context = context;
     this.#tracker = tracker;
-    this.#reading = new ForgeView(context, tracker, mirror);
-    this.#writer = new Writer(context, this.#reading);
+    this.#view = new ForgeView(context, tracker, mirror);
+    this.#writer = new Writer(context, this.#view);
   }
 
   /** The first step of a run to open it reads the forge, and checks the token and labels if it means to write. */
@@ -68,17 +69,17 @@ export class Ledger {
   }
 
   get history(): History {
-    return this.#reading.history;
+    return this.#view.history;
   }
 
   /** Catches up with the forge. Call it before deciding what to write. */
   async refresh(): Promise<void> {
-    if (!(await this.#writer.settleLeftOver())) await this.#reading.reread();
+    if (!(await this.#writer.settleLeftOver())) await this.#view.reread();
   }
 
   /** Makes `history.trusts` current for whether all of these may write. What it knows of them can be days old. */
   recheck(logins: readonly string[]): Promise<void> {
-    return this.#reading.recheck(logins);
+    return this.#view.recheck(logins);
   }
 
   async file({ title, text, label, marker, confidential, basis = [] }: Filing): Promise<Issue> {
@@ -89,13 +90,13 @@ export class Ledger {
     const write = async (): Promise<Issue> => {
       assertDisclosable(basis, confidential ? "confidential" : repositoryAudience(this.history.isPublic), "an issue");
       const issue = await this.#tracker.createIssue({ title, body, labels, ...(confidential && { confidential }) });
-      this.#reading.note({ issues: [...this.#reading.mirror.issues, issue] });
+      this.#view.note({ issues: [...this.#view.mirror.issues, issue] });
       return issue;
     };
     const issue = await this.#writer.once({ what: `${marker.type} ${marker.key}`, find, write });
-    await this.#reading.postedAs(issue.author);
+    await this.#view.postedAs(issue.author);
     // A create that seemed lost may have got in just ahead, and what follows must name the copy that will stay.
-    if (await this.#writer.hasDoubts()) await this.#reading.reread();
+    if (await this.#writer.hasDoubts()) await this.#view.reread();
     return find() ?? issue;
   }
 
@@ -105,12 +106,12 @@ export class Ledger {
     const body = withMarker(text, marker);
     const comment = await this.#writer.once({
       what: `${marker.type} comment on #${number}`,
-      find: () => this.#reading.mirror.comments.find((it) => it.issue === number && this.#isPost(it, body, marker)),
+      find: () => this.#view.mirror.comments.find((it) => it.issue === number && this.#isPost(it, body, marker)),
       write: () => this.#tracker.createComment(number, body),
     });
-    const { comments } = this.#reading.mirror;
-    if (!comments.includes(comment)) this.#reading.note({ comments: [...comments, comment] });
-    await this.#reading.postedAs(comment.author);
+    const { comments } = this.#view.mirror;
+    if (!comments.includes(comment)) this.#view.note({ comments: [...comments, comment] });
+    await this.#view.postedAs(comment.author);
   }
 
   async commentOnPull(
@@ -133,8 +134,8 @@ export class Ledger {
       find: () => this.history.entries.get(number)?.issue.state === "closed" || undefined,
       write: () => this.#tracker.closeIssue(number).then(() => true),
     });
-    const { issues } = this.#reading.mirror;
-    this.#reading.note({ issues: issues.map((it) => (it.number === number ? { ...it, state: "closed" } : it)) });
+    const { issues } = this.#view.mirror;
+    this.#view.note({ issues: issues.map((it) => (it.number === number ? { ...it, state: "closed" } : it)) });
   }
 
   /** The note comes last: made first, a crash would leave an open action that looks reopened, and it would run again. */
@@ -145,7 +146,7 @@ export class Ledger {
 
   /** Puts its own writes in the stored mirror, for the page and the scores, which may read that without the forge. */
   save(): Promise<void> {
-    return this.#reading.keep({});
+    return this.#view.keep({});
   }
 
   /** A create that seemed lost may arrive beside the one that replaced it, and so may that of a run with another store. */
@@ -172,22 +173,22 @@ export class Ledger {
 
   /** Two first runs at once each make every label. */
   async #mergeDuplicateLabels(): Promise<void> {
-    const { labels } = this.#reading.mirror;
+    const { labels } = this.#view.mirror;
     const doubled = NEEDED_LABELS.filter(({ name }) => labels.filter((label) => label.name === name).length > 1);
     if (doubled.length === 0 || !this.#tracker.mergeDuplicateLabels) return;
     await this.#tracker.mergeDuplicateLabels(doubled);
-    await this.#reading.reread();
+    await this.#view.reread();
   }
 
   async #ensureLabel(name: string): Promise<Label> {
     const wanted = NEEDED_LABELS.find((label) => label.name === name) ?? { name, color: "#8c959f", description: "" };
     const label = await this.#writer.once({
       what: `label ${name}`,
-      find: () => findLabel(this.#reading.mirror.labels, name),
+      find: () => findLabel(this.#view.mirror.labels, name),
       write: () => this.#tracker.createLabel(wanted),
     });
-    const { labels } = this.#reading.mirror;
-    if (!labels.includes(label)) await this.#reading.keep({ labels: [...labels, label] });
+    const { labels } = this.#view.mirror;
+    if (!labels.includes(label)) await this.#view.keep({ labels: [...labels, label] });
     return label;
   }
 }

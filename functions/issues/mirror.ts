@@ -12,7 +12,7 @@ import { splitMarker } from "./marker.ts";
 import { askAboutUnlisted, permissionSchema, trustedLogins } from "./trust.ts";
 
 /** Longer bodies are cut in the mirror. Their marker is kept. */
-export const MAX_BODY_LENGTH = 20_000;
+const MAX_BODY_LENGTH = 20_000;
 const WHOLE_READ_DAYS = 7;
 
 /** A copy of a forge's issues and comments. It is only a cache: without it the forge is read whole. */

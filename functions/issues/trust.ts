@@ -63,7 +63,7 @@ class People {
   }
 
   /** Goblin may share its account with every workflow, such as one that closes stale issues or obeys strangers. */
-  isAutomaton(login: string): boolean {
+  isSharedBot(login: string): boolean {
     return login.endsWith("[bot]") && !this.#isNamed(login);
   }
 
@@ -73,7 +73,7 @@ class People {
   }
 
   /** Whether its author may have been a writer before Goblin could see it, as a bot that has been replaced was. */
-  mayBeForerunner({ number, author }: Issue): boolean {
+  mayBeEarlierWriter({ number, author }: Issue): boolean {
     return number < this.#firstWatched || this.hasTriaged(author);
   }
 
@@ -86,7 +86,7 @@ class People {
 
 /** Goblin gives one label, to what it files. */
 function isAutomatic({ by, name, added }: LabelChange, { author }: Issue, people: People): boolean {
-  return people.isAutomaton(by) && !(by === author && added && name.toLowerCase() === LABELS.unreviewed);
+  return people.isSharedBot(by) && !(by === author && added && name.toLowerCase() === LABELS.unreviewed);
 }
 
 /** The labels as they would be if only writers had changed them. */
@@ -111,7 +111,7 @@ function asItCounts(issue: Issue, handled: Handled, people: People): Pick<Entry,
   const labelled = { ...issue, labels: labelsThatCount(issue, handled, people) };
   const { closedAs: _closedAs, closedBy, ...rest } = labelled;
   const isByWriter =
-    closedBy && !people.isAutomaton(closedBy) && people.couldWrite(closedBy, issue.closedAt ?? issue.updatedAt);
+    closedBy && !people.isSharedBot(closedBy) && people.couldWrite(closedBy, issue.closedAt ?? issue.updatedAt);
   // Whoever is named, it takes a writer to put a commit in the repository.
   const counts = isByWriter || issue.closedByCommit;
   return issue.state === "open" || counts ? { issue: labelled } : { issue: rest, closedByOutsider: true };
@@ -122,7 +122,7 @@ function isDoubtful(issue: Issue, handled: Handled, people: People): boolean {
   const changes = issue.labels.filter(isPredictionLabel).map((name) => changesOf(handled, name).at(-1));
   if (changes.every((change) => change && isAutomatic(change, issue, people))) return false;
   if (people.hasTriaged(issue.author) || changes.some((change) => change?.by !== issue.author)) return true;
-  return people.mayBeForerunner(issue) && (issue.state === "open" || issue.closedBy !== issue.author);
+  return people.mayBeEarlierWriter(issue) && (issue.state === "open" || issue.closedBy !== issue.author);
 }
 
 function readEntry(given: Issue, handled: Handled | undefined, people: People): Entry {
@@ -130,7 +130,7 @@ function readEntry(given: Issue, handled: Handled | undefined, people: People): 
   const isVouchedFor = hasPredictionLabel(counted.issue);
   const trusted = people.trusts(given.author) || isVouchedFor;
   // A writer who takes up a stranger's issue vouches for what can be seen of it, and not for a marker.
-  const mayBeOwn = people.couldWrite(given.author, given.createdAt) || people.mayBeForerunner(given);
+  const mayBeOwn = people.couldWrite(given.author, given.createdAt) || people.mayBeEarlierWriter(given);
   const marker = mayBeOwn ? readMarker(given.body) : undefined;
   const entry = { ...counted, trusted, marker: trusted ? marker : undefined, comments: [] };
   const isInDoubt = handled && !isVouchedFor && !entry.marker && isDoubtful(given, handled, people);
@@ -154,7 +154,7 @@ export function readEntries(mirror: Mirror, alsoTrusted: readonly string[]): Ent
     const entry = entries.get(comment.issue);
     if (!entry) continue;
     const marker = readMarker(comment.body);
-    const isByWriter = trusts(comment.author) && (marker !== undefined || !people.isAutomaton(comment.author));
+    const isByWriter = trusts(comment.author) && (marker !== undefined || !people.isSharedBot(comment.author));
     // A bot account that has since been replaced still speaks for the issues that it filed.
     const trusted = isByWriter || Boolean(marker && entry.marker && comment.author === entry.issue.author);
     entry.comments.push({ ...comment, trusted, marker: trusted ? marker : undefined });
@@ -179,7 +179,7 @@ interface Speaker {
   /** When they last wrote on, labelled or closed a prediction or an action. Other issues only a model reads. */
   decidedAt: string | undefined;
   spokeAt: string;
-  standing: Permission | undefined;
+  permission: Permission | undefined;
 }
 
 export function isListed({ writers, bots }: Mirror, trusted: readonly string[]): (login: string) => boolean {
@@ -201,7 +201,7 @@ const later = (a: string | undefined, b: string): string => (a && a > b ? a : b)
 
 function speakersIn(mirror: Mirror, known: readonly Permission[]): Speaker[] {
   const { issues, comments } = mirror;
-  const standings = new Map(known.map((standing) => [standing.login, standing]));
+  const permissions = new Map(known.map((permission) => [permission.login, permission]));
   const speakers = new Map<string, Speaker>();
   function hear(login: string, at: string, decides: boolean): void {
     const heard = speakers.get(login);
@@ -209,7 +209,7 @@ function speakersIn(mirror: Mirror, known: readonly Permission[]): Speaker[] {
       login,
       decidedAt: decides ? later(heard?.decidedAt, at) : heard?.decidedAt,
       spokeAt: later(heard?.spokeAt, at),
-      standing: standings.get(login),
+      permission: permissions.get(login),
     });
   }
   const decisive = new Map<number, boolean>();
@@ -228,16 +228,17 @@ function speakersIn(mirror: Mirror, known: readonly Permission[]): Speaker[] {
 }
 
 /** Who else is worth a request, the most pressing first. */
-function doubts(speakers: readonly Speaker[], now: Date): Speaker[] {
-  const age = ({ standing }: Speaker): number => (standing ? daysBetween(standing.askedAt, now) : 0);
-  const spokeSince = ({ standing, spokeAt }: Speaker): boolean => standing !== undefined && spokeAt > standing.askedAt;
+function worthAsking(speakers: readonly Speaker[], now: Date): Speaker[] {
+  const age = ({ permission }: Speaker): number => (permission ? daysBetween(permission.askedAt, now) : 0);
+  const spokeSince = ({ permission, spokeAt }: Speaker): boolean =>
+    permission !== undefined && spokeAt > permission.askedAt;
   const oldestFirst = speakers.toSorted((a, b) => age(b) - age(a));
-  const writers = oldestFirst.filter(({ standing }) => standing?.mayWrite);
-  const strangers = oldestFirst.filter(({ standing, decidedAt }) => decidedAt && standing?.mayWrite === false);
+  const writers = oldestFirst.filter(({ permission }) => permission?.mayWrite);
+  const strangers = oldestFirst.filter(({ permission, decidedAt }) => decidedAt && permission?.mayWrite === false);
   const queue = [
     ...writers.filter(spokeSince),
     ...strangers.filter(spokeSince),
-    ...speakers.filter(({ standing }) => !standing).sort((a, b) => b.spokeAt.localeCompare(a.spokeAt)),
+    ...speakers.filter(({ permission }) => !permission).sort((a, b) => b.spokeAt.localeCompare(a.spokeAt)),
     ...writers.filter((writer) => age(writer) >= WRITER_DAYS),
     ...strangers.filter((stranger) => age(stranger) >= STRANGER_DAYS),
   ];
@@ -251,28 +252,29 @@ export async function askAboutUnlisted(source: MirrorSource, mirror: Mirror, old
   const isWhole = mirror.readWholeAt !== old?.readWholeAt;
 
   const triagers = triagersIn(mirror);
-  const isSurelyIn = ({ login, standing }: Speaker): number =>
-    Number(triagers.has(login) || standing?.mayWrite === true);
+  const isSurelyIn = ({ login, permission }: Speaker): number =>
+    Number(triagers.has(login) || permission?.mayWrite === true);
   // In the order in which they wrote, so that a crowd cannot keep anyone waiting.
   const pressing = new Set(
     speakers
       .filter(
-        ({ standing, decidedAt = "" }) => decidedAt > (standing?.askedAt ?? "") || (isWhole && standing?.mayWrite),
+        ({ permission, decidedAt = "" }) =>
+          decidedAt > (permission?.askedAt ?? "") || (isWhole && permission?.mayWrite),
       )
       .sort((a, b) => isSurelyIn(b) - isSurelyIn(a) || a.spokeAt.localeCompare(b.spokeAt)),
   );
-  const others = doubts(
+  const others = worthAsking(
     speakers.filter((speaker) => !pressing.has(speaker)),
     source.clock.now(),
   ).slice(0, isWhole ? SPARE_QUESTIONS.whole : SPARE_QUESTIONS.usual);
 
   try {
     for (const speaker of [...pressing, ...others].slice(0, MAX_PEOPLE_ASKED)) {
-      speaker.standing = await askPermission(source, speaker.login, triagers.get(speaker.login));
+      speaker.permission = await askPermission(source, speaker.login, triagers.get(speaker.login));
     }
   } catch (error) {
     // Any stranger's comment leads to a question, so one that fails must not end the run. The next reading asks again.
     if (!(error instanceof RetryableError)) throw error;
   }
-  return speakers.flatMap(({ standing }) => standing ?? []);
+  return speakers.flatMap(({ permission }) => permission ?? []);
 }

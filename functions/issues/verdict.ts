@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Remark } from "./history.ts";
+import { FENCED } from "./triage.ts";
 
 export const verdictSchema = z.enum(["confirmed", "refuted", "inconclusive"]);
 export type Verdict = z.infer<typeof verdictSchema>;
@@ -20,7 +21,6 @@ export interface Settlement {
 }
 
 const COMMAND = /^[ \t]{0,3}\/goblin[ \t]+(confirmed|refuted)\b/im;
-const FENCED = /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|$(?![\s\S]))/gm;
 
 function settlementOf({ trusted, marker, body, createdAt: at }: Remark): Settlement[] {
   if (!trusted) return [];

@@ -55,14 +55,14 @@ export class ForgeView {
     const listed = isListed(this.#mirror, project.trusted);
     for (const login of this.#tracker.mayWrite ? new Set(logins) : []) {
       if (listed(login)) continue;
-      const standing = await askPermission(
+      const permission = await askPermission(
         { tracker: this.#tracker, clock },
         login,
         triagersIn(this.#mirror).get(login),
       );
       const others = this.#mirror.unlisted?.filter((other) => other.login !== login) ?? [];
-      await this.keep({ unlisted: standing ? [...others, standing] : others });
-      if (!standing?.mayWrite) return;
+      await this.keep({ unlisted: permission ? [...others, permission] : others });
+      if (!permission?.mayWrite) return;
     }
   }
 
@@ -76,7 +76,7 @@ export class ForgeView {
 const SETTLE_SECONDS = 2;
 const WRITE_ATTEMPTS = 3;
 
-export interface Write<T> {
+interface Write<T> {
   what: string;
   /** What an earlier try has left on the forge. */
   find(): T | undefined | Promise<T | undefined>;
@@ -86,13 +86,13 @@ export interface Write<T> {
 /** Makes a write happen once, on a forge that has no way to refuse a repeat. */
 export class Writer {
   readonly #context: LedgerContext;
-  readonly #reading: ForgeView;
+  readonly #view: ForgeView;
   readonly #intentKey: string;
   readonly #doubted: Checkpoint<boolean>;
 
-  constructor(context: LedgerContext, reading: ForgeView) {
+  constructor(context: LedgerContext, view: ForgeView) {
     this.#context = context;
-    this.#reading = reading;
+    this.#view = view;
     this.#intentKey = keys.intent(context.project.name, context.formula.name);
     this.#doubted = context.shared(`doubted-${context.project.name}`, z.boolean());
   }
@@ -135,7 +135,7 @@ export class Writer {
     const { store, clock, signal } = this.#context;
     await this.#doubted.save(true);
     await clock.sleep(SETTLE_SECONDS * SECOND, signal);
-    await this.#reading.reread();
+    await this.#view.reread();
     await store.delete(this.#intentKey);
   }
 }

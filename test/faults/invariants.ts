@@ -48,9 +48,9 @@ function* postedOnce({ forges: { shop }, seen }: World, deeds: Deeds) {
     const standing = copies.filter(({ number, state }) => state === "open" || !isDuplicate(number));
     // A stalled run's issue under another name is another issue to everyone but a reader.
     for (const [, same] of groups(standing, ({ body }) => `${readMarker(body)?.key}`)) {
-      if (same.length > 1) yield `twin left standing: ${same.map(({ number }) => `#${number}`).join(" and ")}`;
+      if (same.length > 1) yield `duplicate left standing: ${same.map(({ number }) => `#${number}`).join(" and ")}`;
     }
-    if (standing.length === 0) yield `every copy closed as a twin: ${cause}`;
+    if (standing.length === 0) yield `every copy closed as a duplicate: ${cause}`;
   }
   for (const [runId, issues] of groups(filed, ({ body }) => `${readMarker(body)?.runId}`)) {
     // A run that is begun afresh makes another plan, and cannot count an issue that has yet to land.

@@ -9,7 +9,7 @@ import { ROOT } from "../support/command.ts";
 import { SAFEGUARDS } from "./safeguard-list.ts";
 
 // Bundles the simulation with each safeguard removed in turn, and runs it until it objects.
-// `npm run faults:safeguards -- lease twin` tries only those with one of these words in their names.
+// `npm run faults:safeguards -- lease duplicate` tries only those with one of these words in their names.
 
 const NOT_CAUGHT = "**not caught**";
 

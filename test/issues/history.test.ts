@@ -78,25 +78,25 @@ describe("a marker", () => {
   });
 });
 
-test("a twin whose notice landed twice, minutes apart, is still closed", () => {
+test("a duplicate whose notice landed twice, minutes apart, is still closed", () => {
   const filed = { title: "Twice", body: marked, labels: ["prediction/unreviewed"] };
   const body = withMarker("Superseded by #1.", { ...MARKER, type: "twin" });
   const late = "2026-12-20T06:05:00.000Z";
-  const twins = findDuplicates(
+  const duplicates = findDuplicates(
     historyOf([filed, { ...filed, updatedAt: late, comments: [body, { body, createdAt: late }] }]),
   );
-  expect(twins).toHaveLength(1);
+  expect(duplicates).toHaveLength(1);
 });
 
 test("of open issues with one key, the one that someone has touched stays, or else the first", () => {
   const filed = { title: "Twice", body: marked, labels: ["prediction/unreviewed"] };
-  const twins = findDuplicates(
+  const duplicates = findDuplicates(
     historyOf([filed, filed, { ...filed, comments: ["Keep this one"] }, { ...filed, state: "closed" }]),
   );
-  expect(twins.map(({ twin, kept }) => [twin.issue.number, kept.issue.number])).toEqual([
+  expect(duplicates.map(({ duplicate, kept }) => [duplicate.issue.number, kept.issue.number])).toEqual([
     [1, 3],
     [2, 3],
   ]);
-  expect(findDuplicates(historyOf([filed, filed])).map(({ twin }) => twin.issue.number)).toEqual([2]);
+  expect(findDuplicates(historyOf([filed, filed])).map(({ duplicate }) => duplicate.issue.number)).toEqual([2]);
   expect(findDuplicates(historyOf([{ ...filed, state: "closed" }, filed]))).toEqual([]);
 });

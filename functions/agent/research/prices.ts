@@ -7,47 +7,7 @@ import { defineTool, type Tool } from "../tool.ts";
 import { asPrice, change, minute, percent, soundItems } from "./fields.ts";
 import type { Service } from "./service.ts";
 
-// Each takes daily closes, oldest first, and is undefined when there are too few.
-
-const RSI_DAYS = 14;
-
-function mean(values: readonly number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
-}
-
-function steps(closes: readonly number[], step: (before: number, after: number) => number): number[] {
-  return closes.slice(1).map((close, place) => step(closes[place] ?? close, close));
-}
-
-export function movingAverage(closes: readonly number[], days: number): number | undefined {
-  return closes.length >= days ? mean(closes.slice(-days)) : undefined;
-}
-
-export function changeOver(closes: readonly number[], days: number): number | undefined {
-  const [before, now] = [closes.at(-1 - days), closes.at(-1)];
-  return before && now ? now / before - 1 : undefined;
-}
-
-/** Wilder's relative strength index, from 0 to 100. */
-export function relativeStrength(closes: readonly number[]): number | undefined {
-  if (closes.length <= RSI_DAYS) return undefined;
-  const moves = steps(closes, (before, after) => after - before);
-  const smoothed = (sign: number): number => {
-    const sizes = moves.map((move) => Math.max(0, sign * move));
-    const start = mean(sizes.slice(0, RSI_DAYS));
-    return sizes.slice(RSI_DAYS).reduce((average, size) => (average * (RSI_DAYS - 1) + size) / RSI_DAYS, start);
-  };
-  const [gain, loss] = [smoothed(1), smoothed(-1)];
-  return gain + loss === 0 ? 50 : (100 * gain) / (gain + loss);
-}
-
-/** The sample standard deviation of the daily log returns. */
-export function dailyVolatility(closes: readonly number[]): number | undefined {
-  const returns = steps(closes, (before, after) => Math.log(after / before));
-  if (returns.length < 2) return undefined;
-  const average = mean(returns);
-  return Math.sqrt(returns.reduce((sum, value) => sum + (value - average) ** 2, 0) / (returns.length - 1));
-}
+// Coin prices and their history, from CoinGecko.
 
 const MAX_COINS = 10;
 /** As far back as a demo key reaches. */
@@ -137,6 +97,50 @@ function summarise(byDay: Map<string, number>): string {
   return [...lines, `Recent: ${recent.join(", ")}`].join("\n");
 }
 
+// Indicators. Each takes daily closes, oldest first, and is undefined when there are too few.
+
+const RSI_DAYS = 14;
+
+function mean(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+function steps(closes: readonly number[], step: (before: number, after: number) => number): number[] {
+  return closes.slice(1).map((close, place) => step(closes[place] ?? close, close));
+}
+
+function movingAverage(closes: readonly number[], days: number): number | undefined {
+  return closes.length >= days ? mean(closes.slice(-days)) : undefined;
+}
+
+function changeOver(closes: readonly number[], days: number): number | undefined {
+  const [before, now] = [closes.at(-1 - days), closes.at(-1)];
+  return before && now ? now / before - 1 : undefined;
+}
+
+/** Wilder's relative strength index, from 0 to 100. */
+export function relativeStrength(closes: readonly number[]): number | undefined {
+  if (closes.length <= RSI_DAYS) return undefined;
+  const moves = steps(closes, (before, after) => after - before);
+  const smoothed = (sign: number): number => {
+    const sizes = moves.map((move) => Math.max(0, sign * move));
+    const start = mean(sizes.slice(0, RSI_DAYS));
+    return sizes.slice(RSI_DAYS).reduce((average, size) => (average * (RSI_DAYS - 1) + size) / RSI_DAYS, start);
+  };
+  const [gain, loss] = [smoothed(1), smoothed(-1)];
+  return gain + loss === 0 ? 50 : (100 * gain) / (gain + loss);
+}
+
+/** The sample standard deviation of the daily log returns. */
+export function dailyVolatility(closes: readonly number[]): number | undefined {
+  const returns = steps(closes, (before, after) => Math.log(after / before));
+  if (returns.length < 2) return undefined;
+  const average = mean(returns);
+  return Math.sqrt(returns.reduce((sum, value) => sum + (value - average) ** 2, 0) / (returns.length - 1));
+}
+
+// Token prices, from DefiLlama.
+
 const MAX_TOKENS = 10;
 /** DefiLlama's confidence, from 0 to 1, falls with the depth of the pool that a price comes from. */
 const SURE = 0.9;
@@ -148,7 +152,7 @@ const quoteSchema = z.object({
   timestamp: z.number().positive().lt(1e11).optional().catch(undefined),
   confidence: z.number().optional().catch(undefined),
 });
-const replySchema = z.object({ coins: z.record(z.string(), quoteSchema.optional().catch(undefined)) });
+const quotesSchema = z.object({ coins: z.record(z.string(), quoteSchema.optional().catch(undefined)) });
 
 export function tokenPriceTool(ask: Service): Tool {
   return defineTool({
@@ -164,11 +168,11 @@ export function tokenPriceTool(ask: Service): Tool {
     }),
     async run({ tokens, date }, { signal }) {
       const when = date ? `historical/${Date.parse(date) / SECOND}` : "current";
-      const { coins } = await ask({ path: `/prices/${when}/${tokens.join(",")}`, reply: replySchema, signal });
+      const { coins } = await ask({ path: `/prices/${when}/${tokens.join(",")}`, reply: quotesSchema, signal });
       const prices = new Map(Object.entries(coins).map(([token, quote]) => [token.toLowerCase(), quote]));
       const lines = tokens.map((token) => {
         const quote = prices.get(token.toLowerCase());
-        return quote ? describe(token, quote, date) : `${token}: no price.`;
+        return quote ? describeQuote(token, quote, date) : `${token}: no price.`;
       });
       return lines.join("\n");
     },
@@ -176,7 +180,7 @@ export function tokenPriceTool(ask: Service): Tool {
 }
 
 /** A past quote is the nearest within 6 hours either way, and a current one may be 12 hours old. */
-function describe(token: string, quote: z.infer<typeof quoteSchema>, date: string | undefined): string {
+function describeQuote(token: string, quote: z.infer<typeof quoteSchema>, date: string | undefined): string {
   const { symbol, price, timestamp, confidence = 1 } = quote;
   const parts = [
     `${token}${symbol ? ` (${symbol})` : ""}: ${asPrice(price)}${date ? ` at the start of ${date}` : ""}`,

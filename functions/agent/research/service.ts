@@ -8,30 +8,8 @@ import { firstFault, parseJson, tryParseJson } from "../../base/schema.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { LostReplyError } from "../reply.ts";
 
-const inStatus = z
-  .object({ status: z.object({ error_message: z.string() }) })
-  .transform(({ status }) => status.error_message);
-const inMessage = z.object({ message: z.string() }).transform(({ message }) => message);
-
-/** Shapes that no good reply has, so they mean an error even with a 200. */
-export const errorReason = z.union([
-  z.object({ error: z.union([z.string().min(1), inMessage, inStatus]) }).transform(({ error }) => error),
-  inStatus,
-  // Beside `data`, X's errors are about single posts.
-  z
-    .object({ data: z.never().optional(), errors: z.tuple([inMessage], z.unknown()) })
-    .transform(({ errors }) => errors[0]),
-]);
-
-/** Where the services say why they refused. The whole body is no use: X's opens with the query, echoed in full. */
-export const refusalReason = z.union([
-  errorReason,
-  z.object({ detail: z.string() }).transform(({ detail }) => detail),
-  inMessage,
-]);
-
 /** For one call, its retries included. */
-export const RESEARCH_TIMEOUT_MS = 30 * SECOND;
+const RESEARCH_TIMEOUT_MS = 30 * SECOND;
 export const MAX_RESEARCH_BYTES = 8 * 2 ** 20;
 // A model is waiting and has other sources, so retries are brief, and a request to come back later is its answer.
 const RETRY_SPEEDUP = 20;
@@ -104,3 +82,25 @@ function complaint(status: number, variable = "the request"): string {
   if (status === 402) return `wants payment for ${variable}`;
   return status < 300 ? "sent an error" : "refused the request";
 }
+
+const inStatus = z
+  .object({ status: z.object({ error_message: z.string() }) })
+  .transform(({ status }) => status.error_message);
+const inMessage = z.object({ message: z.string() }).transform(({ message }) => message);
+
+/** Shapes that no good reply has, so they mean an error even with a 200. */
+const errorReason = z.union([
+  z.object({ error: z.union([z.string().min(1), inMessage, inStatus]) }).transform(({ error }) => error),
+  inStatus,
+  // Beside `data`, X's errors are about single posts.
+  z
+    .object({ data: z.never().optional(), errors: z.tuple([inMessage], z.unknown()) })
+    .transform(({ errors }) => errors[0]),
+]);
+
+/** Where the services say why they refused. The whole body is no use: X's opens with the query, echoed in full. */
+const refusalReason = z.union([
+  errorReason,
+  z.object({ detail: z.string() }).transform(({ detail }) => detail),
+  inMessage,
+]);

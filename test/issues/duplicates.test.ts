@@ -18,8 +18,8 @@ function action(runId: string, tested: number, comments: string[] = []): IssueSe
   return { title: "Test it", body, labels: ["action"], comments };
 }
 
-const twinsOf = (seeds: IssueSeed[]) =>
-  findDuplicates(historyOf(seeds)).map(({ twin, kept }) => `${twin.issue.number} for ${kept.issue.number}`);
+const duplicatesOf = (seeds: IssueSeed[]) =>
+  findDuplicates(historyOf(seeds)).map(({ duplicate, kept }) => `${duplicate.issue.number} for ${kept.issue.number}`);
 
 const [ONE, TWO] = [prediction("one"), prediction("two")];
 const byHand = { title: "Try it", body: actionBody("prediction: 2\n"), labels: ["action"] };
@@ -34,8 +34,8 @@ test.each([
   ["a person's word on the later", [ONE, prediction("two", { comments: ["Mine."] })], ["1 for 2"]],
   ["a person's action on the later", [ONE, TWO, byHand], ["1 for 2"]],
   ["a person's word on each", ["one", "two"].map((run) => prediction(run, { comments: ["Mine."] })), []],
-])("two runs' predictions with %s", (_, seeds, twins) => {
-  expect(twinsOf(seeds)).toEqual(twins);
+])("two runs' predictions with %s", (_, seeds, duplicates) => {
+  expect(duplicatesOf(seeds)).toEqual(duplicates);
 });
 
 test("whatever was filed, one copy stays open and nothing that a person wrote on is closed", () => {
@@ -45,8 +45,10 @@ test("whatever was filed, one copy stays open and nothing that a person wrote on
     comments: fc.subarray([said("result"), "Mine."]),
   });
   const property = fc.property(fc.array(copy, { minLength: 1, maxLength: 5 }), (copies) => {
-    const twins = findDuplicates(historyOf(copies.map(({ runId, ...rest }) => prediction(runId, rest))));
-    const standing = copies.filter((_, place) => !twins.some(({ twin }) => twin.issue.number === place + 1));
+    const duplicates = findDuplicates(historyOf(copies.map(({ runId, ...rest }) => prediction(runId, rest))));
+    const standing = copies.filter(
+      (_, place) => !duplicates.some(({ duplicate }) => duplicate.issue.number === place + 1),
+    );
     const isTouched = ({ comments }) => comments.includes("Mine.");
     expect(standing.filter(isTouched)).toEqual(copies.filter(isTouched));
     expect(standing).not.toEqual([]);
