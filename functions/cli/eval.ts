@@ -4,7 +4,6 @@ import { oneLine, plural } from "../base/text.ts";
 import type { EvalOptions, EvalResult } from "../features/eval/eval.ts";
 import type { CaseResult } from "../features/eval/marks.ts";
 import type { Estimate } from "../features/scores/statistics.ts";
-import { printFault } from "./faults.ts";
 import { parseDollars } from "./flags.ts";
 import { interruptibly, progressLog } from "./progress.ts";
 import { colorsFor, printable, type Terminal } from "./terminal.ts";
@@ -49,7 +48,7 @@ async function evalCommand(folder: string | undefined, flags: EvalFlags, termina
     result.cases.flatMap(({ weak, healthy }) => [weak.unfinished ?? [], healthy.unfinished ?? []].flat()),
   );
   const message = `${plural(result.unfinished, "run")} gave no result. ${[...reasons].slice(0, 3).join(" ")}`;
-  printFault(oneLine(message), terminal);
+  (await import("./faults.ts")).printFault(oneLine(message), terminal);
   return UNFINISHED;
 }
 

@@ -5,7 +5,6 @@ import { clip, oneLine, plural } from "../base/text.ts";
 import type { Usage } from "../engine/result.ts";
 import type { Answer } from "../features/forecast/answer.ts";
 import type { Envelope } from "../features/forecast/envelope.ts";
-import { printFault } from "./faults.ts";
 import { collect, parseDollars, parseNumber } from "./flags.ts";
 import { interruptibly } from "./progress.ts";
 import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
@@ -58,9 +57,10 @@ export function addPredictCommand(program: Command, terminal: Terminal): void {
 /** The exit code: 0 for an answer, 1 for an abstention, 2 when the flags, the key or the service are at fault. */
 async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSignal): Promise<number> {
   const { env, cwd, stdout, stderr } = terminal;
-  const [{ runPrediction }, { jsonLine, questionSchema, traceName }] = await Promise.all([
+  const [{ runPrediction }, { jsonLine, questionSchema, traceName }, { printFault }] = await Promise.all([
     import("../host/predict.ts"),
     import("../features/forecast/index.ts"),
+    import("./faults.ts"),
   ]);
   const asked = questionSchema.safeParse({
     model: flags.model,

@@ -38,7 +38,8 @@ async function readPrices({
   env = process.env,
 }: PredictSetting): Promise<Config["prices"]> {
   if (configFile === undefined && !existsSync(resolve(cwd, "goblin.toml"))) return {};
-  return (await import("../config/sources.ts")).readPrices({ configFile, cwd, env });
+  const [sources, { registry }] = await Promise.all([import("../config/sources.ts"), import("./registry.ts")]);
+  return sources.readPrices({ configFile, cwd, env, kinds: registry });
 }
 
 /** One forecast, with the model and the research tools that the environment describes. */

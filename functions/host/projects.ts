@@ -1,19 +1,20 @@
-import { join } from "node:path";
+import type { Forge } from "../adapters/forge/forge.ts";
 import { marketResults } from "../agent/research/market-results.ts";
-import { InputError } from "../base/errors.ts";
 import { unique } from "../base/lists.ts";
 import type { Log } from "../base/log.ts";
 import { describeProblem, isError, warningsOrThrow } from "../base/problem.ts";
-import type { Project } from "../config/config.ts";
+import type { ForgeSettings, Project } from "../config/config.ts";
 import { type Environment, readEnvironment, tokenVariable } from "../config/environment.ts";
+import { prepareStateFolder } from "../config/home.ts";
 import { resolveAllProjects, resolveChosenProject } from "../config/projects.ts";
 import { type ConfigSources, inspectSources, readSources } from "../config/sources.ts";
 import type { StatusSource } from "../features/operate/status.ts";
 import { readProjects, type ScoreSources, type Scores, scoreProjects } from "../features/scores/scores.ts";
 import type { Clients } from "./clients.ts";
-import { connectForge } from "./forge.ts";
-import { localClients, prepareStateFolder } from "./local/clients.ts";
+import { connectForge, openTracker } from "./forge.ts";
+import { localClients } from "./local/clients.ts";
 import { localSite, projectsIn } from "./local/site.ts";
+import { registry } from "./registry.ts";
 import { deploymentNamed, type SiteOptions } from "./site.ts";
 
 // The projects that `goblin score`, `report` and `resolve` are about.
@@ -41,19 +42,15 @@ export interface OpenedProjects {
 
 export function scoreSources(clients: Clients): ScoreSources {
   const { store, clock, log, redactor, local } = clients;
+  const secret = (name: string): Promise<string> => clients.secret(name);
+  const connect = (forge: ForgeSettings): Promise<Forge> => connectForge(forge, { secret, clock, log, redactor });
   return {
     store,
     clock,
     redactor,
     projects: clients.deployment.config.projects,
     isLocal: local !== undefined,
-    async openTracker(project) {
-      const secret = (name: string): Promise<string> => clients.secret(name);
-      if (project.forge) return connectForge(project.forge, { secret, clock, log, redactor });
-      if (!local) throw new InputError(`Project ${project.name} has no forge. Set its repo in goblin.toml.`);
-      const { folderTracker } = await import("../adapters/forge/folder/tracker.ts");
-      return folderTracker({ folder: join(local.stateFolder, project.name, "issues"), clock });
-    },
+    openTracker: (project) => openTracker(project, { stateFolder: local?.stateFolder, clock, connect }),
     async markets(market, signal) {
       const { researchServices } = await import("../agent/research/toolsets.ts");
       const at = researchServices({ proxyUrl: clients.endpoints.research, clock });
@@ -75,7 +72,7 @@ export async function openProjects(options: ProjectsOptions): Promise<OpenedProj
   const { env, cwd, project, log, clock } = options;
   const deployed = deploymentNamed(options);
   if (deployed !== undefined) return (await import("./aws/projects.ts")).openDeployed(deployed, options);
-  const sources = readSources({ configFile: options.config, cwd, env });
+  const sources = readSources({ configFile: options.config, cwd, env, kinds: registry });
   warningsOrThrow(sources.problems);
   const isNamed = (project ?? readEnvironment(env).name) !== undefined;
   const chosen =
@@ -103,7 +100,9 @@ export async function openProjects(options: ProjectsOptions): Promise<OpenedProj
 /** The error in goblin.toml that keeps `openProjects` from reading any project, if there is one. */
 export function settingsError(options: ProjectsOptions): string | undefined {
   if (deploymentNamed(options) !== undefined) return undefined;
-  const error = inspectSources({ configFile: options.config, cwd: options.cwd }).problems.find(isError);
+  const error = inspectSources({ configFile: options.config, cwd: options.cwd, kinds: registry }).problems.find(
+    isError,
+  );
   // A file that is not there is a slip in --config.
   return error && error.line !== null ? describeProblem(error) : undefined;
 }

@@ -82,7 +82,7 @@ function clockAt(today: Date | undefined): Clock {
 /** Dry runs of the predictor on plain folders. Of goblin.toml it takes formulas, prices and two defaults: never a forge. */
 export function evalRunner(options: RunnerOptions, { kinds, dryRun }: EvalNeeds): EvalRunner {
   const { env, cwd, model, signal } = options;
-  const sources = readSources({ configFile: options.config, cwd, env, reliesOn: "spending" });
+  const sources = readSources({ configFile: options.config, cwd, env, kinds, reliesOn: "spending" });
   warningsOrThrow(sources.problems);
   const formula = predictorOf(sources, options, kinds);
   const { prices, defaults } = sources.config;

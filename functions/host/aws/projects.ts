@@ -7,6 +7,7 @@ import { layersOf, readSources } from "../../config/sources.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
 import { localClients } from "../local/clients.ts";
 import { type OpenedProjects, type ProjectsOptions, scoreSources } from "../projects.ts";
+import { registry } from "../registry.ts";
 import { explained } from "./account.ts";
 import { awsSite } from "./site.ts";
 
@@ -20,7 +21,7 @@ export async function openDeployed(name: string, options: ProjectsOptions): Prom
   const { env, cwd, log, clock } = options;
   const site = await awsSite(name, options);
   const { s3, bucket: Bucket, store } = site.account;
-  const { config, folder } = readSources({ configFile: options.config, cwd, env });
+  const { config, folder } = readSources({ configFile: options.config, cwd, env, kinds: registry });
   const projects = site.projects.map((name) => {
     const layers = config.projects.has(name) ? layersOf(config, name) : [];
     const { forge, ...project } = resolveProject({ name, layers, overrides: {}, folder });
