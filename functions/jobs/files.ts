@@ -1,3 +1,5 @@
+import type { Store } from "../adapters/store/store.ts";
+import { shortHash } from "../base/hash.ts";
 import { stripVTControlCharacters } from "node:util";
 import pMap from "p-map";
 import {
@@ -17,17 +19,27 @@ import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText, tryDecodeText } from "../base/text.ts";
 import { keys } from "../engine/keys.ts";
-import type { StepContext } from "../engine/step.ts";
-import type { ReportFile } from "./judge.ts";
+
+// Reading what a job left, and keeping its files. The project's code can write all of it, so none of it is trusted.
 
 const READS_AT_ONCE = 4;
 
-/** A job that left no sound result is one with a fault. */
+export interface ReportFile {
+  name: string;
+  content: Uint8Array;
+}
+
+/** A job that left no valid result is one with a fault. */
 export async function readResult(inbox: Inbox): Promise<JobResult> {
   const bytes = await inbox.read(RESULT_FILE, MAX_RESULT_BYTES);
   const result = bytes && tryParseJson(decodeText(bytes), jobResultSchema);
   const fault = bytes ? "The job left a result that Goblin's runner did not write." : inbox.ending;
   return result ?? { schemaVersion: 1, fault, commands: [], files: [], leftOut: { report: 0, artifact: 0 } };
+}
+
+export function teardownWarnings({ commands }: JobResult): string[] {
+  const teardown = commands.find(({ name }) => name === "teardown");
+  return teardown && teardown.code !== 0 ? ["Teardown failed, so something may still be running."] : [];
 }
 
 /** Holds the files to their limits again, whatever the job claims. Undefined stands for one that is missing or over. */
@@ -77,12 +89,25 @@ function scrubbed(content: Uint8Array, redactor: Redactor): Uint8Array | string 
   return changed(decodeText(kept)) ?? kept;
 }
 
-/** Stores the log and the artifacts beside the evidence, and returns their keys, the log's first. */
+/** What evidence calls an attempt. The whole id is the key to the job's inbox. */
+export function attemptName({ id }: { id: string }): string {
+  return shortHash(id, 8);
+}
+
+/** Beside the evidence of the run's day. */
+export function attachmentFolder(
+  { project, startedAt }: { project: { name: string }; startedAt: string },
+  category: string,
+  attempt: { id: string },
+): string {
+  return `${keys.evidence(project.name)}${category}/${utcDay(new Date(startedAt))}-files-${attemptName(attempt)}/`;
+}
+
+/** Stores the log and the artifacts without their secrets, and returns their keys, the log's first. */
 export async function keepAttachments(
-  { store, project, redactor, startedAt }: StepContext,
-  { inbox, result, category, attempt }: { inbox: Inbox; result: JobResult; category: string; attempt: string },
+  { store, redactor }: { store: Store; redactor: Redactor },
+  { inbox, result, folder }: { inbox: Inbox; result: JobResult; folder: string },
 ): Promise<string[]> {
-  const folder = `${keys.evidence(project.name)}${category}/${utcDay(new Date(startedAt))}-files-${attempt}/`;
   async function keep(name: string, content: Uint8Array | string): Promise<string> {
     await store.put(folder + name, content, { ifAbsent: true });
     return folder + name;

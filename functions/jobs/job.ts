@@ -1,11 +1,18 @@
+import { randomBytes } from "node:crypto";
+import * as z from "zod";
 import type { PullRequest } from "../adapters/forge/delivery.ts";
 import type { Inbox, Sandbox, Tree } from "../adapters/sandbox/sandbox.ts";
-import { MINUTE, SECOND } from "../base/clock.ts";
-import { messageOf, PermanentError } from "../base/errors.ts";
-import type { Checkpoint, StepContext, StepOutcome } from "../engine/step.ts";
-import type { Attempt, Conclusion } from "../features/script/record.ts";
-import type { Ports } from "../host/ports.ts";
-import { reasonFor } from "../issues/publish.ts";
+import { type Clock, MINUTE, SECOND } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import type { Checkpoint, StepOutcome } from "../engine/step.ts";
+
+// A job outlives the invocation that starts it, so it is followed by way of a checkpoint. What its end means is up to
+// the caller: it may be the step's gate, or one input among many.
+
+/** Left of an invocation for keeping what the job brought back. */
+const KEEPING_MS = 2 * MINUTE;
+const MIN_WAIT_SECONDS = 2;
 
 export interface TreeSource {
   /** The commit that a run starting now should examine. */
@@ -22,95 +29,117 @@ export interface Checkouts {
   other(repo: string, branch: string | undefined): Promise<TreeSource>;
 }
 
-/** Left of an invocation for keeping what the job brought back. */
-const KEEPING_MS = 2 * MINUTE;
-const MIN_WAIT_SECONDS = 2;
+/** What a step that runs jobs asks the host for. */
+export interface JobNeeds {
+  checkouts(): Promise<Checkouts>;
+  sandbox(): Promise<Sandbox>;
+}
 
-/** What sets apart one kind of step whose work is a job in the sandbox. */
-export interface JobKind<A extends Attempt> {
+export interface JobContext {
+  redrives: number;
+  deadline: Date;
+  clock: Clock;
+  log: Log;
+  signal: AbortSignal;
+}
+
+/** One running of a job, as it is checkpointed. A caller extends it with its own fields and its `conclusion`. */
+export const attemptSchema = z.object({
+  id: z.string(),
+  /** What the sandbox's `start` returned. */
+  handle: z.string().optional(),
+  /** The redrive that it belongs to. */
+  redrives: z.number(),
+  startedAt: z.string(),
+});
+type Attempt<Result = unknown> = z.infer<typeof attemptSchema> & { conclusion?: Result | undefined };
+
+/** What the caller does at each point in the life of its job. */
+export interface JobHandler<A extends Attempt<Result>, Result> {
   /** What a warning calls the job. */
   noun: string;
-  attemptOf(context: StepContext): Checkpoint<A>;
-  /** Keeps what the job left as evidence. Safe to repeat. */
-  record(context: StepContext, attempt: A, inbox: Inbox): Promise<Conclusion>;
-  /** Gives back what was held for a job that never started. */
-  release?(context: StepContext, attempt: A): Promise<void>;
+  checkpoint: Checkpoint<A>;
+  sandbox(): Promise<Sandbox>;
+  /** Reads what the job left, and keeps what is worth keeping. Must be safe to repeat. */
+  record(attempt: A, inbox: Inbox): Promise<Result>;
+  /** Called when the job is stopped, with its result unless it never started. Must be safe to repeat. */
+  onStopped?(attempt: A): Promise<void>;
 }
 
-interface Job<A extends Attempt> {
-  kind: JobKind<A>;
-  sandbox: Sandbox;
+/** The job's result, or what the step should answer while it waits for one. */
+export type JobProgress<Result> =
+  | { status: "ended"; result: Result }
+  | Extract<StepOutcome, { status: "again" | "wait" }>;
+
+export function newJobId(): string {
+  return randomBytes(16).toString("hex");
 }
 
-export async function conclude<A extends Attempt>(
-  context: StepContext,
-  kind: JobKind<A>,
-  { attempt, inbox }: { attempt: A; inbox: Inbox },
-): Promise<Conclusion> {
-  const conclusion = await kind.record(context, attempt, inbox);
-  attempt.conclusion = conclusion;
-  await kind.attemptOf(context).save(attempt);
-  return conclusion;
+export function newAttempt({ redrives, clock }: Pick<JobContext, "redrives" | "clock">): z.infer<typeof attemptSchema> {
+  return { id: newJobId(), redrives, startedAt: clock.now().toISOString() };
 }
 
-async function discard<A extends Attempt>({ log }: StepContext, { kind, sandbox }: Job<A>, attempt: A): Promise<void> {
-  await sandbox
-    .discard(attempt)
-    .catch((error) => log.warn(`The ${kind.noun}'s files stay behind: ${messageOf(error)}`));
+/** Records the job's end in its checkpoint, after which its files in the sandbox are no longer needed. */
+export async function concludeJob<A extends Attempt<Result>, Result>(
+  handler: JobHandler<A, Result>,
+  attempt: A,
+  inbox: Inbox,
+): Promise<Result> {
+  const result = await handler.record(attempt, inbox);
+  attempt.conclusion = result;
+  await handler.checkpoint.save(attempt);
+  return result;
 }
 
-/** Stops the step's job if it has one, waits for its teardown, and keeps what it left. */
-export async function stopJob<A extends Attempt>(
-  context: StepContext,
-  kind: JobKind<A>,
-  ports: Pick<Ports, "sandbox">,
+async function discard(sandbox: Sandbox, attempt: Attempt, { log, noun }: { log: Log; noun: string }): Promise<void> {
+  await sandbox.discard(attempt).catch((error) => log.warn(`The ${noun}'s files stay behind: ${messageOf(error)}`));
+}
+
+/** Stops the job if there is one, waits for its teardown, and keeps what it left. */
+export async function stopJob<A extends Attempt<Result>, Result>(
+  { log, signal }: JobContext,
+  handler: JobHandler<A, Result>,
 ): Promise<void> {
-  const attempt = await kind.attemptOf(context).load();
+  const attempt = await handler.checkpoint.load();
   if (!attempt) return;
-  const sandbox = await ports.sandbox();
-  if (!attempt.conclusion) {
-    const inbox = await sandbox.stop(attempt, context.signal);
-    if (attempt.handle !== undefined) await conclude(context, kind, { attempt, inbox });
-    else await kind.release?.(context, attempt);
+  const sandbox = await handler.sandbox();
+  if (attempt.conclusion === undefined) {
+    const inbox = await sandbox.stop(attempt, signal);
+    if (attempt.handle !== undefined) await concludeJob(handler, attempt, inbox);
   }
-  if (attempt.conclusion) await context.report({ evidence: [attempt.conclusion.evidence] });
-  await discard(context, { kind, sandbox }, attempt);
+  await handler.onStopped?.(attempt);
+  await discard(sandbox, attempt, { log, noun: handler.noun });
 }
 
-/** Waits for a job as long as this invocation may. Once it has ended, its verdict is the step's gate. */
-async function follow<A extends Attempt>(context: StepContext, job: Job<A>, attempt: A): Promise<StepOutcome> {
-  const { clock, signal } = context;
-  let { conclusion } = attempt;
-  if (!conclusion) {
-    const withinMs = Math.max(0, context.deadline.getTime() - clock.now().getTime() - KEEPING_MS);
-    const progress = await job.sandbox.progress(attempt, { withinMs, signal });
+/**
+ * Follows the job that is under way, or else the one that `start` starts, for as long as this invocation may.
+ * `start` saves its attempt before it starts the job and again after, so that a job is never lost track of.
+ */
+export async function runJob<A extends Attempt<Result>, Result>(
+  context: JobContext,
+  handler: JobHandler<A, Result>,
+  start: () => Promise<A>,
+): Promise<JobProgress<Result>> {
+  const { redrives, deadline, clock, log, signal } = context;
+  const sandbox = await handler.sandbox();
+  let attempt = await handler.checkpoint.load();
+  if (attempt?.redrives !== redrives || (attempt.handle ?? attempt.conclusion) === undefined) {
+    // There may be an earlier redrive's job, or one that an invocation died in starting.
+    await stopJob(context, handler);
+    attempt = await start();
+  }
+
+  let result: Result | undefined = attempt.conclusion;
+  if (result === undefined) {
+    const withinMs = Math.max(0, deadline.getTime() - clock.now().getTime() - KEEPING_MS);
+    const progress = await sandbox.progress(attempt, { withinMs, signal });
     if (progress.status === "running") {
-      const seconds = (clock.now().getTime() - Date.parse(attempt.startedAt)) / SECOND;
-      return progress.blocks
-        ? { status: "again" }
-        : { status: "wait", seconds: Math.max(MIN_WAIT_SECONDS, seconds / 4) };
+      if (progress.blocks) return { status: "again" };
+      const secondsSoFar = (clock.now().getTime() - Date.parse(attempt.startedAt)) / SECOND;
+      return { status: "wait", seconds: Math.max(MIN_WAIT_SECONDS, secondsSoFar / 4) };
     }
-    conclusion = await conclude(context, job.kind, { attempt, inbox: progress.inbox });
+    result = await concludeJob(handler, attempt, progress.inbox);
   }
-  const { verdict, evidence, basis = ["internal"], plain } = conclusion;
-  const reason = await reasonFor(context, { summary: conclusion.reason, basis, plain, evidence });
-  await context.report({ evidence: [evidence], reason });
-  await discard(context, job, attempt);
-  if (verdict === "error") throw new PermanentError(reason);
-  return { status: "done", gate: verdict };
-}
-
-/** One invocation of the step: it follows the job that is under way, or else the one that `begin` starts. */
-export async function runJob<A extends Attempt>(
-  context: StepContext,
-  kind: JobKind<A>,
-  { ports, begin }: { ports: Pick<Ports, "sandbox">; begin(): Promise<A> },
-): Promise<StepOutcome> {
-  const job = { kind, sandbox: await ports.sandbox() };
-  const saved = await kind.attemptOf(context).load();
-  const isCurrent = saved?.redrives === context.redrives && (saved.handle ?? saved.conclusion) !== undefined;
-  if (isCurrent) return follow(context, job, saved);
-  // An earlier redrive's job, or one that an invocation died in starting.
-  await stopJob(context, kind, ports);
-  return follow(context, job, await begin());
+  await discard(sandbox, attempt, { log, noun: handler.noun });
+  return { status: "ended", result };
 }

@@ -1,11 +1,12 @@
+import type { ReportFile } from "./files.ts";
+import { readReport } from "./reports/read.ts";
+import type { TestReport } from "./reports/report.ts";
 import { stripVTControlCharacters } from "node:util";
 import { EVIDENCE_FILE, FILE_LIMITS, type JobResult } from "../adapters/sandbox/job.ts";
 import { messageOf } from "../base/errors.ts";
 import { groupBy } from "../base/lists.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import type { Check, Evidence } from "../engine/evidence.ts";
-import type { ScriptSettings } from "../features/script/settings.ts";
-import { readReport, type TestReport } from "./reports/read.ts";
 import { EXIT_CODE } from "./test-names.ts";
 
 export const MAX_CHECKS = 10_000;
@@ -16,11 +17,6 @@ export const MAX_DETAILS = 200;
 const NAMED_FAILURES = 3;
 const NO_REPORT = "No test report was found. If it writes one, set the step's report to its path.";
 
-export interface ReportFile {
-  name: string;
-  content: Uint8Array;
-}
-
 export interface Judgement extends Pick<Evidence, "verdict" | "summary" | "checks"> {
   /** The JSON that the script wrote in a shape of its own. */
   own?: unknown;
@@ -28,22 +24,29 @@ export interface Judgement extends Pick<Evidence, "verdict" | "summary" | "check
   plain?: string;
 }
 
+/** How a command says what it found. */
+interface Reporting {
+  evidence: "json" | "exit-code";
+  failure_codes: readonly number[];
+  report?: string | string[] | undefined;
+}
+
 export interface FinishedJob {
   result: JobResult;
   files: ReportFile[];
   /** What a second run of the command wrote. Undefined when no verdict hangs on this job. */
   secondFiles?: ReportFile[] | undefined;
-  settings: Pick<ScriptSettings, "evidence" | "failure_codes" | "report">;
+  settings: Reporting;
   category: string;
   /** Applied before any text is cut, since part of a secret is not recognised. */
   redact(text: string): string;
 }
 
-function broken(summary: string): Judgement {
+function asError(summary: string): Judgement {
   return { verdict: "error", summary, checks: [] };
 }
 
-function strangeExit(code: number | null, { evidence }: FinishedJob["settings"]): string {
+function strangeExit(code: number | null, { evidence }: Reporting): string {
   if (code === null) return "The script was killed.";
   if (code > 128) return `The script was killed by signal ${code - 128} (exit ${code}).`;
   if (code === 127) return "The script exited 127: a command was not found. Install it in the step's setup.";
@@ -84,10 +87,10 @@ function tidy(checks: Check[], redact: FinishedJob["redact"]): Check[] {
 }
 
 /** A failure is beyond doubt only if a second run fails in the test itself too. */
-function holdToSecondRun(checks: Check[], trial: FinishedJob): Check[] {
-  const { secondFiles: files, redact } = trial;
+function holdToSecondRun(checks: Check[], job: FinishedJob): Check[] {
+  const { secondFiles: files, redact } = job;
   if (!files) return checks;
-  const reported = readReports({ ...trial, files }).flatMap((report) => report.checks);
+  const reported = readReports({ ...job, files }).flatMap((report) => report.checks);
   const second = groupBy(tidy(reported, redact), ({ name }) => name);
   return checks.map((check) => {
     if (check.passed || check.doubt || check.name === EXIT_CODE) return check;
@@ -107,27 +110,27 @@ function describe(checks: Check[], code: number): string {
   return `${lead}${failed.length} of ${plural(checks.length, "check")} failed: ${names.join("; ")}${more}`;
 }
 
-/** A gate fails only when the script ran to its end and said so. Every other end is an error, never a finding. */
-export function judge(trial: FinishedJob): Judgement {
-  const { result, settings, redact } = trial;
+/** A command has failed only if it ran to its end and said so. Every other end is an error, never a finding. */
+export function judge(job: FinishedJob): Judgement {
+  const { result, settings, redact } = job;
   const run = result.commands.find(({ name }) => name === "run");
-  if (result.fault !== undefined || !run) return broken(result.fault ?? "The script did not run.");
+  if (result.fault !== undefined || !run) return asError(result.fault ?? "The script did not run.");
   const { code } = run;
   if (code === null || (code !== 0 && !settings.failure_codes.includes(code)))
-    return broken(strangeExit(code, settings));
+    return asError(strangeExit(code, settings));
   if (result.leftOut.report > 0) {
     const { files, bytes } = FILE_LIMITS.report;
-    return broken(`The script's reports are over the limit of ${files} files and ${bytes / 2 ** 20} MB. Write less.`);
+    return asError(`The script's reports are over the limit of ${files} files and ${bytes / 2 ** 20} MB. Write less.`);
   }
 
-  const reports = readReports(trial);
+  const reports = readReports(job);
   const fault = reports.find((report) => report.fault)?.fault;
-  if (fault) return { ...broken(fault), plain: "The script's report gives no result." };
+  if (fault) return { ...asError(fault), plain: "The script's report gives no result." };
   if (reports.length === 0 && settings.report !== undefined) {
-    return broken(`The script exited ${code} but wrote no report at ${[settings.report].flat().join(" or ")}.`);
+    return asError(`The script exited ${code} but wrote no report at ${[settings.report].flat().join(" or ")}.`);
   }
   if (reports.length === 0 && settings.evidence === "json") {
-    return broken(
+    return asError(
       `The script exited ${code} but wrote nothing to $EVIDENCE_FILE. For a plain test command, set evidence = "exit-code".`,
     );
   }
@@ -149,7 +152,7 @@ export function judge(trial: FinishedJob): Judgement {
     verdict: code === 0 ? "passed" : "failed",
     summary: clip(oneLine(redact(stripVTControlCharacters(own?.summary?.trim() || counted))), 500),
     ...(own?.summary?.trim() && { plain: clip(oneLine(redact(stripVTControlCharacters(counted))), 500) }),
-    checks: holdToSecondRun(tidy(checks, redact), trial),
+    checks: holdToSecondRun(tidy(checks, redact), job),
     own: own?.data,
   };
 }

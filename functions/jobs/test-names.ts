@@ -1,13 +1,6 @@
 import { groupBy } from "../base/lists.ts";
 import type { Check } from "../engine/evidence.ts";
 
-/** Each test repeats the names of its suites. This is far more than is kept, so the cut shows no half of a secret. */
-export const MAX_SCOPE_LENGTH = 2000;
-
-export function nameWithin(scope: string, name: string): string {
-  return scope && name ? `${scope.slice(0, MAX_SCOPE_LENGTH)} › ${name}` : scope || name;
-}
-
 /** The check that stands for a whole command, when no test in a report accounts for how it ended. */
 export const EXIT_CODE = "exit code";
 

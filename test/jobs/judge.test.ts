@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { EVIDENCE_FILE, jobResultSchema } from "../../functions/adapters/sandbox/job.ts";
-import { attemptSchema } from "../../functions/features/script/record.ts";
+import { scriptAttemptSchema } from "../../functions/features/script/record.ts";
 import { scriptSettings } from "../../functions/features/script/settings.ts";
 import { offersSchema, READS_FOCUS } from "../../functions/features/script/sharing.ts";
 import { readReportFiles, readResult } from "../../functions/jobs/files.ts";
@@ -146,7 +146,7 @@ test("an inbox is checked: a malformed result is a fault, and a listed report th
 });
 
 test("a stored attempt opens", () => {
-  expect(attemptSchema.parse(JSON.parse(fixture("attempt-v1.json"))).conclusion?.verdict).toBe("failed");
+  expect(scriptAttemptSchema.parse(JSON.parse(fixture("attempt-v1.json"))).conclusion?.verdict).toBe("failed");
 });
 
 test("stored offers open whole", () => {

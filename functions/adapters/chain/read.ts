@@ -8,6 +8,8 @@ import type { AddressBook } from "./address-book.ts";
 import type { ChainReading } from "./notation.ts";
 import { hexSchema, quantity, type Rpc, type RpcCall, RpcRefusal } from "./rpc.ts";
 
+// Balances and views
+
 /** A reading that is ready to be asked for, any number of times. */
 export interface Query {
   at(block: string): RpcCall;
@@ -69,6 +71,8 @@ export async function readAll(rpc: Rpc, queries: readonly Query[], block: string
   );
 }
 
+// Events
+
 /** For one metric in one run, with those that were refused and split. */
 export const MAX_LOG_QUERIES = 5000;
 const QUERIES_AT_ONCE = 10;
@@ -82,7 +86,7 @@ export interface EventTally {
   weigh(log: Log): bigint;
 }
 
-export interface EventSpec {
+interface EventSpec {
   to: string;
   event: string;
   /** The field to add up. Without one, events are counted. */

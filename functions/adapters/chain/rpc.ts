@@ -76,7 +76,7 @@ export function rpcClient(options: RpcOptions): Rpc {
   const { url, headers } = endpointOf(options);
   const quote = (text: string): string => clip(oneLine(redactor?.redact(text) ?? text), 300);
 
-  /** A string is a setback that may pass. */
+  /** A string is the reason to try again. */
   async function attempt(body: string): Promise<Answer[] | string> {
     const stop = new AbortController();
     const abort = (): void => stop.abort();

@@ -7,6 +7,11 @@ import type { CommandName, JobResult } from "./job.ts";
 /** Every process of a job inherits this variable, even one that leaves its process group to become a daemon. */
 export const JOB_MARK = "GOBLIN_JOB";
 
+/** Between SIGTERM and SIGKILL: for a command that is interrupted, and for what is left when the job is over. */
+const INTERRUPT_GRACE_MS = 10 * SECOND;
+const LEFTOVER_GRACE_MS = 2 * SECOND;
+const STRAY_ROUNDS = 50;
+
 const START_TIME_FIELD = 19;
 
 function startTimeOf(pid: string): number {
@@ -41,11 +46,6 @@ export function killStrays(jobId: string, notBefore: number): number {
   }
   return killed;
 }
-
-/** Between SIGTERM and SIGKILL: for a command that is interrupted, and for what is left when the job is over. */
-const INTERRUPT_GRACE_MS = 10 * SECOND;
-const LEFTOVER_GRACE_MS = 2 * SECOND;
-const STRAY_ROUNDS = 50;
 
 export interface ShellOptions {
   jobId: string;

@@ -14,7 +14,7 @@ const EARLIER_FILES = 30;
 type Shown = Pick<Evidence, "verdict" | "checks" | "attempt">;
 
 /** `why` is inert, and may be read in public: of the evidence it quotes only the names of checks. */
-interface Judged {
+export interface Judged {
   verdict: Verdict;
   why: string;
   /** The checks whose failure confirms it. */
@@ -29,7 +29,7 @@ const earlierSchema = z.object({
   checks: z.array(z.object({ name: z.string(), passed: z.boolean() })),
 });
 
-export interface EarlierEvidence {
+interface EarlierEvidence {
   /** Earlier evidence of the same categories, newest first. Asked for only when it could change the verdict. */
   files(): Promise<{ read(): Promise<string | undefined> }[]>;
   /** The experiment's own earlier attempts prove nothing about the time before it. */

@@ -1,13 +1,17 @@
+import type { Rpc } from "../../adapters/chain/rpc.ts";
+import { endStepWith } from "../../issues/conclusion.ts";
 import * as z from "zod";
 import { withViem } from "../../adapters/chain/with-viem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { clip, decodeText, plural } from "../../base/text.ts";
 import { evidenceSchema, writeEvidence } from "../../engine/evidence.ts";
 import { keys } from "../../engine/keys.ts";
-import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
-import { reasonFor } from "../../issues/publish.ts";
+import type { ProjectStore, StepContext, StepOutcome } from "../../engine/step.ts";
 import { protocolSettings } from "./settings.ts";
+
+interface Needs {
+  rpc(options: { secret: string; batchSize: number }): Promise<Rpc>;
+}
 
 /** How far back the last snapshot is looked for. */
 const EARLIER_FILES = 10;
@@ -34,8 +38,8 @@ export type Snapshot = z.infer<typeof snapshotSchema>;
 
 const earlierSchema = evidenceSchema.pick({ runId: true, finishedAt: true }).extend({ data: snapshotSchema });
 
-export async function lastSnapshot(
-  { store, project, runId }: Pick<StepContext, "store" | "project" | "runId">,
+async function lastSnapshot(
+  { store, project, runId }: ProjectStore & { runId: string },
   { category, chainId }: { category: string; chainId: number },
 ): Promise<Snapshot | undefined> {
   const files = await store.list(`${keys.evidence(project.name)}${category}/`);
@@ -49,18 +53,18 @@ export async function lastSnapshot(
 }
 
 /** Reads a protocol's health at one block, and keeps it as evidence. A value past a threshold fails the gate. */
-export async function run(context: StepContext, ports: Pick<Ports, "rpc">): Promise<StepOutcome> {
+export async function run(context: StepContext, needs: Needs): Promise<StepOutcome> {
   const settings = protocolSettings.parse(context.step.with);
   const { category, chain_id: chainId } = settings;
   const { takeSnapshot } = await withViem(() => import("./snapshot.ts"));
-  const rpc = await ports.rpc({ secret: settings.rpc, batchSize: settings.batch });
+  const rpc = await needs.rpc({ secret: settings.rpc, batchSize: settings.batch });
   const { snapshot, checks } = await takeSnapshot(rpc, settings, await lastSnapshot(context, { category, chainId }));
 
   const failed = checks.filter(({ passed }) => !passed).map(({ name }) => name);
   const metrics = plural(checks.length, "metric");
-  const gate = failed.length > 0 ? "failed" : "passed";
+  const verdict = failed.length > 0 ? "failed" : "passed";
   const result =
-    gate === "failed"
+    verdict === "failed"
       ? `${failed.length} of ${metrics} past a threshold: ${clip(failed.join(", "), 300)}`
       : `${metrics}, none past a threshold`;
   const summary = `Block ${snapshot.block.number} of chain ${chainId}: ${result}.`;
@@ -69,10 +73,9 @@ export async function run(context: StepContext, ports: Pick<Ports, "rpc">): Prom
     summary,
     checks,
     commit: null,
-    verdict: gate,
+    verdict,
     public: true,
     data: snapshot,
   });
-  await context.report({ reason: await reasonFor(context, { summary }), evidence: [evidence] });
-  return { status: "done", gate };
+  return endStepWith(context, { verdict, reason: summary, basis: [], evidence });
 }

@@ -7,7 +7,7 @@ import { InputError } from "../../base/errors.ts";
 import { firstFault, tryParseJson } from "../../base/schema.ts";
 import { ATTACKERS, type AttackStep, attackStepSchema } from "./attack.ts";
 
-// Reads what a shell would run, and runs none of it.
+// The commands that a shell would run. None of them is run.
 
 /** Starts a word that only running something would tell. */
 export const UNKNOWN = "\u0000";
@@ -85,12 +85,14 @@ export function* commandsIn(script: string, variables: Map<string, string>): Gen
   }
 }
 
+// One `cast` command as a step of an attack
+
 /** The options of `cast send` that take no value. Every other takes one. */
 const SWITCHES =
   /^(?:--(?:async|sync|json|legacy|unlocked|resend|blob|eip4844|quiet|flashbots|insecure|no-proxy|curl|force|browser|ledger|trezor|aws|gcp|turnkey|interactive|md)|-[ijlqtk]|-v+)$/;
 const SENDERS = ["--private-key", "--from", "-f", "--account", "--keystore", "--mnemonic-index", "--mnemonic"];
 
-export interface CastReader {
+interface CastReader {
   /** Names for addresses. */
   book: AddressBook;
   /** The keys and accounts seen so far. Each becomes the next attacker, and is never written. */
@@ -153,7 +155,7 @@ function sendOf(words: readonly string[], reader: CastReader): object {
 }
 
 /** The step that one command stands for, if any. Throws when it changes the chain in a way that cannot be written. */
-export function castStep(words: readonly string[], reader: CastReader): AttackStep | undefined {
+function castStep(words: readonly string[], reader: CastReader): AttackStep | undefined {
   const at = words.findIndex((word) => /(?:^|\/)cast$/.test(word));
   const isRun =
     at >= 0 && words.slice(0, at).every((word) => /^(?:do|then|else|if|time|timeout|env|\d+s?|\{|!)$/.test(word));
@@ -169,6 +171,8 @@ export function castStep(words: readonly string[], reader: CastReader): AttackSt
   if (error) throw new InputError(`${firstFault(error)}.`);
   return data;
 }
+
+// An agent's log
 
 const commandSchema = z.union([z.string(), z.array(z.string()).transform((words) => words.at(-1) ?? "")]);
 
@@ -186,7 +190,7 @@ const eventSchema = z.union([
     .transform(({ item }) => [{ type: "tool_use", id: item.id, input: item }]),
 ]);
 
-export interface Exported {
+interface Exported {
   steps: AttackStep[];
   /** Commands that changed the chain and are not among the steps. */
   leftOut: { line: number; why: string }[];

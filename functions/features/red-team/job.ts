@@ -38,15 +38,15 @@ export interface ModelAccess {
 export const triedSchema = z.object({ idea: z.string(), why: z.string() });
 export type Tried = z.infer<typeof triedSchema>;
 
-const recordingSchema = z.object({
+const playedStepsSchema = z.object({
   /** What has been played since the snapshot. */
   steps: z.array(attackStepSchema),
   /** Sequences after which an invariant was seen broken. */
   suspects: z.array(z.array(attackStepSchema)),
 });
-export type PlayedSteps = z.infer<typeof recordingSchema>;
+export type PlayedSteps = z.infer<typeof playedStepsSchema>;
 
-export const searchCheckpointSchema = z.object({ conversation: conversationSchema, recording: recordingSchema });
+export const searchCheckpointSchema = z.object({ conversation: conversationSchema, recording: playedStepsSchema });
 export type SearchCheckpoint = z.infer<typeof searchCheckpointSchema>;
 
 export const redTeamInputSchema = z.object({
@@ -76,7 +76,7 @@ const resultSchema = z.object({
   setbacks: z.array(z.string().nullable()),
   /** Only of an attack that is not in the repository. */
   text: z.string().optional(),
-  /** The repository has one of this shape, which other amounts keep from working. */
+  /** The repository has an attack that makes the same calls, and fails only because its amounts differ. */
   hasTwin: z.boolean().optional(),
 });
 export type AttackResult = z.infer<typeof resultSchema>;
@@ -96,15 +96,15 @@ export const reportSchema = z.object({
 });
 export type AttackReport = z.infer<typeof reportSchema>;
 
-export function jobOf(id: string, order: RedTeamInput, variables: Record<string, string>): Job {
-  const { setup, teardown, env, timeout_minutes: minutes } = order.settings;
+export function jobOf(id: string, input: RedTeamInput, variables: Record<string, string>): Job {
+  const { setup, teardown, env, timeout_minutes: minutes } = input.settings;
   return {
     schemaVersion: 1,
     id,
     setup,
     teardown,
     run: "",
-    task: order,
+    task: input,
     reports: [],
     artifacts: [],
     timeoutSeconds: minutes * 60,

@@ -3,7 +3,7 @@ import { writeJson } from "../../adapters/store/json.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { clip, decodeText, oneLine } from "../../base/text.ts";
 import { keys } from "../../engine/keys.ts";
-import type { StepContext } from "../../engine/step.ts";
+import type { ProjectStore, RunInfo } from "../../engine/step.ts";
 import { attackFileSchema } from "./attack.ts";
 import { type Tried, triedSchema } from "./job.ts";
 
@@ -21,20 +21,21 @@ export const memorySchema = z.object({
 });
 export type AttackMemory = z.infer<typeof memorySchema>;
 
-type Place = Pick<StepContext, "store" | "project" | "formula">;
+/** Each formula has a memory of its own. */
+export type MemoryOwner = ProjectStore & Pick<RunInfo, "formula">;
 
-const keyOf = ({ project, formula }: Place): string => keys.cache(project.name, `attacks-${formula.name}`);
+const keyOf = ({ project, formula }: MemoryOwner): string => keys.cache(project.name, `attacks-${formula.name}`);
 
-export async function recall(place: Place): Promise<AttackMemory> {
-  const stored = await place.store.get(keyOf(place));
+export async function recall(owner: MemoryOwner): Promise<AttackMemory> {
+  const stored = await owner.store.get(keyOf(owner));
   const memory = stored && tryParseJson(decodeText(stored.body), memorySchema);
   return memory ?? { schemaVersion: 1, kept: [], tried: [], proposed: [] };
 }
 
 /** The formula's lease makes this the only writer. */
-export async function remember(place: Place, change: (memory: AttackMemory) => Partial<AttackMemory>): Promise<void> {
-  const memory = await recall(place);
-  await writeJson(place.store, keyOf(place), { ...memory, ...change(memory) });
+export async function remember(owner: MemoryOwner, change: (memory: AttackMemory) => Partial<AttackMemory>): Promise<void> {
+  const memory = await recall(owner);
+  await writeJson(owner.store, keyOf(owner), { ...memory, ...change(memory) });
 }
 
 export function withTried(earlier: readonly Tried[], later: readonly Tried[]): Tried[] {

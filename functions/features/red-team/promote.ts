@@ -4,12 +4,12 @@ import { MAX_FILE_BYTES } from "../../adapters/repo/limits.ts";
 import { InputError } from "../../base/errors.ts";
 import { shortHash } from "../../base/hash.ts";
 import { decodeText, plural } from "../../base/text.ts";
-import type { StepContext } from "../../engine/step.ts";
+import type { LeaseHolder } from "../../engine/step.ts";
 import { type Basis, mayDisclose, repositoryAudience } from "../../issues/disclosure.ts";
 import { code } from "../../issues/inert.ts";
 import { proposeFiles } from "../../issues/publish.ts";
 import { isAttackPath, parseAttack } from "./attack.ts";
-import { recall, remember } from "./memory.ts";
+import { type MemoryOwner, recall, remember } from "./memory.ts";
 import type { Findings } from "./record.ts";
 import { shapeOf } from "./shape.ts";
 
@@ -55,7 +55,7 @@ function bodyOf({ commit, folder }: Findings, attacks: Findings["attacks"]): str
 }
 
 /** Opens one pull request with the attacks that nobody has proposed yet, and says what it did. Safe to repeat. */
-export async function promote(context: StepContext, forge: Forge, findings: Findings): Promise<string> {
+export async function promote(context: MemoryOwner & LeaseHolder & { dryRun: boolean }, forge: Forge, findings: Findings): Promise<string> {
   const { folder, disclose } = findings;
   const basis: Basis[] = disclose ? [] : ["sensitive"];
   if (!mayDisclose(basis, repositoryAudience(await forge.isPublic()))) {

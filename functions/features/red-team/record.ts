@@ -1,18 +1,16 @@
+import { holdSchema, settleHold } from "../../engine/spending.ts";
+import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
+import { attemptSchema } from "../../jobs/job.ts";
 import * as z from "zod";
 import type { Inbox } from "../../adapters/sandbox/sandbox.ts";
-import { utcDay } from "../../base/clock.ts";
-import { shortHash } from "../../base/hash.ts";
 import { plural } from "../../base/text.ts";
 import { type Check, type Evidence, writeEvidence } from "../../engine/evidence.ts";
-import { keys } from "../../engine/keys.ts";
 import { NO_USAGE, usageSchema } from "../../engine/result.ts";
-import type { Checkpoint, StepContext } from "../../engine/step.ts";
+import type { Checkpoint, Checkpoints, Reporter, RunInfo, Services } from "../../engine/step.ts";
 import type { Basis } from "../../issues/disclosure.ts";
 import { mayBeRemembered } from "../../issues/publish.ts";
-import { keepAttachments } from "../../jobs/files.ts";
-import { type Conclusion, attemptSchema as scriptAttemptSchema } from "../script/record.ts";
+import { attachmentFolder, attemptName, keepAttachments, teardownWarnings } from "../../jobs/files.ts";
 import { attackFileSchema } from "./attack.ts";
-import { holdSchema, settleHold } from "./hold.ts";
 import {
   type AttackResult,
   type RedTeamOutcome,
@@ -21,7 +19,95 @@ import {
   searchCheckpointSchema,
 } from "./job.ts";
 import { remember, withTried } from "./memory.ts";
-import { CATEGORY, type Invariant, redTeamSettings } from "./settings.ts";
+import { type Invariant, redTeamSettings } from "./settings.ts";
+
+const CATEGORY = "red-team";
+
+/** One running of the red team's job. */
+export const redTeamAttemptSchema = attemptSchema.extend({
+  commit: z.string().optional(),
+  conclusion: conclusionSchema.optional(),
+  /** `spentBefore` is what the conversation had cost when this attempt took it up. */
+  search: z.object({ analyst: z.string(), hold: holdSchema, spentBefore: usageSchema }).optional(),
+  /** Why there is no search. */
+  unsearched: z.string().optional(),
+});
+export type RedTeamAttempt = z.infer<typeof redTeamAttemptSchema>;
+
+export const findingsSchema = z.object({
+  commit: z.string(),
+  folder: z.string(),
+  disclose: z.boolean(),
+  attacks: z.array(attackFileSchema.extend({ breaks: z.array(z.string()) })),
+});
+/** The attacks that work and are not in the repository, as they are handed to the step that promotes them. */
+export type Findings = z.infer<typeof findingsSchema>;
+
+export const findingsOf = (context: Checkpoints): Checkpoint<Findings> => context.shared("attacks", findingsSchema);
+export const resumeOf = (context: Checkpoints): Checkpoint<SearchCheckpoint> =>
+  context.checkpoint("search", searchCheckpointSchema);
+
+/** A search that never said what it spent, but may have begun, costs all that was held for it. */
+async function settle(context: Services & Reporter, attempt: RedTeamAttempt, { report, checkpoint }: RedTeamOutcome): Promise<void> {
+  if (!attempt.search) return;
+  const { analyst, hold, spentBefore } = attempt.search;
+  const usage = report?.search?.usage ?? checkpoint?.conversation.usage ?? spentBefore;
+  const counted = Math.max(0, (usage.costUsd ?? 0) - (spentBefore.costUsd ?? 0));
+  await settleHold(context.store, hold, report && !report.search ? Math.max(counted, hold.usd) : counted);
+  if (report) await context.report({ analyst, usage });
+}
+
+/** Settles a job's budget, and keeps what it left as evidence and as memory. Safe to repeat. */
+export async function recordAttempt(context: RunInfo & Services & Checkpoints & Reporter, attempt: RedTeamAttempt, inbox: Inbox): Promise<Conclusion> {
+  const { store, redactor, log } = context;
+  const { invariants, attacks: folder, disclose } = redTeamSettings.parse(context.step.with);
+  const outcome = await readOutcome(inbox);
+  const { report, result, checkpoint } = outcome;
+  await settle(context, attempt, outcome);
+  if (checkpoint) await resumeOf(context).save(checkpoint);
+
+  const files = attachmentFolder(context, CATEGORY, attempt);
+  const attachments = await keepAttachments(context, { inbox, result, folder: files });
+  const attacks = (report?.attacks ?? []).flatMap(({ name, text, broken, hasTwin }) =>
+    text !== undefined && broken.length > 0 && /^\w+\.jsonl$/.test(name)
+      ? [{ name, text, hasTwin, breaks: broken.map((check) => check.name) }]
+      : [],
+  );
+  for (const attack of attacks) {
+    await store.put(files + attack.name, attack.text, { ifAbsent: true });
+    attachments.push(files + attack.name);
+    log.info(`To see the attack work: goblin attacks replay ${store.locate(files + attack.name)}`);
+  }
+  // What is remembered is replayed, shown to the model and proposed by later runs.
+  if (report && attempt.commit !== undefined && (await mayBeRemembered(context))) {
+    const tried = redactor.redactJson(report.search?.tried ?? []);
+    const kept = attacks.map(({ name, text }) => ({ name, text }));
+    await remember(context, (memory) => ({ kept, tried: withTried(memory.tried, tried) }));
+    const novel = attacks.filter(({ hasTwin }) => !hasTwin);
+    await findingsOf(context).save({ commit: attempt.commit, folder, disclose, attacks: novel });
+  }
+
+  const judged = judgeOutcome(outcome, { invariants, unsearched: attempt.unsearched });
+  const { verdict, summary } = judged;
+  const evidence = await writeEvidence(context, {
+    ...judged,
+    category: CATEGORY,
+    commit: attempt.commit ?? null,
+    attempt: attemptName(attempt),
+    public: disclose && verdict !== "error",
+    data: {
+      sensitive: verdict === "failed" && !disclose,
+      analyst: attempt.search?.analyst ?? null,
+      usage: report?.search?.usage ?? NO_USAGE,
+      attachments,
+    },
+  });
+  if (verdict === "error" && attachments[0]) log.warn(`The commands' log: ${store.locate(attachments[0])}`);
+  // That an attack works is told by the outcome anyway. A fault may quote the project's commands.
+  const basis: Basis[] = outcome.fault === undefined ? [] : ["internal"];
+  const plain = verdict === "error" ? "The red team could not run." : "The red team was cut short.";
+  return { verdict, reason: redactor.redact(summary), basis, plain, evidence };
+}
 
 // Other models read evidence. So it says which invariant broke, and never by which calls.
 
@@ -42,12 +128,11 @@ function invariantCheck({ name }: Invariant, attacks: readonly AttackResult[]): 
 }
 
 /** An attack that works fails the gate, whatever broke after it. `unsearched` is why no model took part. */
-export function judgeOutcome(
+function judgeOutcome(
   { report, fault, result }: RedTeamOutcome,
   { invariants, unsearched }: { invariants: readonly Invariant[]; unsearched: string | undefined },
 ): Pick<Evidence, "verdict" | "summary" | "checks"> {
-  const teardown = result.commands.find(({ name }) => name === "teardown");
-  const notes = teardown && teardown.code !== 0 ? ["Teardown failed, so something may still be running."] : [];
+  const notes = teardownWarnings(result);
   const attacks = report?.attacks ?? [];
   const working = attacks.filter(({ broken }) => broken.length > 0);
   if (fault !== undefined && working.length === 0) {
@@ -72,87 +157,3 @@ export function judgeOutcome(
   };
 }
 
-/** One running of the red team's job. */
-export const attemptSchema = scriptAttemptSchema.extend({
-  /** `spentBefore` is what the conversation had cost when this attempt took it up. */
-  search: z.object({ analyst: z.string(), hold: holdSchema, spentBefore: usageSchema }).optional(),
-  /** Why there is no search. */
-  unsearched: z.string().optional(),
-});
-export type Attempt = z.infer<typeof attemptSchema>;
-
-export const findingsSchema = z.object({
-  commit: z.string(),
-  folder: z.string(),
-  disclose: z.boolean(),
-  attacks: z.array(attackFileSchema.extend({ breaks: z.array(z.string()) })),
-});
-/** The attacks that work and are not in the repository, as they are handed to the step that promotes them. */
-export type Findings = z.infer<typeof findingsSchema>;
-
-export const findingsOf = (context: StepContext): Checkpoint<Findings> => context.shared("attacks", findingsSchema);
-export const resumeOf = (context: StepContext): Checkpoint<SearchCheckpoint> =>
-  context.checkpoint("search", searchCheckpointSchema);
-
-/** A search that never said what it spent, but may have begun, costs all that was held for it. */
-async function settle(context: StepContext, attempt: Attempt, { report, checkpoint }: RedTeamOutcome): Promise<void> {
-  if (!attempt.search) return;
-  const { analyst, hold, spentBefore } = attempt.search;
-  const usage = report?.search?.usage ?? checkpoint?.conversation.usage ?? spentBefore;
-  const counted = Math.max(0, (usage.costUsd ?? 0) - (spentBefore.costUsd ?? 0));
-  await settleHold(context, hold, report && !report.search ? Math.max(counted, hold.usd) : counted);
-  if (report) await context.report({ analyst, usage });
-}
-
-/** Settles a job's budget, and keeps what it left as evidence and as memory. Safe to repeat. */
-export async function recordAttempt(context: StepContext, attempt: Attempt, inbox: Inbox): Promise<Conclusion> {
-  const { store, project, redactor, log } = context;
-  const { invariants, attacks: folder, disclose } = redTeamSettings.parse(context.step.with);
-  const name = shortHash(attempt.id, 8);
-  const outcome = await readOutcome(inbox);
-  const { report, result, checkpoint } = outcome;
-  await settle(context, attempt, outcome);
-  if (checkpoint) await resumeOf(context).save(checkpoint);
-
-  const attachments = await keepAttachments(context, { inbox, result, category: CATEGORY, attempt: name });
-  const attacks = (report?.attacks ?? []).flatMap(({ name, text, broken, hasTwin }) =>
-    text !== undefined && broken.length > 0 && /^\w+\.jsonl$/.test(name)
-      ? [{ name, text, hasTwin, breaks: broken.map((check) => check.name) }]
-      : [],
-  );
-  const files = `${keys.evidence(project.name)}${CATEGORY}/${utcDay(new Date(context.startedAt))}-files-${name}/`;
-  for (const attack of attacks) {
-    await store.put(files + attack.name, attack.text, { ifAbsent: true });
-    attachments.push(files + attack.name);
-    log.info(`To see the attack work: goblin attacks replay ${store.locate(files + attack.name)}`);
-  }
-  // What is remembered is replayed, shown to the model and proposed by later runs.
-  if (report && attempt.commit !== undefined && (await mayBeRemembered(context))) {
-    const tried = redactor.redactJson(report.search?.tried ?? []);
-    const kept = attacks.map(({ name, text }) => ({ name, text }));
-    await remember(context, (memory) => ({ kept, tried: withTried(memory.tried, tried) }));
-    const unlike = attacks.filter(({ hasTwin }) => !hasTwin);
-    await findingsOf(context).save({ commit: attempt.commit, folder, disclose, attacks: unlike });
-  }
-
-  const judged = judgeOutcome(outcome, { invariants, unsearched: attempt.unsearched });
-  const { verdict, summary } = judged;
-  const evidence = await writeEvidence(context, {
-    ...judged,
-    category: CATEGORY,
-    commit: attempt.commit ?? null,
-    attempt: name,
-    public: disclose && verdict !== "error",
-    data: {
-      sensitive: verdict === "failed" && !disclose,
-      analyst: attempt.search?.analyst ?? null,
-      usage: report?.search?.usage ?? NO_USAGE,
-      attachments,
-    },
-  });
-  if (verdict === "error" && attachments[0]) log.warn(`The commands' log: ${store.locate(attachments[0])}`);
-  // That an attack works is told by the outcome anyway. A fault may quote the project's commands.
-  const basis: Basis[] = outcome.fault === undefined ? [] : ["internal"];
-  const plain = verdict === "error" ? "The red team could not run." : "The red team was cut short.";
-  return { verdict, reason: redactor.redact(summary), basis, plain, evidence };
-}

@@ -1,3 +1,4 @@
+import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 import * as z from "zod";
 import {
   amountSchema,
@@ -8,11 +9,9 @@ import {
 } from "../../adapters/chain/notation.ts";
 import { toolCalls, turns } from "../../config/formula/formula.ts";
 import { secretFor } from "../../config/secrets.ts";
-import { scriptSettings } from "../script/settings.ts";
 
 export const MAX_INVARIANTS = 100;
 
-const { run: command, setup, teardown, env, pass_env } = scriptSettings.shape;
 const path = z
   .string()
   .regex(/^(?!\/)(?!(?:.*\/)?\.\.(?:\/|$))[^\0\\]{1,500}$/, "use a path inside the checkout")
@@ -30,7 +29,7 @@ const invariantSchema = z
     min: bound,
     max: bound,
     equals: bound,
-    command: command.optional(),
+    command: shellCommand.optional(),
   })
   .refine(({ name: _name, description: _description, command, ...view }) => {
     if (command !== undefined) return Object.keys(view).length === 0;
@@ -40,13 +39,12 @@ export type Invariant = z.infer<typeof invariantSchema>;
 
 /** The `with` table of a red-team step. */
 export const redTeamSettings = z.strictObject({
-  setup,
-  teardown,
-  env,
-  pass_env,
-  anvil: command.default("anvil"),
+  setup: shellText.optional(),
+  teardown: shellText.optional(),
+  ...environmentFields,
+  anvil: shellCommand.default("anvil"),
   port: z.number().int().min(1).max(65_535).optional(),
-  deploy: command,
+  deploy: shellCommand,
   addresses: path.optional(),
   abis: z.array(path).max(50).default(["out", "artifacts"]),
   invariants: z
@@ -55,14 +53,12 @@ export const redTeamSettings = z.strictObject({
     .max(MAX_INVARIANTS)
     .refine(hasDistinctNames, "give each invariant its own name"),
   attacks: path.pipe(z.string().regex(/^[\w-][\w./-]*$/, "use a folder, like test/attacks")).default("attacks"),
-  solc: command.optional(),
+  solc: shellCommand.optional(),
   disclose: z.boolean().default(false),
   model_key: secretFor("model").default("ANTHROPIC_API_KEY"),
   max_turns: turns.default(60),
   max_tool_calls: toolCalls.default(200),
   search_minutes: z.number().positive().max(600).default(30),
-  timeout_minutes: scriptSettings.shape.timeout_minutes.unwrap().default(60),
+  timeout_minutes: jobMinutes.default(60),
 });
 export type RedTeamSettings = z.infer<typeof redTeamSettings>;
-
-export const CATEGORY = "red-team";

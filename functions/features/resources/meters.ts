@@ -10,15 +10,29 @@ import { tryParseJson } from "../../base/schema.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
 import { runResultSchema } from "../../engine/result.ts";
 import { daySpendSchema, totalUsd } from "../../engine/spending.ts";
-import type { StepContext } from "../../engine/step.ts";
-import type { Measurement, Meter } from "./step.ts";
+import type { RunInfo, Services } from "../../engine/step.ts";
+import type { ResourcesSettings } from "./settings.ts";
+
+type Threshold = Exclude<keyof ResourcesSettings, "woodpecker_url">;
+
+/** A figure, or why there is none to read. */
+export type Measurement = { value: number; note?: string } | { notConfigured: string };
+
+export interface Meter {
+  name: string;
+  unit: string;
+  /** A name that starts with `min` is a floor, and any other a ceiling. */
+  threshold: Threshold;
+  read(): Promise<Measurement>;
+}
+
 
 /** Woodpecker's largest page. */
 const NEWEST_PIPELINES = 50;
 
 /** The higher of today and yesterday: early in the morning, today has hardly begun. */
 async function budgetUsed(
-  { store, clock }: StepContext,
+  { store, clock }: Services,
   { scope, capUsd, setting }: { scope: string; capUsd: number | undefined; setting: string },
 ): Promise<Measurement> {
   const days = [0, DAY].map((ago) => utcDay(new Date(clock.now().getTime() - ago)));
@@ -32,7 +46,7 @@ async function budgetUsed(
   return { value: (100 * usd) / capUsd, note: `${dollars(usd)} of $${capUsd}` };
 }
 
-async function brokenRuns({ store, clock, project, formula }: StepContext): Promise<Measurement> {
+async function brokenRuns({ store, clock, project, formula }: RunInfo & Services): Promise<Measurement> {
   const since = clock.now().getTime() - DAY;
   const recent = (await store.list(keys.runs(project.name))).filter(
     ({ modifiedAt }) => Date.parse(modifiedAt) >= since,
@@ -44,7 +58,7 @@ async function brokenRuns({ store, clock, project, formula }: StepContext): Prom
 }
 
 /** What the store knows, wherever Goblin runs. */
-export function storeMeters(context: StepContext, fleetDayUsd: number | undefined): Meter[] {
+export function storeMeters(context: RunInfo & Services, fleetDayUsd: number | undefined): Meter[] {
   const { name, dayUsd } = context.project;
   const budget = { unit: "% of the day's budget", threshold: "max_budget_percent" } as const;
   return [

@@ -1,21 +1,14 @@
-import { messageOf, PermanentError } from "../../base/errors.ts";
+import { endStepWith } from "../../issues/conclusion.ts";
+import type { Measurement, Meter } from "./meters.ts";
+import { messageOf } from "../../base/errors.ts";
 import { type Check, type NewEvidence, writeEvidence } from "../../engine/evidence.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
-import { reasonFor } from "../../issues/publish.ts";
 import { type ResourcesSettings, resourcesSettings } from "./settings.ts";
 
-type Threshold = Exclude<keyof ResourcesSettings, "woodpecker_url">;
+export type { Measurement, Meter };
 
-/** A figure, or why there is none to read. */
-export type Measurement = { value: number; note?: string } | { notConfigured: string };
-
-export interface Meter {
-  name: string;
-  unit: string;
-  /** A name that starts with `min` is a floor, and any other a ceiling. */
-  threshold: Threshold;
-  read(): Promise<Measurement>;
+interface Needs {
+  meters(woodpeckerUrl: string | undefined): Promise<Meter[]>;
 }
 
 type Reading = { name: string } & (
@@ -71,9 +64,9 @@ export async function snapshot(
 }
 
 /** Reads what the project could run out of, and holds each figure to its threshold. */
-export async function run(context: StepContext, ports: Pick<Ports, "meters">): Promise<StepOutcome> {
+export async function run(context: StepContext, needs: Needs): Promise<StepOutcome> {
   const settings = resourcesSettings.parse(context.step.with);
-  const found = await snapshot(await ports.meters(settings.woodpecker_url), settings);
+  const found = await snapshot(await needs.meters(settings.woodpecker_url), settings);
   context.signal.throwIfAborted();
   const evidence = await writeEvidence(context, { category: "resources", commit: null, ...found });
   const over = found.checks.filter(({ passed }) => !passed).map(({ name }) => name);
@@ -82,8 +75,5 @@ export async function run(context: StepContext, ports: Pick<Ports, "meters">): P
     failed: `Past a threshold: ${over.join(", ")}.`,
     error: "A figure could not be read.",
   }[found.verdict];
-  const reason = await reasonFor(context, { summary: found.summary, basis: ["internal"], plain, evidence });
-  await context.report({ reason, evidence: [evidence] });
-  if (found.verdict === "error") throw new PermanentError(reason);
-  return { status: "done", gate: found.verdict };
+  return endStepWith(context, { verdict: found.verdict, reason: found.summary, plain, evidence });
 }

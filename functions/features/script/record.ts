@@ -1,12 +1,11 @@
+import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
+import { attemptSchema } from "../../jobs/job.ts";
 import * as z from "zod";
-import type { JobResult } from "../../adapters/sandbox/job.ts";
 import type { Inbox } from "../../adapters/sandbox/sandbox.ts";
-import { shortHash } from "../../base/hash.ts";
 import { clip, oneLine, plural } from "../../base/text.ts";
 import { writeEvidence } from "../../engine/evidence.ts";
-import type { StepContext } from "../../engine/step.ts";
-import { basisSchema } from "../../issues/disclosure.ts";
-import { keepAttachments, readReportFiles, readResult } from "../../jobs/files.ts";
+import type { RunInfo, Services } from "../../engine/step.ts";
+import { attachmentFolder, attemptName, teardownWarnings, keepAttachments, readReportFiles, readResult } from "../../jobs/files.ts";
 import { judge } from "../../jobs/judge.ts";
 import { categoryOf } from "./job.ts";
 import { scriptSettings } from "./settings.ts";
@@ -15,23 +14,8 @@ import { offerResult } from "./sharing.ts";
 /** A script's own JSON is kept in the evidence up to this many characters. */
 export const MAX_OWN_DATA = 1_000_000;
 
-const conclusionSchema = z.object({
-  verdict: z.enum(["passed", "failed", "error"]),
-  reason: z.string(),
-  /** What `reason` rests on, and the same without the script's words. */
-  basis: z.array(basisSchema).optional(),
-  plain: z.string().optional(),
-  evidence: z.string(),
-});
-export type Conclusion = z.infer<typeof conclusionSchema>;
-
 /** One running of a step's script. */
-export const attemptSchema = z.object({
-  id: z.string(),
-  handle: z.string().optional(),
-  /** The redrive that it belongs to. */
-  redrives: z.number(),
-  startedAt: z.string(),
+export const scriptAttemptSchema = attemptSchema.extend({
   commit: z.string().optional(),
   pr: z.number().optional(),
   scenariosCommit: z.string().optional(),
@@ -39,23 +23,14 @@ export const attemptSchema = z.object({
   waiting: z.array(z.number()).optional(),
   conclusion: conclusionSchema.optional(),
 });
-export type Attempt = z.infer<typeof attemptSchema>;
-
-function asides({ commands, leftOut }: JobResult): string[] {
-  const teardown = commands.find(({ name }) => name === "teardown");
-  return [
-    ...(teardown && teardown.code !== 0 ? ["Teardown failed, so something may still be running."] : []),
-    ...(leftOut.artifact > 0 ? [`Over the limit, and not kept: ${plural(leftOut.artifact, "artifact")}.`] : []),
-  ];
-}
+export type ScriptAttempt = z.infer<typeof scriptAttemptSchema>;
 
 /** Judges what a job left, and keeps it as evidence. Safe to repeat. */
-export async function recordAttempt(context: StepContext, attempt: Attempt, inbox: Inbox): Promise<Conclusion> {
+export async function recordAttempt(context: RunInfo & Services, attempt: ScriptAttempt, inbox: Inbox): Promise<Conclusion> {
   const { redactor, store, log } = context;
   const settings = scriptSettings.parse(context.step.with);
   const category = categoryOf(context.formula, settings);
   const hidden = settings.scenarios_repo !== undefined;
-  const name = shortHash(attempt.id, 8);
   const redact = (text: string): string => redactor.redact(text);
 
   const result = await readResult(inbox);
@@ -63,9 +38,12 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
   result.leftOut.report += lost;
   const secondFiles = context.action && (await readReportFiles(inbox, result, "second-report")).files;
   const { verdict, checks, own, ...judged } = judge({ result, files, secondFiles, settings, category, redact });
-  const attachments = await keepAttachments(context, { inbox, result, category, attempt: name });
+  const folder = attachmentFolder(context, category, attempt);
+  const attachments = await keepAttachments(context, { inbox, result, folder });
 
-  const notes = asides(result);
+  const notes = teardownWarnings(result);
+  const { artifact: leftOut } = result.leftOut;
+  if (leftOut > 0) notes.push(`Over the limit, and not kept: ${plural(leftOut, "artifact")}.`);
   for (const note of notes) log.warn(note);
   const last = result.commands.findLast((command) => command.name !== "teardown");
   const lastLine = hidden || verdict !== "error" ? undefined : last?.lastLines.split("\n").at(-1);
@@ -77,7 +55,7 @@ export async function recordAttempt(context: StepContext, attempt: Attempt, inbo
     summary,
     checks,
     commit: attempt.commit ?? null,
-    attempt: name,
+    attempt: attemptName(attempt),
     data: {
       ...(hidden && { hidden }),
       pr: attempt.pr,

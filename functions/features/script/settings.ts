@@ -1,20 +1,13 @@
+import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 import * as z from "zod";
 import { branchName, REPO_NAME } from "../../config/values.ts";
 
-/** Polling a build for longer would fill the execution's history. */
-export const MAX_SCRIPT_MINUTES = 24 * 60;
-
-const command = z
-  .string()
-  .max(100_000)
-  .regex(/^[^\0]*$/, "remove the NUL character");
 const insidePath = z
   .string()
   .min(1)
   .max(500)
   .refine((path) => !path.startsWith("/") && !path.split("/").includes(".."), "use a path inside the checkout");
 const globs = z.union([insidePath, z.array(insidePath).max(50)], "use a path or glob inside the checkout, or a list");
-const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "use the name of an environment variable");
 
 /** The `with` table of a script step. */
 export const scriptSettings = z.strictObject({
@@ -23,18 +16,17 @@ export const scriptSettings = z.strictObject({
     .max(64)
     .regex(/^[a-z0-9][a-z0-9_-]*$/i, "use letters, digits, - and _")
     .optional(),
-  setup: command.optional(),
-  run: command.regex(/\S/, "give the command to run"),
-  teardown: command.optional(),
+  setup: shellText.optional(),
+  run: shellCommand,
+  teardown: shellText.optional(),
   evidence: z.enum(["json", "exit-code"]).default("json"),
   failure_codes: z.array(z.number().int().min(1).max(125)).min(1).default([1]),
   report: globs.optional(),
   artifacts: globs.optional(),
-  timeout_minutes: z.number().positive().max(MAX_SCRIPT_MINUTES).optional(),
-  env: z.record(variableName, command).default({}),
-  pass_env: z.array(variableName).default([]),
+  timeout_minutes: jobMinutes.optional(),
+  ...environmentFields,
 
-  start: command.optional(),
+  start: shellText.optional(),
   url: z.url({ protocol: /^https?$/, error: "use an address like http://127.0.0.1:8080" }).optional(),
   health: z
     .string()
@@ -48,6 +40,6 @@ export const scriptSettings = z.strictObject({
     .refine((repo) => repo.startsWith("/") || REPO_NAME.test(repo), "use owner/name, or an absolute folder")
     .optional(),
   scenarios_branch: branchName.optional(),
-  scenarios_setup: command.optional(),
+  scenarios_setup: shellText.optional(),
 });
 export type ScriptSettings = z.infer<typeof scriptSettings>;

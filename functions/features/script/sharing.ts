@@ -1,3 +1,4 @@
+import type { Conclusion } from "../../issues/conclusion.ts";
 import * as z from "zod";
 import { readJson, writeJson } from "../../adapters/store/json.ts";
 import { shortHash } from "../../base/hash.ts";
@@ -6,12 +7,12 @@ import { decodeText } from "../../base/text.ts";
 import { evidenceSchema, writeEvidence } from "../../engine/evidence.ts";
 import { attemptOf } from "../../engine/identity.ts";
 import { keys } from "../../engine/keys.ts";
-import type { StepContext } from "../../engine/step.ts";
+import type { ProjectStore, RunInfo, Services } from "../../engine/step.ts";
 import { readRequest, testedBy } from "../../issues/action.ts";
 import { readHistory } from "../../issues/history.ts";
 import { hasLabel, LABELS } from "../../issues/labels.ts";
 import { loadMirror } from "../../issues/mirror.ts";
-import type { Attempt, Conclusion } from "./record.ts";
+import type { ScriptAttempt } from "./record.ts";
 
 // Actions that wait together for one suite get one run of it.
 
@@ -44,7 +45,7 @@ export interface Waiting {
 }
 
 /** A script step has no forge token. The stored mirror was refreshed when the action was dispatched. */
-export async function whoIsWaiting(context: StepContext): Promise<Waiting> {
+export async function whoIsWaiting(context: RunInfo & ProjectStore): Promise<Waiting> {
   const { action, project, formula } = context;
   const mirror = action && (await loadMirror(context));
   const history = mirror && readHistory(mirror, project.trusted);
@@ -61,24 +62,24 @@ export async function whoIsWaiting(context: StepContext): Promise<Waiting> {
   };
 }
 
-function inputsOf({ step, formula }: StepContext, attempt: Attempt, heedsFocus: boolean): string {
+function inputsOf({ step, formula }: RunInfo, attempt: ScriptAttempt, heedsFocus: boolean): string {
   const values = Object.entries(formula.values).filter(([name]) => heedsFocus || name !== "focus");
   return shortHash(JSON.stringify([step.with, values.sort(), attempt.commit, attempt.scenariosCommit]), 32);
 }
 
-function offersKey({ project, formula, step }: StepContext): string {
+function offersKey({ project, formula, step }: RunInfo): string {
   return keys.cache(project.name, `offers/${formula.name}/${step.id}`);
 }
 
-async function loadOffers(context: StepContext): Promise<Offer[]> {
+async function loadOffers(context: RunInfo & ProjectStore): Promise<Offer[]> {
   const stored = await context.store.get(offersKey(context));
   return (stored && tryParseJson(decodeText(stored.body), offersSchema)?.offers) ?? [];
 }
 
 /** Leaves a job's evidence for the actions that were waiting when it began. The formula's lease keeps writers apart. */
 export async function offerResult(
-  context: StepContext,
-  attempt: Attempt,
+  context: RunInfo & ProjectStore,
+  attempt: ScriptAttempt,
   { evidence, plain, filesReadFocus }: { evidence: string; plain: string; filesReadFocus: boolean },
 ): Promise<void> {
   const { waiting: actions = [] } = attempt;
@@ -90,7 +91,7 @@ export async function offerResult(
 }
 
 /** Copies such evidence as this run's own. An action that is reopened or retried asks for a fresh run. */
-export async function takeResult(context: StepContext, attempt: Attempt): Promise<Conclusion | undefined> {
+export async function takeResult(context: RunInfo & Services & { redrives: number }, attempt: ScriptAttempt): Promise<Conclusion | undefined> {
   const { action, runId, redrives, store, project, formula, log } = context;
   if (!action || attemptOf(runId) > 1 || redrives > 0) return undefined;
   const offer = (await loadOffers(context)).find(

@@ -1,24 +1,55 @@
-import { randomBytes } from "node:crypto";
+import { type Conclusion, endStepWith } from "../../issues/conclusion.ts";
+import { concludeJob, type JobHandler, type JobNeeds, newAttempt, runJob, stopJob } from "../../jobs/job.ts";
+import { recordAttempt, type ScriptAttempt, scriptAttemptSchema } from "./record.ts";
 import { PermanentError } from "../../base/errors.ts";
 import { OvertakenError } from "../../engine/state.ts";
-import type { Checkpoint, StepContext, StepOutcome } from "../../engine/step.ts";
-import type { Ports } from "../../host/ports.ts";
-import { conclude, type JobKind, runJob, stopJob } from "../../jobs/job.ts";
+import type { StepContext, StepOutcome } from "../../engine/step.ts";
 import { describeJob } from "./job.ts";
-import { type Attempt, attemptSchema, recordAttempt } from "./record.ts";
 import { scriptSettings } from "./settings.ts";
 import { takeResult, whoIsWaiting } from "./sharing.ts";
 
-type ScriptPorts = Pick<Ports, "checkouts" | "sandbox">;
+/** Runs the project's commands on a clean checkout, and keeps what they show as evidence. */
+export async function run(context: StepContext, needs: JobNeeds): Promise<StepOutcome> {
+  const progress = await runJob(context, handlerOf(context, needs), () => start(context, needs));
+  return progress.status === "ended" ? endStepWith(context, progress.result) : progress;
+}
 
-const attemptOf = (context: StepContext): Checkpoint<Attempt> => context.checkpoint("attempt", attemptSchema);
+/** Stops the job, waits for its teardown, and keeps its log. */
+export function cleanup(context: StepContext, needs: JobNeeds): Promise<void> {
+  return stopJob(context, handlerOf(context, needs));
+}
 
-const kind: JobKind<Attempt> = { noun: "script", attemptOf, record: recordAttempt };
+function handlerOf(context: StepContext, needs: JobNeeds): JobHandler<ScriptAttempt, Conclusion> {
+  return {
+    noun: "script",
+    checkpoint: context.checkpoint("attempt", scriptAttemptSchema),
+    sandbox: () => needs.sandbox(),
+    record: (attempt, inbox) => recordAttempt(context, attempt, inbox),
+    async onStopped({ conclusion }) {
+      if (conclusion) await context.report({ evidence: [conclusion.evidence] });
+    },
+  };
+}
+
+/** A job that cannot be started leaves evidence of that, like one that broke. */
+async function start(context: StepContext, needs: JobNeeds): Promise<ScriptAttempt> {
+  const handler = handlerOf(context, needs);
+  const attempt: ScriptAttempt = newAttempt(context);
+  await handler.checkpoint.save(attempt);
+  try {
+    await launch(context, needs, attempt);
+    await handler.checkpoint.save(attempt);
+  } catch (error) {
+    if (!(error instanceof PermanentError) || error instanceof OvertakenError || context.signal.aborted) throw error;
+    await concludeJob(handler, attempt, { ending: error.message, read: async () => undefined });
+  }
+  return attempt;
+}
 
 /** Fills in `attempt` as it learns, so that a refusal's evidence says what was refused. */
-async function launch(context: StepContext, ports: ScriptPorts, attempt: Attempt): Promise<void> {
+async function launch(context: StepContext, needs: JobNeeds, attempt: ScriptAttempt): Promise<void> {
   const settings = scriptSettings.parse(context.step.with);
-  const [checkouts, sandbox] = await Promise.all([ports.checkouts(), ports.sandbox()]);
+  const [checkouts, sandbox] = await Promise.all([needs.checkouts(), needs.sandbox()]);
   const pull = await checkouts.pullRequest();
   attempt.pr = pull?.number;
   const commit = await context.commit(() => checkouts.project.pin());
@@ -43,28 +74,4 @@ async function launch(context: StepContext, ports: ScriptPorts, attempt: Attempt
   await context.holdLease();
   const job = describeJob(context, { id: attempt.id, commit, settings, waiting });
   attempt.handle = await sandbox.start(job, { trees, passEnv: settings.pass_env });
-}
-
-async function begin(context: StepContext, ports: ScriptPorts): Promise<Attempt> {
-  const { redrives, clock } = context;
-  const attempt: Attempt = { id: randomBytes(16).toString("hex"), redrives, startedAt: clock.now().toISOString() };
-  await attemptOf(context).save(attempt);
-  try {
-    await launch(context, ports, attempt);
-    await attemptOf(context).save(attempt);
-  } catch (error) {
-    if (!(error instanceof PermanentError) || error instanceof OvertakenError || context.signal.aborted) throw error;
-    await conclude(context, kind, { attempt, inbox: { ending: error.message, read: async () => undefined } });
-  }
-  return attempt;
-}
-
-/** Runs the project's commands on a clean checkout, and keeps what they show as evidence. */
-export function run(context: StepContext, ports: ScriptPorts): Promise<StepOutcome> {
-  return runJob(context, kind, { ports, begin: () => begin(context, ports) });
-}
-
-/** Stops the job, waits for its teardown, and keeps its log. */
-export function cleanup(context: StepContext, ports: Pick<Ports, "sandbox">): Promise<void> {
-  return stopJob(context, kind, ports);
 }

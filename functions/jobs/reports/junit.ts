@@ -1,7 +1,6 @@
 import { Parser } from "htmlparser2";
 import { MAX_JSON_DEPTH } from "../../base/schema.ts";
 import type { Check } from "../../engine/evidence.ts";
-import { MAX_SCOPE_LENGTH, nameWithin } from "../test-names.ts";
 import {
   doubtAbout,
   doubtNeighbours,
@@ -10,11 +9,12 @@ import {
   type TestCase,
   type TestFault,
 } from "./junit-runners.ts";
-import type { TestReport } from "./read.ts";
-import { refuseTooManyChecks } from "./report.ts";
+import { MAX_SCOPE_LENGTH, nameWithin, refuseTooManyChecks, type TestReport } from "./report.ts";
+
+// XML
 
 /** What is done with an element's content. Whatever a reader leaves out is passed over. */
-export interface ElementReader {
+interface ElementReader {
   /** Tags are in lower case. Attributes are as they were written. */
   child?(tag: string, attributes: Record<string, string>): ElementReader | undefined;
   text?(text: string): void;
@@ -35,7 +35,7 @@ function character(whole: string, hex?: string, decimal?: string, name?: string)
 }
 
 /** Only what XML itself defines. Java writes an emoji as its two halves, which the parser's own decoding would spoil. */
-export function unescaped(text: string): string {
+function unescaped(text: string): string {
   return text.includes("&") ? text.replace(PART, (part) => part.replace(ENTITY, character)) : text;
 }
 
@@ -49,7 +49,7 @@ function notWellFormed(xml: string, place: number): Error {
  * Builds no tree, which would take fifty times the file's size. The parser forgives everything, so what would change
  * the tests in a damaged file is refused here, with an Error whose message completes "The report ...".
  */
-export function readXml(xml: string, document: ElementReader): void {
+function readXml(xml: string, document: ElementReader): void {
   const readers: (ElementReader | undefined)[] = [document];
   let [readTo, closesItself, isRaw, hasEnded] = [0, false, false, false];
 
@@ -90,6 +90,8 @@ export function readXml(xml: string, document: ElementReader): void {
   );
   parser.end(xml);
 }
+
+// JUnit's elements
 
 type Attributes = Record<string, string>;
 

@@ -3,9 +3,10 @@ import * as z from "zod";
 import { parseJson } from "../../base/schema.ts";
 import { tryDecodeText, withUnixLineEnds } from "../../base/text.ts";
 import type { Check } from "../../engine/evidence.ts";
-import { MAX_SCOPE_LENGTH, nameWithin } from "../test-names.ts";
 import { readJunit } from "./junit.ts";
-import { refuseOversizeJson, refuseTooManyChecks } from "./report.ts";
+import { MAX_SCOPE_LENGTH, nameWithin, refuseOversizeJson, refuseTooManyChecks, type TestReport } from "./report.ts";
+
+// Playwright's JSON
 
 const errorsSchema = z.array(z.object({ message: z.string().default("") })).default([]);
 
@@ -32,7 +33,7 @@ const suiteSchema = z.object({
   },
 });
 
-export const playwrightSchema = z.object({ config: z.object({}), suites: z.array(suiteSchema), errors: errorsSchema });
+const playwrightSchema = z.object({ config: z.object({}), suites: z.array(suiteSchema), errors: errorsSchema });
 
 type Suite = z.infer<typeof suiteSchema>;
 type Spec = Suite["specs"][number];
@@ -71,7 +72,7 @@ function checksIn(suite: Suite, above: string): Check[] {
 }
 
 /** Playwright exits 1 when it cannot load the scenarios or start a browser, which says nothing about the project. */
-export function readPlaywright({ suites, errors }: z.infer<typeof playwrightSchema>): TestReport {
+function readPlaywright({ suites, errors }: z.infer<typeof playwrightSchema>): TestReport {
   const checks = suites.flatMap((suite) => checksIn(suite, ""));
   if (checks.some(({ passed, detail }) => !passed && NO_BROWSER.test(detail))) {
     return {
@@ -87,15 +88,7 @@ export function readPlaywright({ suites, errors }: z.infer<typeof playwrightSche
   return { checks };
 }
 
-/** What one file that a script wrote says. */
-export interface TestReport {
-  checks: Check[];
-  summary?: string | undefined;
-  /** The script's own JSON, whole. */
-  data?: unknown;
-  /** The tests could not be run, whatever the exit code. */
-  fault?: string;
-}
+// A script's own JSON
 
 const outcomeSchema = z.union([
   z.boolean(),
@@ -138,6 +131,8 @@ function readOwn(data: unknown): TestReport {
   const entries = Array.isArray(checks) ? checks.map((value) => [undefined, value] as const) : Object.entries(checks);
   return { checks: entries.flatMap(([key, value]) => ownCheck(key, value)), summary, data };
 }
+
+// Any report
 
 /** .NET declares UTF-16 whatever it then writes. A declaration that can be read byte by byte is not in that. */
 const DECLARED_ENCODING = /^\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!utf-16)([\w.:-]{1,40})["']/i;

@@ -1,4 +1,23 @@
+import type { Check } from "../../engine/evidence.ts";
 import { MAX_JSON_DEPTH } from "../../base/schema.ts";
+
+/** What one file that a script wrote says. */
+export interface TestReport {
+  checks: Check[];
+  summary?: string | undefined;
+  /** The script's own JSON, whole. */
+  data?: unknown;
+  /** The tests could not be run, whatever the exit code. */
+  fault?: string;
+}
+
+/** Each test repeats the names of its suites. This is far more than is kept, so the cut shows no half of a secret. */
+export const MAX_SCOPE_LENGTH = 2000;
+
+export function nameWithin(scope: string, name: string): string {
+  return scope && name ? `${scope.slice(0, MAX_SCOPE_LENGTH)} › ${name}` : scope || name;
+}
+
 
 // The limit on a report's bytes does not bound the memory that reading it takes. These errors complete "The report ...".
 
@@ -8,7 +27,7 @@ export const MAX_JSON_VALUES = 3_000_000;
 
 export function refuseTooManyChecks(count: number): void {
   if (count <= MAX_REPORTED_CHECKS) return;
-  throw new Error(`has more than ${MAX_REPORTED_CHECKS.toLocaleString("en-US")} checks. TestReport fewer`);
+  throw new Error(`has more than ${MAX_REPORTED_CHECKS.toLocaleString("en-US")} checks. Report fewer`);
 }
 
 /** Looks at the text, since `JSON.parse` cannot be stopped part way. */

@@ -12,7 +12,7 @@ import { type Attack, type AttackStep, lineFault } from "../attack.ts";
 export const TRANSACTION_GAS = 16_000_000;
 const NOT_YET_DEPLOYED = `0x${"0".repeat(40)}`;
 
-export interface Transaction {
+interface Transaction {
   from: Hex;
   to?: Hex;
   data: string;

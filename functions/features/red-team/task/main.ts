@@ -62,12 +62,12 @@ async function confirm(
   return found;
 }
 
-async function attackAll(place: TaskPlace, order: RedTeamInput, repo: Repo): Promise<void> {
-  const { settings, only, search } = order;
+async function attackAll(place: TaskPlace, input: RedTeamInput, repo: Repo): Promise<void> {
+  const { settings, only, search } = input;
   const known = only ? [parseAttack(only)] : await readKnown(repo, settings.attacks);
   const testbed = await startChain(place, settings);
   for (const attack of known) checkAttack(attack, testbed.localChain.deployed);
-  const kept = stillKept(order, testbed);
+  const kept = stillKept(input, testbed);
 
   const attacks: AttackResult[] = [];
   const working: Attack[] = [];
@@ -81,12 +81,12 @@ async function attackAll(place: TaskPlace, order: RedTeamInput, repo: Repo): Pro
     if (played.broken.length > 0) working.push(attack);
   }
   const shapes = new Set(known.map(({ steps }) => shapeOf(steps)));
-  const withTwin = (result: AttackResult): AttackResult => {
+  const markDuplicate = (result: AttackResult): AttackResult => {
     const { name, text } = result;
     return text === undefined ? result : { ...result, hasTwin: shapes.has(shapeOf(parseAttack({ name, text }).steps)) };
   };
   const report = (ending?: AttackReport["search"]): Promise<void> =>
-    place.keep(REPORT_FILE, JSON.stringify({ attacks: attacks.map(withTwin), search: ending } satisfies AttackReport));
+    place.keep(REPORT_FILE, JSON.stringify({ attacks: attacks.map(markDuplicate), search: ending } satisfies AttackReport));
   await report();
   if (!search) return;
 

@@ -10,8 +10,14 @@ import type { Invariant } from "../settings.ts";
 import type { LocalChain, Played } from "./local-chain.ts";
 
 /** Checks the invariants on the chain as it stands: all of them, or only the one named. */
-export type CheckInvariants = (only?: string) => Promise<Check[]>;
-export type RunCommand = (what: string, script: string) => Promise<{ code: number | null; lastLine: string }>;
+type CheckInvariants = (only?: string) => Promise<Check[]>;
+type RunCommand = (what: string, script: string) => Promise<{ code: number | null; lastLine: string }>;
+
+/** The project as deployed, and the test of whether an attack has worked. */
+export interface Testbed {
+  localChain: LocalChain;
+  checkInvariants: CheckInvariants;
+}
 
 const RELATIONS = {
   min: { words: "at least", holds: (value: bigint, bound: bigint) => value >= bound },
@@ -97,11 +103,6 @@ export async function shrink<T>(items: readonly T[], stillWorks: (fewer: T[]) =>
     }
     if (size <= 1 && kept.length === before) return kept;
   }
-}
-
-export interface Testbed {
-  localChain: LocalChain;
-  checkInvariants: CheckInvariants;
 }
 
 export interface AttackReplay {

@@ -30,7 +30,7 @@ import { chainTools, solidityCompiler, sourceTool } from "./tools.ts";
 /** Of each part of the briefing. */
 const MAX_PART_LENGTH = 30_000;
 
-export const SYSTEM =
+const SYSTEM =
   "You test a project's smart contracts for its maintainers, on a throw-away local chain that holds nothing of value. " +
   "Look for a sequence of ordinary transactions that breaks one of the invariants they stated, so that they can fix " +
   `the flaw before anyone else meets it. You act as ${ATTACKERS.join(", ")}, which hold ${ATTACKER_ETHER} ether each ` +
@@ -49,7 +49,7 @@ function describeStep(step: AttackStep): string {
   return step.op === "deploy" ? `deploy ${step.name}` : `${step.to}.${step.fn ?? step.data?.slice(0, 10) ?? "receive"}`;
 }
 
-export interface Knowledge {
+interface Knowledge {
   repo: Repo;
   contracts: readonly NamedAddress[];
   invariants: readonly Invariant[];
@@ -57,7 +57,7 @@ export interface Knowledge {
   tried: readonly Tried[];
 }
 
-export function briefingOf({ repo, contracts, invariants, known, tried }: Knowledge): string {
+function briefingOf({ repo, contracts, invariants, known, tried }: Knowledge): string {
   const sources = repo.files.map(({ path }) => path).filter((path) => /\.(?:sol|vy)$/i.test(path));
   const parts = {
     "Contracts and accounts": contracts.map(describeContract),
@@ -75,7 +75,7 @@ export function briefingOf({ repo, contracts, invariants, known, tried }: Knowle
 /** The model is never asked what worked. */
 const answerSchema = z.object({ tried: z.array(triedSchema).describe("Ideas that failed, and why, in a line each.") });
 
-export interface Search {
+interface Search {
   place: TaskPlace;
   settings: RedTeamSettings;
   order: NonNullable<RedTeamInput["search"]>;
@@ -148,7 +148,7 @@ async function converse(search: Search, { session, ending, working }: Progress):
   else ending.fault = result.message;
 }
 
-/** Lets the agent loose. However that ends, what it recorded until then is returned. */
+/** Has the model search for attacks. However that ends, what it recorded until then is returned. */
 export async function searchForAttacks(search: Search): Promise<{ ending: Ending; suspects: AttackStep[][] }> {
   const { resume } = search.order;
   const session = await Session.open(search.testbed, resume?.recording);

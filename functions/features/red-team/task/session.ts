@@ -17,7 +17,7 @@ type Send = Extract<AttackStep, { op: "send" }>;
 const show = (value: unknown): string =>
   JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? `${item}` : item));
 
-/** The agent's hands on the chain. What it does is recorded here, by code, and only that can become an attack. */
+/** Carries out the model's steps on the chain, and records them. Only what is recorded here can become an attack. */
 export class Session {
   readonly recording: PlayedSteps;
   readonly #testbed: Testbed;

@@ -20,7 +20,7 @@ export const ATTACKER_ETHER = 1000n;
 const POLL_MS = 20;
 const NOT_FOUND = 127;
 
-export interface Anvil {
+interface Anvil {
   rpc: Rpc;
   attackers: AddressBook;
   /** For the project's commands. */
@@ -57,7 +57,7 @@ async function listening(anvil: Command, { port }: RedTeamSettings, signal: Abor
 }
 
 /** Starts a throw-away chain, which ends with the job. */
-export async function startAnvil({ shell, cwd, signal }: Workplace, settings: RedTeamSettings): Promise<Anvil> {
+async function startAnvil({ shell, cwd, signal }: Workplace, settings: RedTeamSettings): Promise<Anvil> {
   const flags = `--host 127.0.0.1 --port ${settings.port ?? 0} --base-fee 0 --gas-price 0`;
   const anvil = shell.start("start", `${settings.anvil.trim()} ${flags}`, { cwd, env: { NO_COLOR: "1" } });
   const printed = await listening(anvil, settings, signal);

@@ -32,7 +32,7 @@ export function sourceTool(repo: Repo, redactor: Redactor): Tool {
   });
 }
 
-export type Compile = (source: string, contract: string) => Promise<{ abi: Abi; bytecode: string }>;
+type Compile = (source: string, contract: string) => Promise<{ abi: Abi; bytecode: string }>;
 
 const outputSchema = z.object({
   errors: z.array(z.object({ severity: z.string(), formattedMessage: z.string() })).default([]),
