@@ -1,52 +1,58 @@
-import { readFile, stat } from "node:fs/promises";
-import { resolve } from "node:path";
-import { AddressBook } from "../adapters/chain/address-book.ts";
-import { withViem } from "../adapters/chain/with-viem.ts";
-import { MAX_FILE_BYTES, MB } from "../adapters/repo/limits.ts";
-import { codeOf, InputError, messageOf, PermanentError } from "../base/errors.ts";
-import { decodeText, plural } from "../base/text.ts";
-import { type AttackStep, formatAttack, MAX_ATTACK_STEPS, parseAttack } from "../features/red-team/attack.ts";
-import { readDeployment } from "../features/red-team/deployment.ts";
-import type { ProjectFlags } from "./flags.ts";
+import type { Command } from "commander";
+import { InputError, PermanentError } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
+import type { AttackStep } from "../features/red-team/attack.ts";
+import { aboutProject, type ProjectFlags } from "./flags.ts";
 import { interruptibly } from "./progress.ts";
-import type { Terminal } from "./terminal.ts";
-import { printable } from "./terminal.ts";
+import { printable, type Terminal } from "./terminal.ts";
 
-export const MAX_LOG_BYTES = 256 * MB;
-
-async function readText(name: string, { cwd, maxBytes }: { cwd: string; maxBytes: number }): Promise<string> {
-  let fault = `is larger than ${maxBytes / MB} MB`;
-  try {
-    if ((await stat(resolve(cwd, name))).size <= maxBytes) return decodeText(await readFile(resolve(cwd, name)));
-  } catch (error) {
-    fault = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${messageOf(error)})`;
-  }
-  throw new InputError(`${name} ${fault}. Name another file.`);
+export function addAttacksCommand(program: Command, terminal: Terminal): void {
+  const attacks = program.command("attacks").description("Work with the red team's attack files");
+  aboutProject(attacks.command("replay"))
+    .description("Play one attack on a throw-away chain; exit 1 if it breaks an invariant")
+    .argument("<file>", "an attack, as .jsonl")
+    .option("--formula <name>", "whose red-team step deploys the project", "run-red-team")
+    .action(async (file, flags) => {
+      process.exitCode = await replayCommand(file, flags, terminal);
+    });
+  attacks
+    .command("export")
+    .description("Print the cast send commands of an agent's log as an attack, without running them")
+    .argument("<log>", "a stream log, one JSON event a line")
+    .option("--addresses <file>", "JSON that names the addresses, as a deploy command writes it")
+    .action(async (log, flags) => {
+      process.exitCode = await exportCommand(log, flags, terminal);
+    });
 }
 
-function describeStep(step: AttackStep): string {
-  if (step.op === "advance") return `${step.seconds} s pass`;
-  const args = step.args?.length ? ` with ${JSON.stringify(step.args).slice(1, -1)}` : "";
-  const what = step.op === "deploy" ? `deploys ${step.name}` : `calls ${step.to} ${step.fn ?? step.data ?? ""}`.trim();
-  return `${step.from ?? "attacker"} ${what}${args}${step.value ? `, sending ${step.value}` : ""}`;
-}
-
-export async function replayCommand(
+async function replayCommand(
   name: string,
   flags: ProjectFlags & { formula: string },
   { env, cwd, stdout }: Terminal,
 ): Promise<number> {
-  const file = { name, text: await readText(name, { cwd, maxBytes: MAX_FILE_BYTES }) };
-  const { steps, lines } = parseAttack(file);
-  const { replayAttack } = await import("../features/red-team/replay-command.ts");
-  const { project, formula, config: configFile, repo: repoFolder } = flags;
-  const { broken, setbacks, commit } = await interruptibly((signal) =>
-    replayAttack(file, { project, formula, configFile, repoFolder, env, cwd, signal }).catch((error) => {
+  const [{ readAttack, replayAttack }, { loadLocalDeployment }, { environmentRedactor, openLocalSandbox }, { registry }] =
+    await Promise.all([
+      import("../features/red-team/commands.ts"),
+      import("../config/deployment.ts"),
+      import("../host/local/clients.ts"),
+      import("../host/registry.ts"),
+    ]);
+  const attack = await readAttack(name, cwd);
+  const { broken, setbacks, commit } = await interruptibly(async (signal) => {
+    try {
+      const { project, formula, config: configFile, repo: repoFolder } = flags;
+      const loaded = await loadLocalDeployment({ project, formula, configFile, repoFolder, env, cwd });
+      const redactor = environmentRedactor(env);
+      const sandbox = await openLocalSandbox(env, { loaded, redactor });
+      const folder = loaded.repoFolder ?? cwd;
+      return await replayAttack(attack, { ...loaded, folder, kinds: registry, sandbox, redactor, signal });
+    } catch (error) {
       throw signal.aborted ? new PermanentError("The replay was stopped.") : error;
-    }),
-  );
-  const played = steps.map((step, place) => ({
-    line: lines[place],
+    }
+  });
+
+  const played = attack.steps.map((step, place) => ({
+    line: attack.lines[place],
     step: describeStep(step),
     setback: setbacks[place],
   }));
@@ -60,23 +66,28 @@ export async function replayCommand(
   return broken.length > 0 ? 1 : 0;
 }
 
+function describeStep(step: AttackStep): string {
+  if (step.op === "advance") return `${step.seconds} s pass`;
+  const args = step.args?.length ? ` with ${JSON.stringify(step.args).slice(1, -1)}` : "";
+  const what = step.op === "deploy" ? `deploys ${step.name}` : `calls ${step.to} ${step.fn ?? step.data ?? ""}`.trim();
+  return `${step.from ?? "attacker"} ${what}${args}${step.value ? `, sending ${step.value}` : ""}`;
+}
+
 /** Exits 1 when the attack lacks a command that changed the chain. */
 export async function exportCommand(
   name: string,
   { addresses }: { addresses?: string },
   { cwd, stdout, stderr }: Terminal,
 ): Promise<number> {
-  const log = await readText(name, { cwd, maxBytes: MAX_LOG_BYTES });
-  const { exportCasts } = await withViem(() => import("../features/red-team/export.ts"));
-  const book = addresses ? readDeployment({ path: addresses, name: addresses, cwd, abis: [] }) : new AddressBook([]);
-  const { steps, leftOut } = exportCasts(log, book);
+  const { exportAttack } = await import("../features/red-team/commands.ts");
+  const { text, steps, maxSteps, leftOut } = await exportAttack(name, { addresses, cwd });
   for (const { line, why } of leftOut)
     stderr.write(printable(`${name}, line ${line}: a command is left out. ${why}\n`));
-  if (steps.length === 0) {
+  if (steps === 0) {
     throw new InputError(`${name} has no cast send that can be exported. It must hold one JSON event a line.`);
   }
-  stdout.write(formatAttack(steps));
-  const isLong = steps.length > MAX_ATTACK_STEPS;
-  if (isLong) stderr.write(`That is ${plural(steps.length, "step")}. Cut it to ${MAX_ATTACK_STEPS} to replay it.\n`);
+  stdout.write(text);
+  const isLong = steps > maxSteps;
+  if (isLong) stderr.write(`That is ${plural(steps, "step")}. Cut it to ${maxSteps} to replay it.\n`);
   return leftOut.length > 0 || isLong ? 1 : 0;
 }

@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+// How settings and attacks write amounts, names and readings. Apart from abi.ts, so that validation does not need viem.
+
 const UNITS: Readonly<Record<string, number>> = { wei: 0, gwei: 9, ether: 18 };
 const DECIMAL = /^(-?)(\d{1,100})(?:\.(\d{1,100}))?(?:e([+-]?\d{1,2}))? ?(wei|gwei|ether)?$/;
 
@@ -22,8 +24,6 @@ export function parseAmount(written: string | number, decimals = 0): bigint | un
 export const amountSchema = z
   .union([z.string(), z.number()], AMOUNT_HELP)
   .refine((written) => parseAmount(written) !== undefined, AMOUNT_HELP);
-
-// How configuration names a number on a chain. Apart from abi.ts, so that validation does not need viem.
 
 export const ADDRESS = /^0x[0-9a-f]{40}$/i;
 export const NAME = /^[A-Za-z_][\w#.-]{0,99}$/;
