@@ -30,22 +30,20 @@ async function replayCommand(
   flags: ProjectFlags & { formula: string },
   { env, cwd, stdout }: Terminal,
 ): Promise<number> {
-  const [{ readAttack, replayAttack }, { loadLocalDeployment }, { environmentRedactor, openLocalSandbox }, { registry }] =
-    await Promise.all([
-      import("../features/red-team/commands.ts"),
-      import("../config/deployment.ts"),
-      import("../host/local/clients.ts"),
-      import("../host/registry.ts"),
-    ]);
+  const { readAttack, replayAttack } = await import("../features/red-team/commands.ts");
+  const { loadLocalDeployment } = await import("../config/deployment.ts");
+  const { environmentRedactor } = await import("../config/environment.ts");
+  const { openLocalSandbox } = await import("../host/local/clients.ts");
+  const { registry: kinds } = await import("../host/registry.ts");
   const attack = await readAttack(name, cwd);
   const { broken, setbacks, commit } = await interruptibly(async (signal) => {
     try {
       const { project, formula, config: configFile, repo: repoFolder } = flags;
-      const loaded = await loadLocalDeployment({ project, formula, configFile, repoFolder, env, cwd });
+      const loaded = await loadLocalDeployment({ project, formula, configFile, repoFolder, env, cwd, kinds });
       const redactor = environmentRedactor(env);
       const sandbox = await openLocalSandbox(env, { loaded, redactor });
       const folder = loaded.repoFolder ?? cwd;
-      return await replayAttack(attack, { ...loaded, folder, kinds: registry, sandbox, redactor, signal });
+      return await replayAttack(attack, { ...loaded, folder, kinds, sandbox, redactor, signal });
     } catch (error) {
       throw signal.aborted ? new PermanentError("The replay was stopped.") : error;
     }

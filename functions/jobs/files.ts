@@ -1,5 +1,3 @@
-import type { Store } from "../adapters/store/store.ts";
-import { shortHash } from "../base/hash.ts";
 import { stripVTControlCharacters } from "node:util";
 import pMap from "p-map";
 import {
@@ -14,7 +12,9 @@ import {
   RESULT_FILE,
 } from "../adapters/sandbox/job.ts";
 import type { Inbox } from "../adapters/sandbox/sandbox.ts";
+import type { Store } from "../adapters/store/store.ts";
 import { utcDay } from "../base/clock.ts";
+import { shortHash } from "../base/hash.ts";
 import type { Redactor } from "../base/redact.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { decodeText, tryDecodeText } from "../base/text.ts";

@@ -1,12 +1,12 @@
-import type { ReportFile } from "./files.ts";
-import { readReport } from "./reports/read.ts";
-import type { TestReport } from "./reports/report.ts";
 import { stripVTControlCharacters } from "node:util";
 import { EVIDENCE_FILE, FILE_LIMITS, type JobResult } from "../adapters/sandbox/job.ts";
 import { messageOf } from "../base/errors.ts";
 import { groupBy } from "../base/lists.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import type { Check, Evidence } from "../engine/evidence.ts";
+import type { ReportFile } from "./files.ts";
+import { readReport } from "./reports/read.ts";
+import type { TestReport } from "./reports/report.ts";
 import { EXIT_CODE } from "./test-names.ts";
 
 export const MAX_CHECKS = 10_000;

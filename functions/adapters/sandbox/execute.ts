@@ -209,4 +209,3 @@ async function bringUp(
     await sleep(PROBE_EVERY_MS);
   }
 }
-

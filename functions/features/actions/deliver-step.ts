@@ -1,10 +1,9 @@
-import type { Repo, RepoSource } from "../../adapters/repo/repo.ts";
-import type { Log } from "../../base/log.ts";
-import { type EvidenceItem, listEvidence } from "../../issues/evidence-list.ts";
 import type { CommitStatus } from "../../adapters/forge/delivery.ts";
 import type { Forge, Tracker } from "../../adapters/forge/forge.ts";
+import type { Repo, RepoSource } from "../../adapters/repo/repo.ts";
 import { readJson } from "../../adapters/store/json.ts";
 import { messageOf, PermanentError } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
 import { plural } from "../../base/text.ts";
 import { type Evidence, evidenceSchema } from "../../engine/evidence.ts";
 import { actionRunId } from "../../engine/identity.ts";
@@ -12,6 +11,7 @@ import { OvertakenError } from "../../engine/state.ts";
 import type { LeaseHolder, ProjectStore, RunInfo, Services, StepContext, StepOutcome } from "../../engine/step.ts";
 import { basisOfAction, type Tested, testedBy } from "../../issues/action.ts";
 import { type Audience, type Basis, evidenceFor, mayDisclose, repositoryAudience } from "../../issues/disclosure.ts";
+import { type EvidenceItem, listEvidence } from "../../issues/evidence-list.ts";
 import { Ledger } from "../../issues/ledger.ts";
 import { commitEvidence, keepsEvidence, setStatusOnce } from "../../issues/publish.ts";
 import { postResult, type ResultText } from "../../issues/results.ts";
@@ -54,7 +54,7 @@ async function deliver(context: StepContext, needs: Needs): Promise<void> {
   const entry = action && ledger?.history.entries.get(action.number);
   const secrecy = action && ledger ? basisOfAction(entry, ledger.history, tracker.hasConfidentialIssues === true) : [];
   const expect = entry && ledger && testedBy(entry, ledger.history)?.expect;
-  const describe = (audience: Audience): Account =>
+  const describe = (audience: Audience): ResultText =>
     describeRun({ pieces, formula: formula.name, fault, expect }, audience);
 
   const audience = ledger && repositoryAudience(ledger.history.isPublic);
@@ -163,4 +163,3 @@ async function commitPieces(
     return;
   }
 }
-

@@ -1,12 +1,12 @@
-import type { Rpc } from "../../adapters/chain/rpc.ts";
-import { endStepWith } from "../../issues/conclusion.ts";
 import * as z from "zod";
+import type { Rpc } from "../../adapters/chain/rpc.ts";
 import { withViem } from "../../adapters/chain/with-viem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { clip, decodeText, plural } from "../../base/text.ts";
 import { evidenceSchema, writeEvidence } from "../../engine/evidence.ts";
 import { keys } from "../../engine/keys.ts";
 import type { ProjectStore, StepContext, StepOutcome } from "../../engine/step.ts";
+import { endStepWith } from "../../issues/conclusion.ts";
 import { protocolSettings } from "./settings.ts";
 
 interface Needs {

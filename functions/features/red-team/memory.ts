@@ -33,7 +33,10 @@ export async function recall(owner: MemoryOwner): Promise<AttackMemory> {
 }
 
 /** The formula's lease makes this the only writer. */
-export async function remember(owner: MemoryOwner, change: (memory: AttackMemory) => Partial<AttackMemory>): Promise<void> {
+export async function remember(
+  owner: MemoryOwner,
+  change: (memory: AttackMemory) => Partial<AttackMemory>,
+): Promise<void> {
   const memory = await recall(owner);
   await writeJson(owner.store, keyOf(owner), { ...memory, ...change(memory) });
 }

@@ -1,5 +1,5 @@
-import type { Forge } from "../../adapters/forge/forge.ts";
 import { withViem } from "../../adapters/chain/with-viem.ts";
+import type { Forge } from "../../adapters/forge/forge.ts";
 import { messageOf, PermanentError } from "../../base/errors.ts";
 import { OvertakenError } from "../../engine/state.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";

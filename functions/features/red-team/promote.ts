@@ -55,7 +55,11 @@ function bodyOf({ commit, folder }: Findings, attacks: Findings["attacks"]): str
 }
 
 /** Opens one pull request with the attacks that nobody has proposed yet, and says what it did. Safe to repeat. */
-export async function promote(context: MemoryOwner & LeaseHolder & { dryRun: boolean }, forge: Forge, findings: Findings): Promise<string> {
+export async function promote(
+  context: MemoryOwner & LeaseHolder & { dryRun: boolean },
+  forge: Forge,
+  findings: Findings,
+): Promise<string> {
   const { folder, disclose } = findings;
   const basis: Basis[] = disclose ? [] : ["sensitive"];
   if (!mayDisclose(basis, repositoryAudience(await forge.isPublic()))) {

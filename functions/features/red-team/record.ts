@@ -1,15 +1,15 @@
-import { holdSchema, settleHold } from "../../engine/spending.ts";
-import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
-import { attemptSchema } from "../../jobs/job.ts";
 import * as z from "zod";
 import type { Inbox } from "../../adapters/sandbox/sandbox.ts";
 import { plural } from "../../base/text.ts";
 import { type Check, type Evidence, writeEvidence } from "../../engine/evidence.ts";
 import { NO_USAGE, usageSchema } from "../../engine/result.ts";
+import { holdSchema, settleHold } from "../../engine/spending.ts";
 import type { Checkpoint, Checkpoints, Reporter, RunInfo, Services } from "../../engine/step.ts";
+import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
 import type { Basis } from "../../issues/disclosure.ts";
 import { mayBeRemembered } from "../../issues/publish.ts";
 import { attachmentFolder, attemptName, keepAttachments, teardownWarnings } from "../../jobs/files.ts";
+import { attemptSchema } from "../../jobs/job.ts";
 import { attackFileSchema } from "./attack.ts";
 import {
   type AttackResult,
@@ -48,7 +48,11 @@ export const resumeOf = (context: Checkpoints): Checkpoint<SearchCheckpoint> =>
   context.checkpoint("search", searchCheckpointSchema);
 
 /** A search that never said what it spent, but may have begun, costs all that was held for it. */
-async function settle(context: Services & Reporter, attempt: RedTeamAttempt, { report, checkpoint }: RedTeamOutcome): Promise<void> {
+async function settle(
+  context: Services & Reporter,
+  attempt: RedTeamAttempt,
+  { report, checkpoint }: RedTeamOutcome,
+): Promise<void> {
   if (!attempt.search) return;
   const { analyst, hold, spentBefore } = attempt.search;
   const usage = report?.search?.usage ?? checkpoint?.conversation.usage ?? spentBefore;
@@ -58,7 +62,11 @@ async function settle(context: Services & Reporter, attempt: RedTeamAttempt, { r
 }
 
 /** Settles a job's budget, and keeps what it left as evidence and as memory. Safe to repeat. */
-export async function recordAttempt(context: RunInfo & Services & Checkpoints & Reporter, attempt: RedTeamAttempt, inbox: Inbox): Promise<Conclusion> {
+export async function recordAttempt(
+  context: RunInfo & Services & Checkpoints & Reporter,
+  attempt: RedTeamAttempt,
+  inbox: Inbox,
+): Promise<Conclusion> {
   const { store, redactor, log } = context;
   const { invariants, attacks: folder, disclose } = redTeamSettings.parse(context.step.with);
   const outcome = await readOutcome(inbox);
@@ -156,4 +164,3 @@ function judgeOutcome(
     checks: [...stated, ...attacks.map(attackCheck)],
   };
 }
-

@@ -1,4 +1,3 @@
-import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 import * as z from "zod";
 import {
   amountSchema,
@@ -9,6 +8,7 @@ import {
 } from "../../adapters/chain/notation.ts";
 import { toolCalls, turns } from "../../config/formula/formula.ts";
 import { secretFor } from "../../config/secrets.ts";
+import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 
 export const MAX_INVARIANTS = 100;
 

@@ -1,17 +1,23 @@
+import { statfs } from "node:fs/promises";
 import pMap from "p-map";
 import * as z from "zod";
 import type { CiQueue } from "../../adapters/forge/delivery.ts";
+import type { Forge } from "../../adapters/forge/forge.ts";
 import { readJson } from "../../adapters/store/json.ts";
 import { DAY, utcDay } from "../../base/clock.ts";
 import { PermanentError } from "../../base/errors.ts";
-import type { Http } from "../../base/http.ts";
+import { type Http, httpClient } from "../../base/http.ts";
 import { dollars } from "../../base/money.ts";
 import { tryParseJson } from "../../base/schema.ts";
+import { WOODPECKER_TOKEN } from "../../config/secrets.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
 import { runResultSchema } from "../../engine/result.ts";
 import { daySpendSchema, totalUsd } from "../../engine/spending.ts";
 import type { RunInfo, Services } from "../../engine/step.ts";
 import type { ResourcesSettings } from "./settings.ts";
+
+/** Woodpecker's largest page. */
+const NEWEST_PIPELINES = 50;
 
 type Threshold = Exclude<keyof ResourcesSettings, "woodpecker_url">;
 
@@ -26,9 +32,67 @@ export interface Meter {
   read(): Promise<Measurement>;
 }
 
+interface LocalMachine {
+  stateFolder: string;
+  machine: { freeMemoryMb(): number };
+}
 
-/** Woodpecker's largest page. */
-const NEWEST_PIPELINES = 50;
+interface MeterSources {
+  /** Undefined on AWS, where `deployed` takes its place. */
+  local: LocalMachine | undefined;
+  deployed: (() => Promise<Meter[]>) | undefined;
+  fleetDayUsd: number | undefined;
+  woodpeckerUrl: string | undefined;
+  forge(): Promise<Forge>;
+  secret(name: string): Promise<string>;
+}
+
+/** The machine's own figures locally, the deployment's on AWS, and the project's in both. */
+export async function openMeters(context: RunInfo & Services, sources: MeterSources): Promise<Meter[]> {
+  const { project, clock, log, signal } = context;
+  const { local, woodpeckerUrl } = sources;
+  const none = (reason: string): CiQueue => ({ available: false, reason });
+
+  async function woodpecker(): Promise<CiQueue> {
+    if (!woodpeckerUrl || !project.forge) return none("It needs woodpecker_url, and a repository on a forge.");
+    // A public repository needs no token.
+    const token = await sources.secret(WOODPECKER_TOKEN).catch((error: unknown) => {
+      if (!(error instanceof PermanentError)) throw error;
+    });
+    const credentials = token ? { authorization: `Bearer ${token}` } : undefined;
+    return woodpeckerQueue(
+      httpClient({ baseUrl: woodpeckerUrl.replace(/(\/api)?\/*$/, ""), credentials, clock, log, signal }),
+      project.forge.repo,
+    );
+  }
+
+  return [
+    ...(local ? machineMeters(local) : ((await sources.deployed?.()) ?? [])),
+    ...storeMeters(context, sources.fleetDayUsd),
+    queueMeter("forge CI queue", async () =>
+      project.forge ? (await sources.forge()).ciQueue() : none("The project has no forge."),
+    ),
+    queueMeter("Woodpecker queue", woodpecker),
+  ];
+}
+
+async function freeDisk(folder: string): Promise<Measurement> {
+  const { bavail, bfree, blocks, bsize } = await statfs(folder);
+  // As df counts: blocks that are kept for root are neither used nor free.
+  return { value: (100 * bavail) / (blocks - bfree + bavail), note: `${((bavail * bsize) / 2 ** 30).toFixed(1)} GB` };
+}
+
+function machineMeters({ stateFolder, machine }: LocalMachine): Meter[] {
+  return [
+    { name: "free disk", unit: "%", threshold: "min_free_disk_percent", read: () => freeDisk(stateFolder) },
+    {
+      name: "free memory",
+      unit: "MB",
+      threshold: "min_free_memory_mb",
+      read: async () => ({ value: Math.floor(machine.freeMemoryMb()) }),
+    },
+  ];
+}
 
 /** The higher of today and yesterday: early in the morning, today has hardly begun. */
 async function budgetUsed(

@@ -1,7 +1,5 @@
 import * as z from "zod";
 
-export const WOODPECKER_TOKEN = "WOODPECKER_TOKEN";
-
 const percent = z.number().min(0).max(100);
 const count = z.number().min(0);
 

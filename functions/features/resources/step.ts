@@ -1,8 +1,8 @@
-import { endStepWith } from "../../issues/conclusion.ts";
-import type { Measurement, Meter } from "./meters.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Check, type NewEvidence, writeEvidence } from "../../engine/evidence.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
+import { endStepWith } from "../../issues/conclusion.ts";
+import type { Measurement, Meter } from "./meters.ts";
 import { type ResourcesSettings, resourcesSettings } from "./settings.ts";
 
 export type { Measurement, Meter };

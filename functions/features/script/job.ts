@@ -1,9 +1,9 @@
-import { MAX_SCRIPT_MINUTES } from "../../jobs/settings.ts";
 import type { Job } from "../../adapters/sandbox/job.ts";
 import type { BoundFormula } from "../../config/formula/formula.ts";
 import { DEFAULT_TIMEOUT_MINUTES } from "../../engine/protocol.ts";
 import type { RunInfo } from "../../engine/step.ts";
-import { type ScriptSettings } from "./settings.ts";
+import { MAX_SCRIPT_MINUTES } from "../../jobs/settings.ts";
+import type { ScriptSettings } from "./settings.ts";
 import { READS_FOCUS, type Waiting } from "./sharing.ts";
 
 // A variable's value may come from an issue, so it must never land where a shell or a tool looks for code to run.

@@ -1,11 +1,18 @@
-import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
-import { attemptSchema } from "../../jobs/job.ts";
 import * as z from "zod";
 import type { Inbox } from "../../adapters/sandbox/sandbox.ts";
 import { clip, oneLine, plural } from "../../base/text.ts";
 import { writeEvidence } from "../../engine/evidence.ts";
 import type { RunInfo, Services } from "../../engine/step.ts";
-import { attachmentFolder, attemptName, teardownWarnings, keepAttachments, readReportFiles, readResult } from "../../jobs/files.ts";
+import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
+import {
+  attachmentFolder,
+  attemptName,
+  keepAttachments,
+  readReportFiles,
+  readResult,
+  teardownWarnings,
+} from "../../jobs/files.ts";
+import { attemptSchema } from "../../jobs/job.ts";
 import { judge } from "../../jobs/judge.ts";
 import { categoryOf } from "./job.ts";
 import { scriptSettings } from "./settings.ts";
@@ -26,7 +33,11 @@ export const scriptAttemptSchema = attemptSchema.extend({
 export type ScriptAttempt = z.infer<typeof scriptAttemptSchema>;
 
 /** Judges what a job left, and keeps it as evidence. Safe to repeat. */
-export async function recordAttempt(context: RunInfo & Services, attempt: ScriptAttempt, inbox: Inbox): Promise<Conclusion> {
+export async function recordAttempt(
+  context: RunInfo & Services,
+  attempt: ScriptAttempt,
+  inbox: Inbox,
+): Promise<Conclusion> {
   const { redactor, store, log } = context;
   const settings = scriptSettings.parse(context.step.with);
   const category = categoryOf(context.formula, settings);

@@ -1,6 +1,6 @@
-import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 import * as z from "zod";
 import { branchName, REPO_NAME } from "../../config/values.ts";
+import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 
 const insidePath = z
   .string()

@@ -1,4 +1,3 @@
-import type { Conclusion } from "../../issues/conclusion.ts";
 import * as z from "zod";
 import { readJson, writeJson } from "../../adapters/store/json.ts";
 import { shortHash } from "../../base/hash.ts";
@@ -9,6 +8,7 @@ import { attemptOf } from "../../engine/identity.ts";
 import { keys } from "../../engine/keys.ts";
 import type { ProjectStore, RunInfo, Services } from "../../engine/step.ts";
 import { readRequest, testedBy } from "../../issues/action.ts";
+import type { Conclusion } from "../../issues/conclusion.ts";
 import { readHistory } from "../../issues/history.ts";
 import { hasLabel, LABELS } from "../../issues/labels.ts";
 import { loadMirror } from "../../issues/mirror.ts";
@@ -91,7 +91,10 @@ export async function offerResult(
 }
 
 /** Copies such evidence as this run's own. An action that is reopened or retried asks for a fresh run. */
-export async function takeResult(context: RunInfo & Services & { redrives: number }, attempt: ScriptAttempt): Promise<Conclusion | undefined> {
+export async function takeResult(
+  context: RunInfo & Services & { redrives: number },
+  attempt: ScriptAttempt,
+): Promise<Conclusion | undefined> {
   const { action, runId, redrives, store, project, formula, log } = context;
   if (!action || attemptOf(runId) > 1 || redrives > 0) return undefined;
   const offer = (await loadOffers(context)).find(

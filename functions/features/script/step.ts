@@ -1,10 +1,10 @@
-import { type Conclusion, endStepWith } from "../../issues/conclusion.ts";
-import { concludeJob, type JobHandler, type JobNeeds, newAttempt, runJob, stopJob } from "../../jobs/job.ts";
-import { recordAttempt, type ScriptAttempt, scriptAttemptSchema } from "./record.ts";
 import { PermanentError } from "../../base/errors.ts";
 import { OvertakenError } from "../../engine/state.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
+import { type Conclusion, endStepWith } from "../../issues/conclusion.ts";
+import { concludeJob, type JobHandler, type JobNeeds, newAttempt, runJob, stopJob } from "../../jobs/job.ts";
 import { describeJob } from "./job.ts";
+import { recordAttempt, type ScriptAttempt, scriptAttemptSchema } from "./record.ts";
 import { scriptSettings } from "./settings.ts";
 import { takeResult, whoIsWaiting } from "./sharing.ts";
 

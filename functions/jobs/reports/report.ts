@@ -1,5 +1,5 @@
-import type { Check } from "../../engine/evidence.ts";
 import { MAX_JSON_DEPTH } from "../../base/schema.ts";
+import type { Check } from "../../engine/evidence.ts";
 
 /** What one file that a script wrote says. */
 export interface TestReport {
@@ -17,7 +17,6 @@ export const MAX_SCOPE_LENGTH = 2000;
 export function nameWithin(scope: string, name: string): string {
   return scope && name ? `${scope.slice(0, MAX_SCOPE_LENGTH)} › ${name}` : scope || name;
 }
-
 
 // The limit on a report's bytes does not bound the memory that reading it takes. These errors complete "The report ...".
 

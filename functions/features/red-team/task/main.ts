@@ -86,7 +86,10 @@ async function attackAll(place: TaskPlace, input: RedTeamInput, repo: Repo): Pro
     return text === undefined ? result : { ...result, hasTwin: shapes.has(shapeOf(parseAttack({ name, text }).steps)) };
   };
   const report = (ending?: AttackReport["search"]): Promise<void> =>
-    place.keep(REPORT_FILE, JSON.stringify({ attacks: attacks.map(markDuplicate), search: ending } satisfies AttackReport));
+    place.keep(
+      REPORT_FILE,
+      JSON.stringify({ attacks: attacks.map(markDuplicate), search: ending } satisfies AttackReport),
+    );
   await report();
   if (!search) return;
 
