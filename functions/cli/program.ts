@@ -2,12 +2,14 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { addAcceptCommand, offerToAccept } from "./accept.ts";
 import { addAttacksCommand } from "./attacks-command.ts";
-import { addEvalCommand } from "./eval-command.ts";
+import { addEvalCommand } from "./eval.ts";
 import { addOperateCommands } from "./operate-commands.ts";
 import { addPredictCommand } from "./predict.ts";
 import { addReplayCommand } from "./replay-command.ts";
+import { addReportCommand } from "./report.ts";
+import { addResolveCommand } from "./resolve.ts";
 import { addRunCommand } from "./run.ts";
-import { addReportCommand, addResolveCommand, addScoreCommand } from "./score-command.ts";
+import { addScoreCommand } from "./score.ts";
 import type { Terminal } from "./terminal.ts";
 import { addValidateCommand } from "./validate.ts";
 

@@ -3,7 +3,7 @@ import { folderTracker } from "../../functions/adapters/forge/folder/tracker.ts"
 import { systemClock } from "../../functions/base/clock.ts";
 import { Redactor } from "../../functions/base/redact.ts";
 import { resolveProject } from "../../functions/config/resolve.ts";
-import { readFacts } from "../../functions/features/scores/scores.ts";
+import { readProjects } from "../../functions/features/scores/scores.ts";
 import { withMarker } from "../../functions/issues/marker.ts";
 import { syncMirror } from "../../functions/issues/mirror.ts";
 import { tempFolder } from "../support/files.ts";
@@ -22,6 +22,6 @@ test.each([
   const place = { store: memoryStore(), clock: systemClock, redactor: new Redactor() };
   await syncMirror({ ...place, project: { ...project, trusted } }, tracker, undefined);
 
-  const [facts] = await readFacts({ ...place, deployment: { config: { projects: [project] } } });
+  const [facts] = await readProjects({ ...place, projects: [project], isLocal: false });
   expect(facts.history.predictions).toMatchObject([{ status }]);
 });

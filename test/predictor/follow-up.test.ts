@@ -4,9 +4,9 @@ import { describe, expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
 import { rechecker } from "../../functions/features/predictor/check/recheck.ts";
 import { MAX_FOLLOW_UPS } from "../../functions/features/predictor/survey/follow-up.ts";
-import { score } from "../../functions/host/projects.ts";
 import { readMarker } from "../../functions/issues/marker.ts";
 import { commitFiles, type Files, git } from "../support/files.ts";
+import { command } from "../support/in-process.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { filedBefore, sourcesOf } from "./check/harness.ts";
 import { reasonsOf, scenes } from "./scene.ts";
@@ -76,7 +76,7 @@ async function filedOnGit() {
     /** As `goblin score` finds it, with the cache gone. */
     async status() {
       rmSync(join(it.state, "shop/cache"), { recursive: true, force: true });
-      const { counts } = (await score({ cwd: it.cwd, env: {} })).usefulness;
+      const { counts } = (await command(["score", "--json"], { cwd: it.cwd })).json.usefulness;
       return Object.keys(counts).find((status) => counts[status] === 1);
     },
   };
