@@ -1,1 +1,0 @@
-export { addEvalCommand } from "./eval.ts";
