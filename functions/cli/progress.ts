@@ -3,7 +3,7 @@ import type { Log } from "../base/log.ts";
 import { clip, oneLine } from "../base/text.ts";
 import { colorsFor, printable, type Terminal } from "./terminal.ts";
 
-export interface ProgressLog extends Log {
+interface ProgressLog extends Log {
   stop(): void;
 }
 

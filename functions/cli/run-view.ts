@@ -1,8 +1,7 @@
 import { isAbsolute, relative } from "node:path";
 import { dollars } from "../base/money.ts";
 import type { Draft, Filed, Outcome, RunResult } from "../engine/result.ts";
-import type { Terminal } from "./terminal.ts";
-import { type Colors, colorsFor, paragraph, printable } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
 
 const MAX_PLACES = 3;
 

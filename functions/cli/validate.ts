@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import type { Problem } from "../base/problem.ts";
 import { plural } from "../base/text.ts";
 import type { Validation } from "../config/deployment.ts";
-import type { Terminal } from "./terminal.ts";
-import { colorsFor, printable } from "./terminal.ts";
+import { colorsFor, printable, type Terminal } from "./terminal.ts";
 
 interface ValidateFlags {
   json?: boolean | undefined;

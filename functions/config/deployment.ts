@@ -7,8 +7,7 @@ import { registry } from "../host/registry.ts";
 import type { Deployment, Project } from "./config.ts";
 import { readEnvironment } from "./environment.ts";
 import { type FormulaEntry, formulaEntry, formulaFiles } from "./formula/catalogue.ts";
-import type { Formula } from "./formula/formula.ts";
-import { stepsWith } from "./formula/formula.ts";
+import { type Formula, stepsWith } from "./formula/formula.ts";
 import {
   type ChosenProject,
   checkFormulaNames,

@@ -1,7 +1,6 @@
 import { InputError } from "../base/errors.ts";
 import { registry } from "../host/registry.ts";
-import type { ForgeSettings } from "./config.ts";
-import { configuredSteps, type Deployment } from "./config.ts";
+import { configuredSteps, type Deployment, type ForgeSettings } from "./config.ts";
 import type { Environment } from "./environment.ts";
 import type { KindSpec } from "./formula/formula.ts";
 import {
@@ -25,7 +24,7 @@ const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 const MIN_SECRET_LENGTH = 8;
 
 /** An address, and the secrets that are sent there. */
-export interface SecretRoute {
+interface SecretRoute {
   what: string;
   address: string | undefined;
   secrets: readonly string[];

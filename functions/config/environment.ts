@@ -80,7 +80,7 @@ const actionsVariables = z.object({
   GITHUB_API_URL: forgeAddress.optional(),
 });
 
-export interface ActionsForge {
+interface ActionsForge {
   keys: ProjectKeys;
   apiUrl: string | undefined;
 }

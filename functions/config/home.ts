@@ -8,10 +8,9 @@ import type { Store } from "../adapters/store/store.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { isCommitId, shortHash } from "../base/hash.ts";
 import { tryParseJson } from "../base/schema.ts";
-import { nameOfRepo } from "./projects.ts";
 import { askGit, checkoutAround, isForeignFolder } from "./provenance.ts";
 import { parseRemote } from "./remote.ts";
-import { projectNameFrom } from "./values.ts";
+import { nameOfRepo, projectNameFrom } from "./values.ts";
 
 // A project that nobody has named is called after its folder or repository, and two of those can have one name. So the
 // state folder keeps, for each such project, the home of its code.

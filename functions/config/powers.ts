@@ -1,10 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { DEFAULT_RUN_USD } from "./file-schema.ts";
-import type { Formula, Step } from "./formula/formula.ts";
-import { type KindSpec, stepsWith, usesPort } from "./formula/formula.ts";
-import type { ConfigFile, ProjectKeys, UseLayer } from "./read.ts";
-import { allLayers } from "./read.ts";
+import { type Formula, type KindSpec, type Step, stepsWith, usesPort } from "./formula/formula.ts";
+import { allLayers, type ConfigFile, type ProjectKeys, type UseLayer } from "./read.ts";
 import { stepSecrets } from "./secrets.ts";
 import type { ConfigSources } from "./sources.ts";
 import { DEFAULT_TOKEN_NAME, FORGES, parseLogs } from "./values.ts";

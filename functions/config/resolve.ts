@@ -8,7 +8,7 @@ import { DEFAULT_TOKEN_NAME, FORGES, isNested, parseLogs, REPO_NAME, splitAddres
 
 export const PREDICTOR = "run-predictor";
 
-export interface ProjectSource {
+interface ProjectSource {
   name: string;
   /** `[defaults]`, then the project's own table. */
   layers: readonly ProjectLayer[];

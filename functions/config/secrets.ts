@@ -18,7 +18,7 @@ export type ResearchKey = (typeof RESEARCH_KEYS)[number];
 /** A secret on AWS is billed even when it is empty, so a deployment may read these but does not create them. */
 export const OPTIONAL_SECRETS: readonly string[] = [...RESEARCH_KEYS, WOODPECKER_TOKEN];
 
-export type SecretUse = "forge" | "model" | "node";
+type SecretUse = "forge" | "model" | "node";
 
 /** The secrets that Goblin knows by name, and who each is for. */
 const KNOWN: readonly [name: RegExp, use: SecretUse | undefined, owner: string][] = [

@@ -4,29 +4,6 @@ import { shortHash } from "../base/hash.ts";
 import { Redactor } from "../base/redact.ts";
 import type { ForgeSettings, LogSettings } from "./config.ts";
 
-export interface ForgeKind {
-  api: ForgeSettings["api"];
-  /** The public site, unless goblin.toml gives an address. */
-  url?: string;
-  /** The name of the token, unless goblin.toml gives one. */
-  token?: string;
-  /** Whether a repository may sit in a group within a group. */
-  nests?: boolean;
-}
-
-export const DEFAULT_TOKEN_NAME = "CODEBERG_TOKEN";
-
-/** The values of `forge` in goblin.toml. */
-export const FORGES: ReadonlyMap<string, ForgeKind> = new Map<string, ForgeKind>([
-  ["gitea", { api: "gitea" }],
-  ["forgejo", { api: "gitea" }],
-  ["codeberg", { api: "gitea", url: "https://codeberg.org" }],
-  ["github", { api: "github", url: "https://github.com", token: "GITHUB_TOKEN" }],
-  ["gitlab", { api: "gitlab", url: "https://gitlab.com", token: "GITLAB_TOKEN", nests: true }],
-]);
-
-export const SUPPORTED_FORGES: readonly string[] = [...FORGES.keys()];
-
 // The values that both goblin.toml and the environment can give. Each message is the fix, and none repeats the value.
 
 export const MAX_PROJECT_NAME_LENGTH = 64;
@@ -108,3 +85,30 @@ export function projectNameFrom(text: string): string {
   const words = text.match(/[A-Za-z0-9]+/g)?.join("-") ?? "project";
   return `${words.slice(0, MAX_PROJECT_NAME_LENGTH - 7)}-${shortHash(text, 6)}`;
 }
+
+export function nameOfRepo(repo: string): string {
+  return projectNameFrom(repo.slice(repo.lastIndexOf("/") + 1));
+}
+
+interface ForgeKind {
+  api: ForgeSettings["api"];
+  /** The public site, unless goblin.toml gives an address. */
+  url?: string;
+  /** The name of the token, unless goblin.toml gives one. */
+  token?: string;
+  /** Whether a repository may sit in a group within a group. */
+  nests?: boolean;
+}
+
+export const DEFAULT_TOKEN_NAME = "CODEBERG_TOKEN";
+
+/** The values of `forge` in goblin.toml. */
+export const FORGES: ReadonlyMap<string, ForgeKind> = new Map<string, ForgeKind>([
+  ["gitea", { api: "gitea" }],
+  ["forgejo", { api: "gitea" }],
+  ["codeberg", { api: "gitea", url: "https://codeberg.org" }],
+  ["github", { api: "github", url: "https://github.com", token: "GITHUB_TOKEN" }],
+  ["gitlab", { api: "gitlab", url: "https://gitlab.com", token: "GITLAB_TOKEN", nests: true }],
+]);
+
+export const SUPPORTED_FORGES: readonly string[] = [...FORGES.keys()];

@@ -23,7 +23,7 @@ const ENDINGS: Record<StatusDetail["status"], Ending["status"]> = {
 };
 
 /** Gives an execution's input as JSON text. */
-export type InputSource = (executionArn: string) => Promise<string | undefined>;
+type InputSource = (executionArn: string) => Promise<string | undefined>;
 
 /** Undefined for an input that the first step refused. */
 async function inputOf(detail: StatusDetail, fetchInput: InputSource): Promise<ExecutionInput | undefined> {

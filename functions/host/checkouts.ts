@@ -5,12 +5,13 @@ import type { RepoSource } from "../adapters/repo/repo.ts";
 import { InputError } from "../base/errors.ts";
 import { quote } from "../base/problem.ts";
 import type { ForgeSettings } from "../config/config.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { BoundFormula } from "../config/formula/formula.ts";
+import type { RunInfo } from "../engine/step.ts";
 import type { Checkouts, TreeSource } from "../jobs/job.ts";
 import type { Clients } from "./clients.ts";
 
 /** The number in the run's `pr` variable. */
-export function pullNumber({ formula }: Pick<StepContext, "formula">): number | undefined {
+export function pullNumber(formula: BoundFormula): number | undefined {
   const written = formula.values.pr?.trim();
   if (!written) return undefined;
   if (/^[#!]?[1-9]\d{0,9}$/.test(written)) return Number(written.replace(/[#!]/, ""));
@@ -23,7 +24,7 @@ export async function findPull(forge: Forge, number: number): Promise<PullReques
   return pull;
 }
 
-export interface CheckoutSources {
+interface CheckoutSources {
   local: Clients["local"];
   /** The project's code, as every other step reads it. */
   main(): Promise<RepoSource>;
@@ -44,10 +45,9 @@ function forgeTrees(forge: Forge): TreeSource["tree"] {
   });
 }
 
-export async function openCheckouts(context: StepContext, sources: CheckoutSources): Promise<Checkouts> {
+export async function openCheckouts({ project, formula }: RunInfo, sources: CheckoutSources): Promise<Checkouts> {
   const { local, forge, scratchFolder } = sources;
-  const { project } = context;
-  const pr = pullNumber(context);
+  const pr = pullNumber(formula);
   const folder = pr === undefined ? local?.repoFolder : undefined;
   return {
     pullRequest: async () => (pr === undefined ? undefined : findPull(await forge(), pr)),

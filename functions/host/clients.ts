@@ -10,7 +10,7 @@ import type { Machine } from "../engine/runtime.ts";
 import type { Meter } from "../features/resources/step.ts";
 import type { Kind } from "./registry.ts";
 
-/** What differs between a laptop and Lambda. `createEngine` makes the rest from it. */
+/** What a run reaches the world with, which differs between a laptop and Lambda. The ports are made from it. */
 export interface Clients {
   deployment: Deployment;
   registry: readonly Kind[];
@@ -20,6 +20,8 @@ export interface Clients {
   redactor: Redactor;
   /** Throws a PermanentError that says where to set the secret, when it has no value. */
   secret(name: string): Promise<string>;
+  /** On AWS, what Secrets Manager calls the secret. */
+  secretId?(name: string): string;
   launcher(): Promise<Launcher>;
   sandbox(formula: string): Promise<Sandbox>;
   /** The figures of a deployment on AWS. */

@@ -10,9 +10,9 @@ import { tryParseJson } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
 import type { ForgeSettings, Project } from "../config/config.ts";
 import { keys } from "../engine/keys.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { Services } from "../engine/step.ts";
 
-export interface ForgeSurroundings {
+interface ForgeSurroundings {
   secret(name: string): Promise<string>;
   clock: Clock;
   log: Log;
@@ -23,7 +23,7 @@ export interface ForgeSurroundings {
 }
 
 /** The cache of a project's own repository, in the store. */
-export function forgeCache({ store, project, redactor, log }: StepContext): ForgeCache {
+export function forgeCache(project: Project, { store, redactor, log }: Services): ForgeCache {
   const keyOf = (name: string): string => keys.cache(project.name, `forge/${name}`);
   const goOn = (error: unknown): undefined => void log.warn(`Going on without the forge's cache. ${messageOf(error)}`);
   return {
@@ -80,7 +80,7 @@ export async function listRepositories(
   }
 }
 
-export interface TrackerPlace {
+interface TrackerPlace {
   /** Undefined on AWS, where every project is on a forge. */
   stateFolder: string | undefined;
   clock: Clock;

@@ -66,7 +66,117 @@ export interface Member {
 
 export type PortName = keyof Ports;
 
-export async function openLogs(settings: LogSettings): Promise<LogSource> {
+export function createEngine(clients: Clients): Engine {
+  const runtime: Runtime<Ports> = {
+    config: clients.deployment.config,
+    formulas: clients.deployment.formulas,
+    kinds: clients.registry,
+    store: clients.store,
+    clock: clients.clock,
+    log: clients.log,
+    redactor: clients.redactor,
+    ports: (context) => createPorts(clients, context),
+    // Local runs share one machine. On AWS each build has its own.
+    groupScope: (project) => (clients.local ? FLEET : project.name),
+    machine: clients.local?.machine,
+    listeners: clients.listeners,
+  };
+  return {
+    invoke: (invocation) => invoke(runtime, invocation),
+    finish: (execution, ending) => finish(runtime, execution, ending),
+  };
+}
+
+/** The ports of one invocation. Each loads its code and reads its secret only when a step asks for it. */
+function createPorts(clients: Clients, context: StepContext): Ports {
+  const { project, formula, clock, log, signal, redactor } = context;
+  const { local, endpoints, deployment } = clients;
+  const scratchFolder = join(tmpdir(), `goblin-${process.getuid?.() ?? "scratch"}`);
+  const surroundings = { secret: (name: string) => clients.secret(name), clock, log, signal, redactor };
+  const connect = (settings: ForgeSettings): Promise<Forge> => connectForge(settings, surroundings);
+
+  const forge = once(() =>
+    connectForge(forgeSettingsOf(project), { ...surroundings, cache: forgeCache(project, context) }),
+  );
+
+  async function folderSource(folder: string): Promise<RepoSource> {
+    const { localSource } = await import("../adapters/repo/local.ts");
+    return localSource({ folder, scratchFolder });
+  }
+
+  async function forgeSource(from: Forge, branch?: string): Promise<RepoSource> {
+    const { hostedSource } = await import("../adapters/repo/hosted.ts");
+    return hostedSource({ host: from, branch, scratchFolder });
+  }
+
+  /** A pull request's commit is read from the forge, since a checkout may not have it. */
+  const mainSource = once(async (): Promise<RepoSource> => {
+    const pr = pullNumber(formula);
+    if (pr === undefined && local?.repoFolder) return folderSource(local.repoFolder);
+    const source = await forgeSource(await forge(), project.branch);
+    return pr === undefined ? source : { ...source, pin: async () => (await findPull(await forge(), pr)).commit };
+  });
+
+  const opsForge = once(async () => {
+    const { forge, opsRepo: repo } = project;
+    return forge && repo !== undefined && !isAbsolute(repo) ? connect({ ...forge, repo }) : undefined;
+  });
+
+  async function opsSource(): Promise<Awaited<ReturnType<Ports["repo"]>>["ops"]> {
+    if (project.opsRepo === undefined) return undefined;
+    const hosted = await opsForge();
+    const source = await (hosted ? forgeSource(hosted) : folderSource(project.opsRepo));
+    return { ...source, isOpenToAll: async () => (await hosted?.isOpenToAll?.()) ?? false };
+  }
+
+  const modelName = modelNameOf(project, formula);
+  const model: Ports["model"] = once(async () => {
+    if (local && !local.useModel) return undefined;
+    const [{ createModel }, apiKey] = await Promise.all([import("../agent/model.ts"), clients.secret(MODEL_KEY)]);
+    return createModel({ name: modelName, apiKey, baseUrl: endpoints.anthropic, prices: deployment.config.prices });
+  });
+
+  return {
+    tracker: once(() => openTracker(project, { stateFolder: local?.stateFolder, clock, connect: forge })),
+    repo: once(async () => ({
+      main: await mainSource(),
+      ops: await opsSource(),
+    })),
+    checkouts: once(() => openCheckouts(context, { local, main: mainSource, forge, connect, scratchFolder })),
+    sandbox: once(() => clients.sandbox(formula.name)),
+    model,
+    research: once(async () => {
+      const [{ osvDatabase }, { readResearchKeys, researchToolsets }] = await Promise.all([
+        import("../agent/research/osv.ts"),
+        import("../agent/research/toolsets.ts"),
+      ]);
+      const searcher = await model();
+      const keys = searcher ? await readResearchKeys((name) => clients.secret(name)) : {};
+      const tools = searcher && researchToolsets({ model: searcher, keys, clock, proxyUrl: endpoints.research });
+      return {
+        ...(tools ?? { web: [], markets: [] }),
+        vulnerabilities: osvDatabase({ url: endpoints.osv, clock, log }),
+      };
+    }),
+    logs: once(async () => project.logs && openLogs(project.logs)),
+    experiments: async () => experimentsOf(project, deployment.formulas),
+    forges: async () => project.forge && { main: await forge(), ops: await opsForge() },
+    meters: async (woodpeckerUrl) =>
+      (await import("./meters.ts")).openMeters(clients, context, { forge, woodpeckerUrl }),
+    async jobModel(secret) {
+      if (local && !(local.jobKeys?.includes(secret) ?? local.useModel)) return undefined;
+      return (await import("./job-model.ts")).openJobModel(clients, { name: modelName, secret });
+    },
+    rpc: async (options) => (await import("./rpc.ts")).openRpc(clients, context, options),
+    launcher: () => clients.launcher(),
+    fleet: async () =>
+      (project.name === FLEET ? deployment.config.projects : [project])
+        .filter((member) => isPolled(member, deployment.formulas))
+        .map((member) => ({ project: member, ports: createPorts(clients, { ...context, project: member }) })),
+  };
+}
+
+async function openLogs(settings: LogSettings): Promise<LogSource> {
   switch (settings.source) {
     case "folder": {
       const { folderLogs } = await import("../adapters/logs/folder.ts");
@@ -102,111 +212,4 @@ function experimentsOf(project: Project, formulas: readonly Formula[]): Formula[
     ]);
     return [{ ...formula, vars: Object.fromEntries(vars) }];
   });
-}
-
-/** The ports of one invocation. Each loads its code and reads its secret only when a step asks for it. */
-export function createPorts(host: Clients, context: StepContext): Ports {
-  const { project, formula, clock, log, signal, redactor } = context;
-  const { local, endpoints, deployment } = host;
-  const scratchFolder = join(tmpdir(), `goblin-${process.getuid?.() ?? "scratch"}`);
-  const surroundings = { secret: (name: string) => host.secret(name), clock, log, signal, redactor };
-  const connect = (settings: ForgeSettings): Promise<Forge> => connectForge(settings, surroundings);
-
-  const forge = once(() => connectForge(forgeSettingsOf(project), { ...surroundings, cache: forgeCache(context) }));
-
-  async function folderSource(folder: string): Promise<RepoSource> {
-    const { localSource } = await import("../adapters/repo/local.ts");
-    return localSource({ folder, scratchFolder });
-  }
-
-  async function forgeSource(host: Forge, branch?: string): Promise<RepoSource> {
-    const { hostedSource } = await import("../adapters/repo/hosted.ts");
-    return hostedSource({ host, branch, scratchFolder });
-  }
-
-  /** A pull request's commit is read from the forge, since a checkout may not have it. */
-  const mainSource = once(async (): Promise<RepoSource> => {
-    const pr = pullNumber(context);
-    if (pr === undefined && local?.repoFolder) return folderSource(local.repoFolder);
-    const source = await forgeSource(await forge(), project.branch);
-    return pr === undefined ? source : { ...source, pin: async () => (await findPull(await forge(), pr)).commit };
-  });
-
-  const opsForge = once(async () => {
-    const { forge, opsRepo: repo } = project;
-    return forge && repo !== undefined && !isAbsolute(repo) ? connect({ ...forge, repo }) : undefined;
-  });
-
-  async function opsSource(): Promise<Awaited<ReturnType<Ports["repo"]>>["ops"]> {
-    if (project.opsRepo === undefined) return undefined;
-    const hosted = await opsForge();
-    const source = await (hosted ? forgeSource(hosted) : folderSource(project.opsRepo));
-    return { ...source, isOpenToAll: async () => (await hosted?.isOpenToAll?.()) ?? false };
-  }
-
-  const modelName = modelNameOf(project, formula);
-  const model: Ports["model"] = once(async () => {
-    if (local && !local.useModel) return undefined;
-    const [{ createModel }, apiKey] = await Promise.all([import("../agent/model.ts"), host.secret(MODEL_KEY)]);
-    return createModel({ name: modelName, apiKey, baseUrl: endpoints.anthropic, prices: deployment.config.prices });
-  });
-
-  return {
-    tracker: once(() => openTracker(project, { stateFolder: local?.stateFolder, clock, connect: forge })),
-    repo: once(async () => ({
-      main: await mainSource(),
-      ops: await opsSource(),
-    })),
-    checkouts: once(() => openCheckouts(context, { local, main: mainSource, forge, connect, scratchFolder })),
-    sandbox: once(() => host.sandbox(formula.name)),
-    model,
-    research: once(async () => {
-      const [{ osvDatabase }, { readResearchKeys, researchToolsets }] = await Promise.all([
-        import("../agent/research/osv.ts"),
-        import("../agent/research/toolsets.ts"),
-      ]);
-      const searcher = await model();
-      const keys = searcher ? await readResearchKeys((name) => host.secret(name)) : {};
-      const tools = searcher && researchToolsets({ model: searcher, keys, clock, proxyUrl: endpoints.research });
-      return {
-        ...(tools ?? { web: [], markets: [] }),
-        vulnerabilities: osvDatabase({ url: endpoints.osv, clock, log }),
-      };
-    }),
-    logs: once(async () => project.logs && openLogs(project.logs)),
-    experiments: async () => experimentsOf(project, deployment.formulas),
-    forges: async () => project.forge && { main: await forge(), ops: await opsForge() },
-    meters: async (woodpeckerUrl) => (await import("./meters.ts")).openMeters(host, context, { forge, woodpeckerUrl }),
-    async jobModel(secret) {
-      if (local && !(local.jobKeys?.includes(secret) ?? local.useModel)) return undefined;
-      return (await import("./job-model.ts")).openJobModel(host, { name: modelName, secret });
-    },
-    rpc: async (options) => (await import("./rpc.ts")).openRpc(host, context, options),
-    launcher: () => host.launcher(),
-    fleet: async () =>
-      (project.name === FLEET ? deployment.config.projects : [project])
-        .filter((member) => isPolled(member, deployment.formulas))
-        .map((member) => ({ project: member, ports: createPorts(host, { ...context, project: member }) })),
-  };
-}
-
-export function createEngine(host: Clients): Engine {
-  const runtime: Runtime<Ports> = {
-    config: host.deployment.config,
-    formulas: host.deployment.formulas,
-    kinds: host.registry,
-    store: host.store,
-    clock: host.clock,
-    log: host.log,
-    redactor: host.redactor,
-    ports: (context) => createPorts(host, context),
-    // Local runs share one machine. On AWS each build has its own.
-    groupScope: (project) => (host.local ? FLEET : project.name),
-    machine: host.local?.machine,
-    listeners: host.listeners,
-  };
-  return {
-    invoke: (invocation) => invoke(runtime, invocation),
-    finish: (execution, ending) => finish(runtime, execution, ending),
-  };
 }

@@ -12,7 +12,7 @@ import type { PortName, Ports } from "./ports.ts";
 export type Kind = StepKind<Ports>;
 
 /** The compiler holds a kind's code to the ports that it declares. */
-export function defineKind<const Name extends PortName>(
+function defineKind<const Name extends PortName>(
   kind: Partial<Omit<Kind, "ports" | "load">> & {
     name: string;
     ports: readonly Name[];

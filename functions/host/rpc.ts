@@ -1,18 +1,18 @@
 import { type Rpc, rpcClient } from "../adapters/chain/rpc.ts";
 import { InputError } from "../base/errors.ts";
 import { ALLOW_HTTP, inTheClear } from "../config/destinations.ts";
-import type { StepContext } from "../engine/step.ts";
+import type { Services } from "../engine/step.ts";
 import type { Clients } from "./clients.ts";
 
 const ATTEMPTS = 3;
 
 export async function openRpc(
-  host: Clients,
-  { clock, redactor, signal }: StepContext,
+  clients: Clients,
+  { clock, redactor, signal }: Services,
   { secret, batchSize }: { secret: string; batchSize: number },
 ): Promise<Rpc> {
-  const url = await host.secret(secret);
-  const plain = inTheClear(url, host.allowHttp);
+  const url = await clients.secret(secret);
+  const plain = inTheClear(url, clients.allowHttp);
   // A provider's key is in the login, the path or the query. A bare address has none to lose.
   if (plain && plain.href !== `${plain.origin}/`) {
     throw new InputError(

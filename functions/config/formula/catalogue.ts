@@ -19,7 +19,7 @@ export interface FormulaEntry {
   own?: { path: string; text: string };
 }
 
-export interface CatalogueOptions {
+interface CatalogueOptions {
   shipped: readonly string[];
   own: readonly string[];
   kinds: readonly KindSpec[];

@@ -16,108 +16,6 @@ import {
 import type { Formula, KindSpec, Step, Variable } from "./formula.ts";
 import { patternFault, variableFault } from "./variables.ts";
 
-const IDS_THAT_NAME_A_KIND = ["preflight", "find-weakness-and-act", "deliver"];
-
-interface StepContext {
-  kinds: readonly KindSpec[];
-  variables: readonly string[];
-}
-
-interface Draft {
-  step: Step;
-  needs: string[];
-  table: TomlTable;
-}
-
-/** The steps in running order. */
-export function readSteps(root: TomlTable, context: StepContext): Step[] {
-  const written = root.data.steps;
-  if (written === undefined || (Array.isArray(written) && written.length === 0)) {
-    root.error(["steps"], { cause: "The formula has no steps.", fix: "Add a [[steps]] table with an id." });
-  }
-  const drafts: Draft[] = [];
-  for (const table of root.list("steps", MAX_STEPS)) {
-    const draft = readStep(table, drafts.at(-1)?.step.id, context);
-    if (!draft) continue;
-    const { id } = draft.step;
-    if (drafts.some(({ step }) => step.id.toLowerCase() === id.toLowerCase())) {
-      table.error(["id"], {
-        cause: `The id ${quote(id)} is repeated.`,
-        fix: "Give each step its own, whatever the letter case.",
-      });
-    } else drafts.push(draft);
-  }
-  return inRunningOrder(drafts);
-}
-
-function readStep(table: TomlTable, above: string | undefined, { kinds, variables }: StepContext): Draft | undefined {
-  const keys = table.read(stepKeys, { unknownKeys: "warning" });
-  // An id that was refused still stands, so that the steps which need it are not reported too.
-  const id = keys.id ?? table.data.id;
-  if (typeof id !== "string") return undefined;
-  const uses = keys.uses ?? (IDS_THAT_NAME_A_KIND.includes(id) ? id : "agent");
-  const settings = { ...keys.with };
-  const kind = kinds.find(({ name }) => name === uses);
-  if (!kind) table.error(["uses"], unknownKind(uses, kinds));
-  if (uses === "agent" && !table.has("uses")) {
-    table.warn(["id"], {
-      cause: `Step ${quote(id)} has no "uses", so it is a read-only agent: commands in its prose will not run.`,
-      fix: 'If that is what you want, add uses = "agent".',
-    });
-  }
-  for (const { path, ...fault } of kind ? settingFaults(kind, settings) : []) {
-    // What is missing here may come from the project, and is checked when the two are put together.
-    if (path.length > 0 && table.has("with", ...path)) table.error(["with", ...path], fault);
-  }
-  for (const { path, ...fault } of pastedVariables(settings, variables)) table.warn(["with", ...path], fault);
-  if (keys.description?.includes("\b")) {
-    table.warn(["description"], {
-      cause: "TOML reads the \\b in this prompt as a backspace.",
-      fix: "Double the backslash (\\\\), or use ''' quotes.",
-    });
-  }
-  const step: Step = { id, title: keys.title ?? id, description: keys.description ?? "", uses, with: settings };
-  return { step: keys.when ? { ...step, when: keys.when } : step, needs: [keys.needs ?? above ?? []].flat(), table };
-}
-
-/** The order of the file, except where `needs` says otherwise. */
-function inRunningOrder(drafts: readonly Draft[]): Step[] {
-  const ids = drafts.map(({ step }) => step.id);
-  for (const { step, needs, table } of drafts) {
-    for (const need of needs.filter((id) => !ids.includes(id))) {
-      const cause = `Step ${quote(step.id)} needs ${quote(need)}, which is not a step.`;
-      table.error(["needs"], { cause, fix: chooseFrom(need, ids) });
-    }
-  }
-  const waiting = new Map(drafts.map((draft) => [draft.step.id, draft]));
-  const blockerOf = ({ needs }: Draft): Draft | undefined => needs.map((id) => waiting.get(id)).find(Boolean);
-  const ordered: Step[] = [];
-  while (waiting.size > 0) {
-    const ready = [...waiting.values()].find((draft) => !blockerOf(draft));
-    for (const { step } of ready ? [ready] : reportCycle([...waiting.values()][0], blockerOf)) {
-      ordered.push(step);
-      waiting.delete(step.id);
-    }
-  }
-  return ordered;
-}
-
-function reportCycle(start: Draft | undefined, blockerOf: (draft: Draft) => Draft | undefined): Draft[] {
-  const trail: Draft[] = [];
-  let draft = start;
-  for (; draft && !trail.includes(draft); draft = blockerOf(draft)) trail.push(draft);
-  const cycle = trail.slice(draft ? trail.indexOf(draft) : 0);
-  const names = [...cycle, ...cycle.slice(0, 1)].map(({ step }) => quote(step.id)).join(" needs ");
-  const implied = cycle.find(({ table }) => !table.has("needs"));
-  const fix = implied
-    ? `Reorder the steps, or give ${quote(implied.step.id)} needs = []: with no "needs" it follows the step above.`
-    : 'Remove one of these "needs".';
-  cycle
-    .find(({ table }) => table.has("needs"))
-    ?.table.error(["needs"], { cause: `The steps form a cycle: ${names}.`, fix });
-  return cycle;
-}
-
 // Formulas written for other runners have keys of their own, and should load.
 const LENIENT = { unknownKeys: "warning" } as const;
 
@@ -163,9 +61,9 @@ function readVariables(root: TomlTable): Record<string, Variable> {
       const fix = "Use at most 64 letters, digits, - and _, starting with a letter or _.";
       table.error([], { cause: `${quote(name)} cannot be the name of a variable.`, fix });
     }
-    const twin = variables.find(([other]) => inEnvironment(other) === inEnvironment(name));
-    if (twin)
-      table.error([], { cause: `${quote(name)} and ${quote(twin[0])} are too much alike.`, fix: "Rename one." });
+    const alike = variables.find(([other]) => inEnvironment(other) === inEnvironment(name));
+    if (alike)
+      table.error([], { cause: `${quote(name)} and ${quote(alike[0])} are too much alike.`, fix: "Rename one." });
     variables.push([name, readVariable(name, table)]);
   }
   return Object.fromEntries(variables);
@@ -185,4 +83,111 @@ function readVariable(name: string, table: TomlTable): Variable {
   if (badPattern) table.error(["pattern"], badPattern);
   if (badDefault) table.error(["default"], badDefault);
   return variable;
+}
+
+const IDS_THAT_NAME_A_KIND = ["preflight", "find-weakness-and-act", "deliver"];
+
+/** What a step may name. */
+interface Known {
+  kinds: readonly KindSpec[];
+  variables: readonly string[];
+}
+
+interface WrittenStep {
+  step: Step;
+  needs: string[];
+  table: TomlTable;
+}
+
+/** The steps in running order. */
+function readSteps(root: TomlTable, known: Known): Step[] {
+  const written = root.data.steps;
+  if (written === undefined || (Array.isArray(written) && written.length === 0)) {
+    root.error(["steps"], { cause: "The formula has no steps.", fix: "Add a [[steps]] table with an id." });
+  }
+  const drafts: WrittenStep[] = [];
+  for (const table of root.list("steps", MAX_STEPS)) {
+    const draft = readStep(table, drafts.at(-1)?.step.id, known);
+    if (!draft) continue;
+    const { id } = draft.step;
+    if (drafts.some(({ step }) => step.id.toLowerCase() === id.toLowerCase())) {
+      table.error(["id"], {
+        cause: `The id ${quote(id)} is repeated.`,
+        fix: "Give each step its own, whatever the letter case.",
+      });
+    } else drafts.push(draft);
+  }
+  return inRunningOrder(drafts);
+}
+
+function readStep(table: TomlTable, above: string | undefined, { kinds, variables }: Known): WrittenStep | undefined {
+  const keys = table.read(stepKeys, { unknownKeys: "warning" });
+  // An id that was refused still stands, so that the steps which need it are not reported too.
+  const id = keys.id ?? table.data.id;
+  if (typeof id !== "string") return undefined;
+  const uses = keys.uses ?? (IDS_THAT_NAME_A_KIND.includes(id) ? id : "agent");
+  const settings = { ...keys.with };
+  const kind = kinds.find(({ name }) => name === uses);
+  if (!kind) table.error(["uses"], unknownKind(uses, kinds));
+  if (uses === "agent" && !table.has("uses")) {
+    table.warn(["id"], {
+      cause: `Step ${quote(id)} has no "uses", so it is a read-only agent: commands in its prose will not run.`,
+      fix: 'If that is what you want, add uses = "agent".',
+    });
+  }
+  for (const { path, ...fault } of kind ? settingFaults(kind, settings) : []) {
+    // What is missing here may come from the project, and is checked when the two are put together.
+    if (path.length > 0 && table.has("with", ...path)) table.error(["with", ...path], fault);
+  }
+  for (const { path, ...fault } of pastedVariables(settings, variables)) table.warn(["with", ...path], fault);
+  if (keys.description?.includes("\b")) {
+    table.warn(["description"], {
+      cause: "TOML reads the \\b in this prompt as a backspace.",
+      fix: "Double the backslash (\\\\), or use ''' quotes.",
+    });
+  }
+  const step: Step = { id, title: keys.title ?? id, description: keys.description ?? "", uses, with: settings };
+  return { step: keys.when ? { ...step, when: keys.when } : step, needs: [keys.needs ?? above ?? []].flat(), table };
+}
+
+/** The order of the file, except where `needs` says otherwise. */
+function inRunningOrder(drafts: readonly WrittenStep[]): Step[] {
+  const ids = drafts.map(({ step }) => step.id);
+  for (const { step, needs, table } of drafts) {
+    for (const need of needs.filter((id) => !ids.includes(id))) {
+      const cause = `Step ${quote(step.id)} needs ${quote(need)}, which is not a step.`;
+      table.error(["needs"], { cause, fix: chooseFrom(need, ids) });
+    }
+  }
+  const waiting = new Map(drafts.map((draft) => [draft.step.id, draft]));
+  const blockerOf = ({ needs }: WrittenStep): WrittenStep | undefined =>
+    needs.map((id) => waiting.get(id)).find(Boolean);
+  const ordered: Step[] = [];
+  while (waiting.size > 0) {
+    const ready = [...waiting.values()].find((draft) => !blockerOf(draft));
+    for (const { step } of ready ? [ready] : reportCycle([...waiting.values()][0], blockerOf)) {
+      ordered.push(step);
+      waiting.delete(step.id);
+    }
+  }
+  return ordered;
+}
+
+function reportCycle(
+  start: WrittenStep | undefined,
+  blockerOf: (draft: WrittenStep) => WrittenStep | undefined,
+): WrittenStep[] {
+  const trail: WrittenStep[] = [];
+  let draft = start;
+  for (; draft && !trail.includes(draft); draft = blockerOf(draft)) trail.push(draft);
+  const cycle = trail.slice(draft ? trail.indexOf(draft) : 0);
+  const names = [...cycle, ...cycle.slice(0, 1)].map(({ step }) => quote(step.id)).join(" needs ");
+  const implied = cycle.find(({ table }) => !table.has("needs"));
+  const fix = implied
+    ? `Reorder the steps, or give ${quote(implied.step.id)} needs = []: with no "needs" it follows the step above.`
+    : 'Remove one of these "needs".';
+  cycle
+    .find(({ table }) => table.has("needs"))
+    ?.table.error(["needs"], { cause: `The steps form a cycle: ${names}.`, fix });
+  return cycle;
 }

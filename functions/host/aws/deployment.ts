@@ -2,8 +2,7 @@ import { InputError } from "../../base/errors.ts";
 import type { Deployment } from "../../config/config.ts";
 import { loadDeployment } from "../../config/deployment.ts";
 import { ALLOW_HTTP, checkDeployedSecrets } from "../../config/destinations.ts";
-import type { Environment } from "../../config/environment.ts";
-import { type MatrixVariables, matrixRoomOf, wantsMatrix } from "../../config/environment.ts";
+import { type Environment, type MatrixVariables, matrixRoomOf, wantsMatrix } from "../../config/environment.ts";
 import { registry } from "../registry.ts";
 
 export interface AwsDeployment {

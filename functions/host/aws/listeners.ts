@@ -13,7 +13,7 @@ const OUTCOMES: Record<Outcome, MetricName> = {
   error: "RunsBroken",
 };
 
-export type MetricValues = Partial<Record<MetricName, number>>;
+type MetricValues = Partial<Record<MetricName, number>>;
 
 /** One log line, from which CloudWatch takes the metrics. Every dimension is billed, so `about` is only logged. */
 export function publishMetrics(deployment: string, figures: MetricValues, about: Record<string, string> = {}): void {

@@ -12,7 +12,7 @@ import { awsNames } from "./names.ts";
 /** What one GetMetricData request takes. */
 const MAX_QUERIES = 500;
 
-export interface AwsMeterOptions {
+interface AwsMeterOptions {
   name: string;
   bucket: string;
   formulas: readonly Formula[];

@@ -1,6 +1,5 @@
 import { shortHash } from "../../base/hash.ts";
-import type { Config } from "../../config/config.ts";
-import { forgeTokensOf } from "../../config/config.ts";
+import { type Config, forgeTokensOf } from "../../config/config.ts";
 
 // The names of a deployment's resources. Deployed stacks depend on every one of them: none may change.
 

@@ -56,10 +56,10 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
   const redactor = new Redactor();
   const logger = redactingLogger(name, redactor);
 
+  const idOf = (secret: string): string => secretIdOf(secret, { deployment: name, config: deployment.config });
   // An invocation that only waits, skips or records a run reads none.
   const secrets = once(async () => {
     const { connectSecrets } = await import("./secrets.ts");
-    const idOf = (secret: string): string => secretIdOf(secret, { deployment: name, config: deployment.config });
     return connectSecrets({ region, idOf, clock: systemClock, redactor });
   });
 
@@ -74,6 +74,7 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
     },
     redactor,
     secret: async (secret) => (await secrets())(secret),
+    secretId: idOf,
     launcher: async () =>
       (await import("./step-functions.ts")).awsLauncher(name, settings.GOBLIN_MACHINES, AWS_TIMEOUTS),
     async sandbox(formula) {

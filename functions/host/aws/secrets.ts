@@ -12,7 +12,7 @@ export const SECRET_CACHE_MS = MINUTE;
 
 const PERMANENT_FAULTS = ["AccessDeniedException", "DecryptionFailure", "InvalidRequestException"];
 
-export interface SecretsOptions {
+interface SecretsOptions {
   client: SecretsManagerClient;
   region: string;
   idOf(name: string): string;

@@ -18,35 +18,55 @@ import type { Clients } from "../clients.ts";
 import { registry } from "../registry.ts";
 import { runnerPath } from "../runner-path.ts";
 
-export function localExecutionId(): string {
-  return `local:${hostname()}:${process.pid}:${randomBytes(4).toString("hex")}`;
+interface LocalClientsOptions {
+  loaded: Pick<LocalDeployment, "deployment" | "repoFolder" | "fileSecrets">;
+  stateFolder: string;
+  useModel: boolean;
+  jobKeys?: readonly string[] | undefined;
+  env: Environment;
+  log?: Log | undefined;
+  clock?: Clock | undefined;
 }
 
-function freeBytes(): number {
-  if (process.platform !== "darwin") return freemem();
-  // macOS fills idle memory with caches and does not count them as free. This is the percentage that it can give back.
-  try {
-    const percent = Number(execFileSync("/usr/sbin/sysctl", ["-n", "kern.memorystatus_level"], { encoding: "utf8" }));
-    return percent > 0 ? (totalmem() * percent) / 100 : totalmem();
-  } catch {
-    return totalmem();
+/** Throws, before anything is sent, if a secret would go in the clear or to a service that it is not for. */
+export function localClients(options: LocalClientsOptions): Clients & { launches: LaunchQueue } {
+  const { loaded, stateFolder, useModel, jobKeys, env, log = silentLog, clock = systemClock } = options;
+  const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
+  checkOwners(namedSecrets(loaded.deployment, registry), env);
+  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env, modelKeys)], env);
+  const redactor = environmentRedactor(env, Object.values(secretVariables(loaded)).flat());
+  const launches = launchQueue({ owner: localExecutionId(), hasEnded: thisMachine.hasEnded });
+  async function tellMatrix(news: News): Promise<void> {
+    const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
+    await notify(clients, { Matrix: matrixChannel(clients, env) }, news);
   }
+  const clients: Clients & { launches: LaunchQueue } = {
+    listeners: wantsMatrix(env) ? [tellMatrix] : undefined,
+    launches,
+    launcher: async () => launches,
+    sandbox: () => openLocalSandbox(env, { loaded, redactor }),
+    deployment: loaded.deployment,
+    registry,
+    store: folderStore(stateFolder),
+    clock,
+    log,
+    redactor,
+    async secret(name) {
+      const value = env[name]?.trim();
+      if (!value) throw new InputError(`${name} is not set. Export it in the environment that runs Goblin.`);
+      redactor.add(value);
+      return value;
+    },
+    allowHttp: env[ALLOW_HTTP],
+    endpoints: {
+      anthropic: env.ANTHROPIC_BASE_URL,
+      osv: env.GOBLIN_OSV_URL || undefined,
+      research: env.GOBLIN_RESEARCH_URL,
+    },
+    local: { stateFolder, repoFolder: loaded.repoFolder, useModel, jobKeys, machine: thisMachine },
+  };
+  return clients;
 }
-
-export const thisMachine: Machine = {
-  freeMemoryMb: () => freeBytes() / 2 ** 20,
-  hasEnded(executionId) {
-    const [, host, pid] = /^local:(.*):([1-9]\d*):\w+$/.exec(executionId) ?? [];
-    if (host !== hostname()) return false;
-    try {
-      // Signal 0 only asks whether the process exists.
-      process.kill(Number(pid), 0);
-      return false;
-    } catch (error) {
-      return codeOf(error) === "ESRCH";
-    }
-  },
-};
 
 type Loaded = Pick<LocalDeployment, "deployment" | "fileSecrets">;
 
@@ -76,55 +96,35 @@ export async function openLocalSandbox(
   });
 }
 
-export interface LocalClientsOptions {
-  loaded: Pick<LocalDeployment, "deployment" | "repoFolder" | "fileSecrets">;
-  stateFolder: string;
-  useModel: boolean;
-  jobKeys?: readonly string[] | undefined;
-  env: Environment;
-  log?: Log | undefined;
-  clock?: Clock | undefined;
+export function localExecutionId(): string {
+  return `local:${hostname()}:${process.pid}:${randomBytes(4).toString("hex")}`;
 }
 
-/** Throws, before anything is sent, if a secret would go in the clear or to a service that it is not for. */
-export function localClients(options: LocalClientsOptions): Clients & { launches: LaunchQueue } {
-  const { loaded, stateFolder, useModel, jobKeys, env, log = silentLog, clock = systemClock } = options;
-  const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
-  checkOwners(namedSecrets(loaded.deployment, registry), env);
-  checkRoutes([...serviceRoutes(loaded.deployment, env), ...modelRoutes(env, modelKeys)], env);
-  const redactor = environmentRedactor(env, Object.values(secretVariables(loaded)).flat());
-  const launches = launchQueue({ owner: localExecutionId(), hasEnded: thisMachine.hasEnded });
-  async function tellMatrix(news: News): Promise<void> {
-    const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
-    await notify(host, { Matrix: matrixChannel(host, env) }, news);
+function freeBytes(): number {
+  if (process.platform !== "darwin") return freemem();
+  // macOS fills idle memory with caches and does not count them as free. This is the percentage that it can give back.
+  try {
+    const percent = Number(execFileSync("/usr/sbin/sysctl", ["-n", "kern.memorystatus_level"], { encoding: "utf8" }));
+    return percent > 0 ? (totalmem() * percent) / 100 : totalmem();
+  } catch {
+    return totalmem();
   }
-  const host: Clients & { launches: LaunchQueue } = {
-    listeners: wantsMatrix(env) ? [tellMatrix] : undefined,
-    launches,
-    launcher: async () => launches,
-    sandbox: () => openLocalSandbox(env, { loaded, redactor }),
-    deployment: loaded.deployment,
-    registry,
-    store: folderStore(stateFolder),
-    clock,
-    log,
-    redactor,
-    async secret(name) {
-      const value = env[name]?.trim();
-      if (!value) throw new InputError(`${name} is not set. Export it in the environment that runs Goblin.`);
-      redactor.add(value);
-      return value;
-    },
-    allowHttp: env[ALLOW_HTTP],
-    endpoints: {
-      anthropic: env.ANTHROPIC_BASE_URL,
-      osv: env.GOBLIN_OSV_URL || undefined,
-      research: env.GOBLIN_RESEARCH_URL,
-    },
-    local: { stateFolder, repoFolder: loaded.repoFolder, useModel, jobKeys, machine: thisMachine },
-  };
-  return host;
 }
+
+export const thisMachine: Machine = {
+  freeMemoryMb: () => freeBytes() / 2 ** 20,
+  hasEnded(executionId) {
+    const [, host, pid] = /^local:(.*):([1-9]\d*):\w+$/.exec(executionId) ?? [];
+    if (host !== hostname()) return false;
+    try {
+      // Signal 0 only asks whether the process exists.
+      process.kill(Number(pid), 0);
+      return false;
+    } catch (error) {
+      return codeOf(error) === "ESRCH";
+    }
+  },
+};
 
 export { environmentRedactor } from "../../config/environment.ts"; // MOVED
 export { DEFAULT_STATE_FOLDER, prepareStateFolder, stateFolderOf } from "../../config/home.ts"; // MOVED

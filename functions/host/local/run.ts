@@ -5,8 +5,7 @@ import type { Log } from "../../base/log.ts";
 import { checkMaxSpend } from "../../base/money.ts";
 import { configuredSteps, type Deployment, POLLER } from "../../config/config.ts";
 import { type LocalDeployment, loadDeployment, loadLocalDeployment } from "../../config/deployment.ts";
-import type { Environment } from "../../config/environment.ts";
-import { environmentRedactor } from "../../config/environment.ts";
+import { type Environment, environmentRedactor } from "../../config/environment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
 import { type Formula, usesPort } from "../../config/formula/formula.ts";
 import { keepHome, prepareStateFolder } from "../../config/home.ts";
@@ -14,12 +13,80 @@ import { PREDICTOR } from "../../config/resolve.ts";
 import { MODEL_KEY, stepSecrets } from "../../config/secrets.ts";
 import { driveLocally } from "../../engine/local-driver.ts";
 import type { Execution } from "../../engine/protocol.ts";
-import type { RunResult } from "../../engine/result.ts";
-import { NO_USAGE } from "../../engine/result.ts";
+import { NO_USAGE, type RunResult } from "../../engine/result.ts";
 import type { Clients } from "../clients.ts";
 import { createEngine } from "../ports.ts";
 import { registry } from "../registry.ts";
 import { localClients, localExecutionId } from "./clients.ts";
+
+/** The flags of `goblin run`, and where it reads its surroundings. */
+export interface RunOptions {
+  /** A name or a path. `run-predictor` by default. */
+  formula?: string | undefined;
+  project?: string | undefined;
+  repo?: string | undefined;
+  config?: string | undefined;
+  state?: string | undefined;
+  vars?: Record<string, string> | undefined;
+  dryRun?: boolean | undefined;
+  /** False uses the rules alone. */
+  model?: boolean | undefined;
+  /** USD, in place of the project's `run_usd`. */
+  maxSpend?: number | undefined;
+  /** `process.env` by default. */
+  env?: Environment | undefined;
+  cwd?: string | undefined;
+  log?: Log | undefined;
+  clock?: Clock | undefined;
+  /** Stops the run, which then cleans up and ends as an error. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface LocalResult extends RunResult {
+  /** The runs that it dispatched, which have been carried out too. */
+  experiments?: RunResult[];
+}
+
+/** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
+export async function run(options: RunOptions = {}): Promise<LocalResult> {
+  const { env = process.env, cwd = process.cwd(), vars = {}, dryRun, maxSpend, log, clock, signal } = options;
+  if (maxSpend !== undefined) checkMaxSpend(maxSpend);
+  const loaded = await load(options, { env, cwd });
+  const { project, formula } = loaded;
+  for (const warning of loaded.warnings) log?.warn(warning);
+  const use = project?.formulas[formula.name];
+  if (project && !use?.enabled) {
+    throw new InputError(
+      `${formula.name} is turned off for ${project.name}. To run it anyway: goblin run ${formula.name}`,
+    );
+  }
+  bindFormula(formula, { use, vars, kinds: registry });
+  for (const each of loaded.deployment.config.projects) each.runUsd = maxSpend ?? each.runUsd;
+
+  const modelUse = chooseModelUse(loaded.deployment, { formula: formula.name, model: options.model, env, log });
+  const stateFolder = await prepareStateFolder(options.state, cwd);
+  const clients = localClients({ loaded, stateFolder, ...modelUse, env, log, clock });
+  if (loaded.homed) await keepHome(clients.store, loaded.homed);
+  return driveWithExperiments(
+    clients,
+    newExecution(clients, formula.name, { project: project?.name, vars, dryRun }),
+    signal,
+  );
+}
+
+type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> &
+  Partial<Pick<LocalDeployment, "project" | "homed">>;
+
+/** The poller serves every project of goblin.toml, unless one is chosen. Any other formula is about one. */
+async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: string }): Promise<Loaded> {
+  const { config: configFile, repo: repoFolder, project, state, formula: name } = options;
+  if (name === POLLER && project === undefined && repoFolder === undefined && !env.PROJECT_NAME) {
+    const { deployment, warnings } = loadDeployment({ configFile, env, cwd, kinds: registry });
+    const formula = deployment.formulas.find((known) => known.name === POLLER);
+    if (formula && deployment.config.projects.length > 1) return { deployment, formula, warnings, repoFolder };
+  }
+  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd, kinds: registry });
+}
 
 export interface ModelChoice {
   formula: string;
@@ -52,105 +119,40 @@ export function chooseModelUse(
   return { useModel: isSet(MODEL_KEY), jobKeys: jobKeysOf(formulas).filter(isSet) };
 }
 
-export interface LocalResult extends RunResult {
-  /** The runs that it dispatched, which have been carried out too. */
-  experiments?: RunResult[];
-}
-
 export function newExecution({ clock }: Clients, formula: string, input: Execution["input"]): Execution {
   return { id: localExecutionId(), redrives: 0, formula, input, startedAt: clock.now().toISOString() };
 }
 
 /** Drives an execution to its end, and then whatever it dispatched, one at a time. */
 export async function driveWithExperiments(
-  host: Clients & { launches: LaunchQueue },
+  clients: Clients & { launches: LaunchQueue },
   first: Execution,
   signal: AbortSignal | undefined,
 ): Promise<LocalResult> {
-  const engine = createEngine(host);
+  const engine = createEngine(clients);
   function drive(execution: Execution): Promise<RunResult> {
-    const formula = host.deployment.formulas.find(({ name }) => name === execution.formula);
+    const formula = clients.deployment.formulas.find(({ name }) => name === execution.formula);
     if (!formula) throw new InputError(`There is no formula called "${execution.formula}" any more.`);
-    const { repoFolder, useModel, jobKeys = [] } = host.local ?? {};
+    const { repoFolder, useModel, jobKeys = [] } = clients.local ?? {};
     const local = { repoFolder, noModel: !useModel && jobKeys.length === 0 };
     return driveLocally({
       engine,
       execution: { ...execution, local },
       formula,
-      clock: host.clock,
-      log: host.log,
+      clock: clients.clock,
+      log: clients.log,
       signal,
     });
   }
 
   const result = await drive(first);
   const experiments: RunResult[] = [];
-  for (const { formula, input } of host.launches.drain()) {
+  for (const { formula, input } of clients.launches.drain()) {
     // Their claims name this process, so the poller starts them again once it has gone.
     if (signal?.aborted) break;
-    experiments.push(await drive(newExecution(host, formula, input)));
+    experiments.push(await drive(newExecution(clients, formula, input)));
   }
   return experiments.length > 0 ? { ...result, experiments } : result;
-}
-
-/** The flags of `goblin run`, and where it reads its surroundings. */
-export interface RunOptions {
-  /** A name or a path. `run-predictor` by default. */
-  formula?: string | undefined;
-  project?: string | undefined;
-  repo?: string | undefined;
-  config?: string | undefined;
-  state?: string | undefined;
-  vars?: Record<string, string> | undefined;
-  dryRun?: boolean | undefined;
-  /** False uses the rules alone. */
-  model?: boolean | undefined;
-  /** USD, in place of the project's `run_usd`. */
-  maxSpend?: number | undefined;
-  /** `process.env` by default. */
-  env?: Environment | undefined;
-  cwd?: string | undefined;
-  log?: Log | undefined;
-  clock?: Clock | undefined;
-  /** Stops the run, which then cleans up and ends as an error. */
-  signal?: AbortSignal | undefined;
-}
-
-type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> &
-  Partial<Pick<LocalDeployment, "project" | "homed">>;
-
-/** The poller serves every project of goblin.toml, unless one is chosen. Any other formula is about one. */
-async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: string }): Promise<Loaded> {
-  const { config: configFile, repo: repoFolder, project, state, formula: name } = options;
-  if (name === POLLER && project === undefined && repoFolder === undefined && !env.PROJECT_NAME) {
-    const { deployment, warnings } = loadDeployment({ configFile, env, cwd, kinds: registry });
-    const formula = deployment.formulas.find((known) => known.name === POLLER);
-    if (formula && deployment.config.projects.length > 1) return { deployment, formula, warnings, repoFolder };
-  }
-  return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd, kinds: registry });
-}
-
-/** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
-export async function run(options: RunOptions = {}): Promise<LocalResult> {
-  const { env = process.env, cwd = process.cwd(), vars = {}, dryRun, maxSpend, log, clock, signal } = options;
-  if (maxSpend !== undefined) checkMaxSpend(maxSpend);
-  const loaded = await load(options, { env, cwd });
-  const { project, formula } = loaded;
-  for (const warning of loaded.warnings) log?.warn(warning);
-  const use = project?.formulas[formula.name];
-  if (project && !use?.enabled) {
-    throw new InputError(
-      `${formula.name} is turned off for ${project.name}. To run it anyway: goblin run ${formula.name}`,
-    );
-  }
-  bindFormula(formula, { use, vars, kinds: registry });
-  for (const each of loaded.deployment.config.projects) each.runUsd = maxSpend ?? each.runUsd;
-
-  const analyst = chooseModelUse(loaded.deployment, { formula: formula.name, model: options.model, env, log });
-  const stateFolder = await prepareStateFolder(options.state, cwd);
-  const host = localClients({ loaded, stateFolder, ...analyst, env, log, clock });
-  if (loaded.homed) await keepHome(host.store, loaded.homed);
-  return driveWithExperiments(host, newExecution(host, formula.name, { project: project?.name, vars, dryRun }), signal);
 }
 
 /** For a command whose `run` threw: programs that read its JSON get the usual shape even when no run began. */
