@@ -11,7 +11,7 @@ export function postsOf(a: string, b: string) {
       { source: "search", ref: a, quote: b },
       { source: "log", ref: a, quote: `x${a}\n${b}x` },
     ],
-    experiment: { formula: "run-check", focus: a, expect: b, vars: { focus: a } },
+    experiment: { formula: { name: "run-check" }, focus: a, expect: b, vars: { focus: a } },
   };
   const links = { fileUrl: () => undefined, commitUrl: () => undefined };
   const details = { runId: "r", commit: "c", analyst: "m", prompt: "p", costUsd: 0, links };

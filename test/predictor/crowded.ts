@@ -10,6 +10,7 @@ import { Redactor } from "../../functions/base/redact.ts";
 import { loadDeployment } from "../../functions/config/deployment.ts";
 import { RESEARCH_KEYS } from "../../functions/config/secrets.ts";
 import { propose } from "../../functions/features/predictor/propose/propose.ts";
+import { survey } from "../../functions/features/predictor/survey/survey.ts";
 import { listEvidence } from "../../functions/issues/evidence-list.ts";
 import { withMarker } from "../../functions/issues/marker.ts";
 import { fakeClock } from "../support/clock.ts";
@@ -114,13 +115,10 @@ export async function openCrowded() {
     };
     const allowance = { maxIssues: 5, maxTurns: 30, maxToolCalls: 60, exploitProbability: 0.7, reserveUsd: 0 };
     const experiments = formulas.filter(({ dispatchable }) => dispatchable);
-    await propose(context, sourcesWith({ ...crowdedHistory(predictions), isPublic: true }), {
-      ...allowance,
-      model,
-      research,
-      formulas: experiments,
-      withheld: [],
-    });
+    const sources = sourcesWith({ ...crowdedHistory(predictions), isPublic: true });
+    const surveyed = await survey(context, sources, { isParted: true });
+    const proposer = { ...allowance, model, research, formulas: experiments, withheld: [] };
+    await propose(context, { sources, surveyed, proposer });
     return [...server.requests];
   }
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
 import { lessons } from "../../functions/features/predictor/propose/prompt.ts";
 import { predictorSettings } from "../../functions/features/predictor/settings.ts";
-import { begin, rememberLook } from "../../functions/features/predictor/survey/skip.ts";
+import { beginOrSkip, rememberFingerprint } from "../../functions/features/predictor/survey/skip.ts";
 import { withMarker } from "../../functions/issues/marker.ts";
 import { fakeClock } from "../support/clock.ts";
 import { writeFiles } from "../support/files.ts";
@@ -138,11 +138,11 @@ describe("when nothing has changed", () => {
       sources,
       settings: predictorSettings.parse({}),
       modelId: "m",
-      experiments: [],
+      formulas: [],
     };
-    await rememberLook(context, (await begin(context, beginning)).fingerprint);
-    expect(await begin({ ...context, scheduled: true }, beginning)).toHaveProperty("skip");
-    expect(await begin({ ...context, scheduled: false }, beginning)).not.toHaveProperty("skip");
+    await rememberFingerprint(context, (await beginOrSkip(context, beginning)).fingerprint);
+    expect(await beginOrSkip({ ...context, scheduled: true }, beginning)).toHaveProperty("skip");
+    expect(await beginOrSkip({ ...context, scheduled: false }, beginning)).not.toHaveProperty("skip");
     const stored = JSON.parse(readFileSync("test/fixtures/predictor/looked.json", "utf8"));
     expect(store.json("shop/cache/looked/f/s.json")).toEqual({ ...stored, fingerprint: expect.any(String) });
   });

@@ -1,22 +1,26 @@
 import type { Launcher } from "../../adapters/launcher/launcher.ts";
 import type { Model } from "../../agent/model.ts";
 import type { Formula } from "../../config/formula/formula.ts";
+import { addUsage } from "../../engine/result.ts";
 import type { StepContext, StepOutcome } from "../../engine/step.ts";
-import { dispatchFiled } from "../../issues/dispatch.ts";
-import { isWaiting, readWithheld, waitingSentence } from "../../issues/findings/withheld.ts";
+import { startFiled } from "../../issues/dispatch.ts";
+import { readWithheld } from "../../issues/findings/withheld.ts";
 import { withoutConfidential } from "../../issues/history.ts";
 import { Ledger } from "../../issues/ledger.ts";
-import { decide, keepWithheld } from "./check/check.ts";
-import { opinionReserveUsd } from "./check/second-opinion.ts";
-import { UNCHECKED } from "./check/select.ts";
+import { opinionReserveUsd, secondOpinion } from "./check/second-opinion.ts";
+import { selectFindings, shortlistOf } from "./check/select.ts";
+import { UNCHECKED } from "./check/verdicts.ts";
 import { verifyFindings } from "./check/verify.ts";
-import { draftFindings, fileFindings } from "./file/file.ts";
-import { recordPredictions } from "./file/record.ts";
+import { fileFindings } from "./file/file.ts";
+import { keepWithheld, recordPredictions, recordUnchecked } from "./file/record.ts";
+import { keepsPrivateApart } from "./propose/private-sources.ts";
 import { propose } from "./propose/propose.ts";
 import type { Research } from "./propose/tools.ts";
+import { takeSnapshot } from "./replay/snapshot.ts";
 import { predictorSettings } from "./settings.ts";
 import { type SourceNeeds, withSources } from "./sources.ts";
-import { begin, rememberLook } from "./survey/skip.ts";
+import { beginOrSkip, rememberFingerprint, skipOutcome } from "./survey/skip.ts";
+import { survey } from "./survey/survey.ts";
 import { countUnreviewed } from "./track-record.ts";
 
 interface Needs extends SourceNeeds {
@@ -27,7 +31,10 @@ interface Needs extends SourceNeeds {
   launcher(): Promise<Launcher>;
 }
 
-/** The model proposes, the gate and a second opinion decide, and only then is anything filed. */
+/**
+ * The step `find-weakness-and-act`: survey, propose, check, file. Each phase has a folder beside this file. A step that
+ * is interrupted starts here again, so whatever costs money keeps its result in a checkpoint.
+ */
 export async function run(context: StepContext, ports: Needs): Promise<StepOutcome> {
   const { runId, dryRun } = context;
   const settings = predictorSettings.parse(context.step.with);
@@ -39,14 +46,18 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
   const judge = settings.second_opinion ? model : undefined;
 
   return withSources(context, { ports, history: ledger.history }, async (sources): Promise<StepOutcome> => {
-    const begun = await begin(context, { ledger, sources, settings, modelId: model?.id, experiments: formulas });
-    const withheld = await readWithheld(context.store, context.project.name);
-    if ("skip" in begun) {
-      const waiting = withheld.filter(isWaiting).length;
-      if (waiting > 0) await context.report({ withheld: { added: 0, waiting } });
-      return { status: "skip", reason: `${begun.skip} ${waitingSentence(withheld, context.project.name)}`.trim() };
-    }
+    const { commit } = sources.main;
 
+    // 1. Survey: follow up earlier predictions, stop if there is no point in looking, and gather what code can see.
+    const begun = await beginOrSkip(context, { ledger, sources, settings, modelId: model?.id, formulas });
+    const withheld = await readWithheld(context.store, context.project.name);
+    if ("skip" in begun) return skipOutcome(context, begun.skip, withheld);
+    // The follow-up has just added to the history.
+    const current = { ...sources, history: withoutConfidential(ledger.history) };
+    const isParted = await keepsPrivateApart(context, { isPublic: current.history.isPublic, hasModel: !!model });
+    const surveyed = await survey(context, current, { isParted });
+
+    // 2. Propose: the model makes a plan. With no model, the survey's leads are the plan.
     const proposer = model && {
       ...allowance,
       model,
@@ -56,41 +67,49 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
       reserveUsd: judge ? opinionReserveUsd(judge, context.budgetUsd) : 0,
       withheld,
     };
-    // The follow-up has just added to the history.
-    const proposal = await propose(context, { ...sources, history: withoutConfidential(ledger.history) }, proposer);
+    const proposal = await propose(context, { sources: current, surveyed, proposer });
     if ("status" in proposal) return proposal;
     const { plan, analyst, prompt, urls, publicFindings } = proposal;
 
+    // 3. Check: verify the citations, drop the repeats, hear a second opinion on the rest, and select what there is room for.
     const checked = await verifyFindings(plan.findings, { sources, urls, publicFindings });
     // The history is from before the model began, or from before a crash. Nothing is decided on that.
     if (checked.some((item) => "verified" in item)) await ledger.refresh();
     const { history } = ledger;
-    const { commit } = sources.main;
     const backlog = { waiting: countUnreviewed(history, runId), most: settings.max_unreviewed };
     const rules = { runId, canConceal: tracker.hasConfidentialIssues, backlog, withheld, ...allowance };
-    const decided = await decide(context, { commit, proposal, checked, history, rules, judge });
+    const shortlist = judge ? shortlistOf(checked, history, rules) : [];
+    const opinion =
+      judge && (await secondOpinion(context, { model: judge, shortlist, history, spent: proposal.usage }));
+    if (opinion && "failure" in opinion) {
+      await keepWithheld(context, selectFindings(checked, history, { ...rules, verdicts: [] }));
+      throw await recordUnchecked(context, { commit, proposal, failure: opinion.failure });
+    }
+    const decision = selectFindings(checked, history, { ...rules, verdicts: opinion?.verdicts });
+    const snapshot = takeSnapshot({ checked, history, rules, decision });
+    const usage = opinion ? addUsage(proposal.usage, opinion.usage) : proposal.usage;
+    await context.report({ analyst, usage });
 
-    const { accepted, fates } = decided.decision;
-    const { costUsd } = decided.usage;
-    const details = { runId, commit, analyst, prompt, costUsd, links: tracker };
-    const drafts = dryRun ? draftFindings(accepted, details) : [];
-    const filed = dryRun
-      ? []
-      : await fileFindings(accepted, { ledger, details, onFiled: (filed) => context.report({ filed }) });
-    await dispatchFiled(filed, { context, ledger, formulas, launcher: ports.launcher });
-    const { followedUp, fingerprint } = begun;
-    const hasConcealed = !dryRun && decided.decision.withheld.some(({ as }) => as === "filed");
+    // 4. File: store what may not be posted, post the rest, start its experiments, and keep the run as evidence.
+    const allWithheld = await keepWithheld(context, decision);
+    const details = { runId, commit, analyst, prompt, costUsd: usage.costUsd, links: tracker };
+    const { filed, drafts, actions } = await fileFindings(context, decision.accepted, { ledger, details });
+    await startFiled(actions, { context, ledger, launcher: ports.launcher });
     await recordPredictions(context, {
-      ...decided,
-      withheld: hasConcealed ? await keepWithheld(context, decided.decision, { isFiled: true }) : decided.withheld,
       commit,
+      followedUp: begun.followedUp,
       proposal,
-      followedUp,
+      opinion,
+      usage,
+      decision,
+      snapshot,
+      withheld: allWithheld,
       filed,
       drafts,
       history: ledger.history,
     });
-    if (fingerprint && !dryRun && !fates.includes(UNCHECKED)) await rememberLook(context, fingerprint);
+    const isSettled = !dryRun && !decision.fates.includes(UNCHECKED);
+    if (isSettled && begun.fingerprint) await rememberFingerprint(context, begun.fingerprint);
     return { status: "done" };
   });
 }

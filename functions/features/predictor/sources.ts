@@ -5,7 +5,7 @@ import type { Repo, RepoSource } from "../../adapters/repo/repo.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { evidenceSchema } from "../../engine/evidence.ts";
-import type { StepContext } from "../../engine/step.ts";
+import type { Checkpoints, ProjectStore } from "../../engine/step.ts";
 import { basisOfAction } from "../../issues/action.ts";
 import { type Audience, evidenceFor, mayDisclose } from "../../issues/disclosure.ts";
 import { type EvidenceItem, listEvidence } from "../../issues/evidence-list.ts";
@@ -73,7 +73,12 @@ export interface SourceNeeds {
   logs(): Promise<LogSource | undefined>;
 }
 
-async function openOps(context: StepContext, ops: RepoSource): Promise<Repo> {
+interface SourceContext extends ProjectStore, Checkpoints {
+  redactor: Redactor;
+  commit(pin: () => Promise<string>): Promise<string>;
+}
+
+async function openOps(context: Checkpoints, ops: RepoSource): Promise<Repo> {
   const pinned = context.shared("ops-commit", z.string());
   const commit = (await pinned.load()) ?? (await ops.pin());
   await pinned.save(commit);
@@ -82,7 +87,7 @@ async function openOps(context: StepContext, ops: RepoSource): Promise<Repo> {
 
 /** Opens the sources at the run's pinned commits for as long as `use` takes. */
 export async function withSources<T>(
-  context: StepContext,
+  context: SourceContext,
   { ports, history }: { ports: SourceNeeds; history: History },
   use: (sources: Sources) => Promise<T>,
 ): Promise<T> {

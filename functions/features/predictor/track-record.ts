@@ -1,8 +1,7 @@
 import { clip, oneLine } from "../../base/text.ts";
-import { type Entry, type History, isOwnWatch, type Prediction } from "../../issues/history.ts";
+import { type Entry, type History, isFollowedUp, isOwnWatch, type Prediction } from "../../issues/history.ts";
 import type { Status } from "../../issues/triage.ts";
 import type { Watch } from "../leads/index.ts";
-import { isFollowedUp } from "./survey/follow-up.ts";
 
 const MAX_TITLE_LENGTH = 110;
 const MAX_REASON_LENGTH = 140;

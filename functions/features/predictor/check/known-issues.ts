@@ -19,6 +19,8 @@ import {
 
 /** So many of the issues nearest by title, so many that name a cited file, and so on, are compared in full. */
 const NEAREST = 25;
+/** So many are shown to the second opinion with each finding, and kept for a replay. */
+export const NEAREST_ISSUES = 3;
 
 export interface KnownIssue {
   entry: Entry;

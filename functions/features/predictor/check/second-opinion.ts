@@ -1,20 +1,21 @@
 import * as z from "zod";
 import { tokensUsd } from "../../../agent/catalog.ts";
 import { conversationSchema } from "../../../agent/conversation.ts";
+import type { ModelStep } from "../../../agent/in-step.ts";
 import { runAgent } from "../../../agent/loop.ts";
 import type { Model } from "../../../agent/model.ts";
 import { markUntrusted } from "../../../agent/tool.ts";
-import { PermanentError } from "../../../base/errors.ts";
+import { GoblinError, PermanentError } from "../../../base/errors.ts";
 import { clip, clipBytes, oneLine, plural } from "../../../base/text.ts";
 import { addUsage, NO_USAGE, type Usage, usageSchema } from "../../../engine/result.ts";
-import type { StepContext } from "../../../engine/step.ts";
+import type { RunInfo } from "../../../engine/step.ts";
 import { slug } from "../../../issues/findings/finding.ts";
 import { placeOf, type VerifiedCitation, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import { type History, withoutConfidential } from "../../../issues/history.ts";
 import { splitMarker } from "../../../issues/marker.ts";
-import { type KnownIssue, KnownIssues } from "./known-issues.ts";
-import { type Accepted, placedVerdictSchema, type SelectionRules, selectFindings, verdictsSchema } from "./select.ts";
-import type { CheckedFinding } from "./verify.ts";
+import { type KnownIssue, KnownIssues, NEAREST_ISSUES } from "./known-issues.ts";
+import type { Candidate } from "./select.ts";
+import { placedVerdictSchema, verdictsSchema } from "./verdicts.ts";
 
 const SHARES = { claim: 0.25, citations: 0.55, issues: 0.2 };
 /** The defect comes first, and gets this many times the room of a citation that supports it. */
@@ -39,7 +40,7 @@ function issueText({ entry: { issue, trusted }, status }: KnownIssue): string {
 }
 
 /** One finding as the second opinion sees it, in about `bytes`: the claim, what it cites in place, and its neighbours. */
-export function describeFinding(
+function describeFinding(
   { finding, verified }: VerifiedFinding,
   { nearest, bytes }: { nearest: KnownIssue[]; bytes: number },
 ): string {
@@ -56,7 +57,6 @@ export function describeFinding(
 
 /** Twice what a run may file, so that those it removes can be replaced by others that it has checked. */
 export const MAX_JUDGED = 10;
-export const NEAREST_ISSUES = 3;
 const BYTES_EACH = { least: 2000, most: 10_000 };
 const MAX_BYTES = 50_000;
 /** The instructions and the schema, with room to spare. */
@@ -94,11 +94,8 @@ function affordableBytes(model: Model, usd: number): number {
   return usd >= fullPriceUsd(model) ? MAX_BYTES : Math.floor((MAX_BYTES * usd) / fullPriceUsd(model));
 }
 
-/** A finding that would be filed or withheld, were there no limit on issues. */
-type Survivor = VerifiedFinding & Pick<Accepted, "place" | "supersedes" | "revisits">;
-
 function taskOf(
-  items: readonly Survivor[],
+  items: readonly Candidate[],
   { knownIssues, bytes }: { knownIssues: KnownIssues; bytes: number },
 ): string {
   const each = Math.max(BYTES_EACH.least, Math.min(BYTES_EACH.most, Math.floor(bytes / items.length)));
@@ -116,18 +113,18 @@ function taskOf(
   ].join("\n");
 }
 
-export interface Appeal {
+interface OpinionRequest {
   model: Model;
-  checked: readonly CheckedFinding[];
+  shortlist: readonly Candidate[];
   history: History;
-  rules: SelectionRules;
   /** What the first analyst cost. */
   spent: Usage;
 }
 
-/** One request about every finding that only the limits on issues could still stop. It is paid for once. */
-export async function secondOpinion(context: StepContext, appeal: Appeal): Promise<Opinion> {
-  const { model, checked, history, rules, spent } = appeal;
+async function ask(
+  context: RunInfo & ModelStep,
+  { model, shortlist, history, spent }: OpinionRequest,
+): Promise<Opinion> {
   const { redactor, clock, log, signal, spending } = context;
   const saved = context.checkpoint("opinion", opinionSchema);
   const earlier = await saved.load();
@@ -135,21 +132,16 @@ export async function secondOpinion(context: StepContext, appeal: Appeal): Promi
 
   const leftUsd = Math.max(0, context.budgetUsd - (spent.costUsd ?? 0));
   const bytes = affordableBytes(model, leftUsd);
-  const unlimited = { ...rules, maxIssues: Number.POSITIVE_INFINITY, backlog: undefined };
-  const { accepted, withheld } = selectFindings(checked, history, unlimited);
-  const waiting = withheld.flatMap(({ item, place, as }) => (as === "waiting" ? [{ ...item, place }] : []));
-  const survivors = [...accepted, ...waiting]
-    .slice(0, MAX_JUDGED)
-    .slice(0, Math.max(1, Math.floor(bytes / BYTES_EACH.least)));
-  if (survivors.length === 0 || rules.maxIssues === 0) return { verdicts: [], usage: NO_USAGE };
+  const judged = shortlist.slice(0, Math.min(MAX_JUDGED, Math.max(1, Math.floor(bytes / BYTES_EACH.least))));
+  if (judged.length === 0) return { verdicts: [], usage: NO_USAGE };
 
   // A request that is resumed is sent as it was, whatever the forge has learnt since.
   const checkpoint = context.checkpoint("opinion-conversation", conversationSchema);
   const asked = context.checkpoint("opinion-asked", z.array(z.object({ key: z.string(), place: z.number() })));
   const begun = await checkpoint.load();
-  if (!begun) await asked.save(survivors.map(({ finding, place }) => ({ key: finding.key, place })));
+  if (!begun) await asked.save(judged.map(({ finding, place }) => ({ key: finding.key, place })));
 
-  log.info(`Asking for a second opinion on ${plural(survivors.length, "finding")}`);
+  log.info(`Asking for a second opinion on ${plural(judged.length, "finding")}`);
   const result = await runAgent({
     model,
     redactor,
@@ -159,7 +151,7 @@ export async function secondOpinion(context: StepContext, appeal: Appeal): Promi
     spending,
     checkpoint,
     system: SYSTEM,
-    task: taskOf(survivors, { knownIssues: new KnownIssues(withoutConfidential(history), rules.runId), bytes }),
+    task: taskOf(judged, { knownIssues: new KnownIssues(withoutConfidential(history), context.runId), bytes }),
     tools: [],
     answer: verdictsSchema,
     alwaysSendsSchema: true,
@@ -186,4 +178,17 @@ export async function secondOpinion(context: StepContext, appeal: Appeal): Promi
   const opinion = { verdicts, usage: result.usage };
   await saved.save(opinion);
   return opinion;
+}
+
+/** One request about the whole shortlist, paid for once. A failure is returned, since the plan must be kept first. */
+export async function secondOpinion(
+  context: RunInfo & ModelStep,
+  request: OpinionRequest,
+): Promise<Opinion | { failure: GoblinError }> {
+  try {
+    return await ask(context, request);
+  } catch (error) {
+    if (context.signal.aborted || !(error instanceof GoblinError)) throw error;
+    return { failure: error };
+  }
 }

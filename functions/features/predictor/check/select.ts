@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { oneLine, plural } from "../../../base/text.ts";
 import type { Formula } from "../../../config/formula/formula.ts";
 import { assignmentFault } from "../../../config/formula/variables.ts";
@@ -10,42 +9,19 @@ import type { WithheldFinding, WithheldUpdate } from "../../../issues/findings/w
 import { type History, isOwnWatch } from "../../../issues/history.ts";
 import { KnownIssues, type Repeat } from "./known-issues.ts";
 import { secrecyOf } from "./secrecy.ts";
+import { objectionTo, type PlacedVerdict, UNCHECKED } from "./verdicts.ts";
 import type { CheckedFinding } from "./verify.ts";
-
-const verdictSchema = z.object({
-  key: z.string(),
-  verdict: z.enum(["keep", "unsupported", "duplicate", "feature"]),
-  reason: z.string(),
-  sensitive: z.boolean().optional().describe("True if posting the finding in public would help an attacker."),
-});
-export const verdictsSchema = z.object({ verdicts: z.array(verdictSchema) });
-
-/** A verdict on the finding at `place` in the plan, where a key may occur twice. */
-export const placedVerdictSchema = verdictSchema.extend({ place: z.number() });
-export type PlacedVerdict = z.infer<typeof placedVerdictSchema>;
-
-export const UNCHECKED = "The second opinion gave no verdict on it, and nothing unchecked is filed.";
-const FOUND = { unsupported: "unsupported", duplicate: "a duplicate", feature: "a feature request" } as const;
-
-/** Why the second opinion stops a finding, if it does. Of two verdicts on one finding, the harsher stands. */
-export function objectionTo(place: number, verdicts: readonly PlacedVerdict[]): string | undefined {
-  const own = verdicts.filter((verdict) => verdict.place === place);
-  for (const { verdict, reason } of own) {
-    if (verdict !== "keep") return `The second opinion found it ${FOUND[verdict]}. ${reason}`.trim();
-  }
-  return own.length === 0 ? UNCHECKED : undefined;
-}
 
 /** A test that may be dispatched as it stands. */
 export interface Experiment {
-  formula: string;
+  formula: Formula;
   focus: string;
   expect: string | undefined;
   vars: Record<string, string>;
 }
 
 /** The finding's test as an experiment, or why it cannot be one. `formulas` are those that may be dispatched. */
-export function experimentFor(
+function experimentFor(
   { test, probability }: Finding,
   { formulas, leastProbability }: { formulas: readonly Formula[]; leastProbability: number },
 ): Experiment | { whyNot: string } | undefined {
@@ -62,7 +38,7 @@ export function experimentFor(
     if (fault) return { whyNot: fault.cause };
   }
   return {
-    formula: formula.name,
+    formula,
     focus,
     expect: oneLine(test.expect ?? "") || undefined,
     vars: Object.fromEntries(vars),
@@ -261,4 +237,15 @@ export function selectFindings(checked: readonly CheckedFinding[], history: Hist
       decision.withheld.push({ item: { verified: [], ...item }, place, basis, as, repeats: known?.key });
   }
   return decision;
+}
+
+/** A finding that would be filed or withheld, were there no limit on issues. */
+export type Candidate = VerifiedFinding & Pick<Accepted, "place" | "supersedes" | "revisits">;
+
+/** The findings that only a second opinion or the limits on issues could still stop: those worth paying to examine. */
+export function shortlistOf(checked: readonly CheckedFinding[], history: History, rules: SelectionRules): Candidate[] {
+  if (rules.maxIssues === 0) return [];
+  const unlimited = { ...rules, maxIssues: Number.POSITIVE_INFINITY, backlog: undefined };
+  const { accepted, withheld } = selectFindings(checked, history, unlimited);
+  return [...accepted, ...withheld.flatMap(({ item, place, as }) => (as === "waiting" ? [{ ...item, place }] : []))];
 }

@@ -1,6 +1,8 @@
 import { clip } from "../../../base/text.ts";
 import type { Draft, Filed } from "../../../engine/result.ts";
+import type { Reporter, RunInfo } from "../../../engine/step.ts";
 import { mayDisclose } from "../../../issues/disclosure.ts";
+import type { FiledAction } from "../../../issues/dispatch.ts";
 import { placeOf } from "../../../issues/findings/verified.ts";
 import { type History, isOwnWatch } from "../../../issues/history.ts";
 import type { Filing, Ledger } from "../../../issues/ledger.ts";
@@ -40,7 +42,7 @@ async function closeWatch(
   if (entry && isOwnWatch(entry)) await ledger.close(watch);
 }
 
-/** A run that is resumed days later may find its prediction dismissed, or closed as a twin. What it filed still counts. */
+/** A run that is resumed days later may find its prediction dismissed, or closed as a duplicate. What it filed still counts. */
 function wantsAction({ entries, predictions }: History, number: number, runId: string): boolean {
   const prediction = predictions.find(({ issue }) => issue.number === number);
   if (prediction?.issue.state !== "closed" && prediction?.status !== "dismissed") return true;
@@ -49,11 +51,14 @@ function wantsAction({ entries, predictions }: History, number: number, runId: s
   );
 }
 
-/** Files each finding and its action once. `onFiled` hears of every issue as it lands, in case a later one fails. */
+/** Files each finding and its action once. A dry run only drafts them. */
 export async function fileFindings(
+  context: RunInfo & Reporter,
   accepted: readonly Accepted[],
-  { ledger, details, onFiled }: { ledger: Ledger; details: RunDetails; onFiled(soFar: Filed[]): Promise<void> },
-): Promise<Filed[]> {
+  { ledger, details }: { ledger: Ledger; details: RunDetails },
+): Promise<{ filed: Filed[]; drafts: Draft[]; actions: FiledAction[] }> {
+  if (context.dryRun) return { filed: [], drafts: draftFindings(accepted, details), actions: [] };
+  const actions: FiledAction[] = [];
   const filed: Filed[] = [];
   async function file(type: Filed["type"], filing: Filing, finding?: Filed["finding"]): Promise<number> {
     const { number, title, url } = await ledger.file(filing);
@@ -65,7 +70,8 @@ export async function fileFindings(
       ...secrecyOf(filing),
       ...(finding && { finding }),
     });
-    await onFiled(filed);
+    // Reported one by one, in case a later one fails.
+    await context.report({ filed });
     return number;
   }
 
@@ -80,11 +86,12 @@ export async function fileFindings(
       places,
     });
     if (experiment && wantsAction(ledger.history, prediction, details.runId)) {
-      await file("action", actionIssue({ ...item, experiment }, { details, prediction }));
+      const number = await file("action", actionIssue({ ...item, experiment }, { details, prediction }));
+      actions.push({ number, formula: experiment.formula, vars: experiment.vars });
     }
     if (supersedes !== undefined) await closeWatch(ledger, { watch: supersedes, by: prediction, runId: details.runId });
   }
   await ledger.closeDuplicates();
   if (filed.length > 0) await ledger.save();
-  return filed;
+  return { filed, drafts: [], actions };
 }

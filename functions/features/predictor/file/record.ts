@@ -1,13 +1,22 @@
+import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { clip, oneLine, plural } from "../../../base/text.ts";
-import { writeEvidence } from "../../../engine/evidence.ts";
-import type { Draft, Filed } from "../../../engine/result.ts";
-import type { StepContext } from "../../../engine/step.ts";
+import { type EvidenceAuthor, writeEvidence } from "../../../engine/evidence.ts";
+import type { Draft, Filed, Usage } from "../../../engine/result.ts";
+import type { ProjectStore, Reporter, RunInfo } from "../../../engine/step.ts";
 import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
-import { waitingSentence } from "../../../issues/findings/withheld.ts";
+import {
+  isWaiting,
+  rememberWithheld,
+  type WithheldFinding,
+  type WithheldUpdate,
+  waitingSentence,
+} from "../../../issues/findings/withheld.ts";
 import { countByStatus, type History } from "../../../issues/history.ts";
-import type { Decided } from "../check/check.ts";
-import { UNCHECKED } from "../check/select.ts";
+import type { Opinion } from "../check/second-opinion.ts";
+import type { Decision } from "../check/select.ts";
+import { UNCHECKED } from "../check/verdicts.ts";
 import type { Proposal } from "../propose/propose.ts";
+import type { Snapshot } from "../replay/snapshot.ts";
 import { followUpSentence } from "../survey/follow-up.ts";
 
 const MAX_TITLE_LENGTH = 300;
@@ -22,21 +31,53 @@ const LIMITS: Readonly<Record<string, string>> = {
   window: "its context window was nearly full",
 };
 
-export interface RunSummary extends Decided {
+interface RunSummary {
   commit: string;
-  proposal: Proposal;
   /** The predictions that were told that their citations no longer hold. */
   followedUp: number[];
+  proposal: Proposal;
+  opinion: Opinion | undefined;
+  /** Of both analysts. */
+  usage: Usage;
+  decision: Decision;
+  snapshot: Snapshot;
+  /** Of every run so far, this one too. */
+  withheld: WithheldFinding[];
   filed: Filed[];
   drafts: Draft[];
   history: History;
+}
+
+/** Adds to the stored list of withheld findings, and returns all of it. */
+async function storeWithheld(
+  context: RunInfo & ProjectStore & Reporter,
+  updates: readonly WithheldUpdate[],
+): Promise<WithheldFinding[]> {
+  const { store, project, runId, startedAt } = context;
+  const all = await rememberWithheld({ store, project: project.name }, updates, { runId, foundAt: startedAt });
+  const waiting = all.filter(isWaiting);
+  const added = waiting.filter((finding) => finding.runId === runId).length;
+  await context.report({ withheld: waiting.length > 0 ? { added, waiting: waiting.length } : undefined });
+  return all;
+}
+
+/** Before any filing. One that is to be a confidential issue waits until it is, in case the run never gets that far. */
+export function keepWithheld(
+  context: RunInfo & ProjectStore & Reporter,
+  { withheld }: Decision,
+): Promise<WithheldFinding[]> {
+  const unfiled = context.dryRun ? "noted" : "waiting";
+  return storeWithheld(
+    context,
+    withheld.map((it) => (it.as === "filed" ? { ...it, as: unfiled } : it)),
+  );
 }
 
 function asSentence(text: string): string {
   return /[\p{L}\p{N}`)]$/u.test(text) ? `${text}.` : text;
 }
 
-function newlyWithheld({ withheld }: RunSummary["decision"]): string[] {
+function newlyWithheld({ withheld }: Decision): string[] {
   return withheld.flatMap(({ item, as }) => (as === "waiting" ? [item.finding.title] : []));
 }
 
@@ -68,9 +109,11 @@ function reasonOf(outcome: RunSummary, { project, runId }: { project: string; ru
 }
 
 /** Keeps the whole of a predictor's run as evidence, and puts the gist in the run's result. */
-export async function recordPredictions(context: StepContext, outcome: RunSummary): Promise<void> {
+export async function recordPredictions(context: EvidenceAuthor & Reporter, outcome: RunSummary): Promise<void> {
   const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, snapshot } = outcome;
-  const reason = reasonOf(outcome, { project: context.project.name, runId: context.runId });
+  const hasFiledConfidential = !context.dryRun && decision.withheld.some(({ as }) => as === "filed");
+  const withheld = hasFiledConfidential ? await storeWithheld(context, decision.withheld) : outcome.withheld;
+  const reason = reasonOf({ ...outcome, withheld }, { project: context.project.name, runId: context.runId });
   const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
     notTested ? [{ title: finding.title, reason: notTested }] : [],
   );
@@ -103,16 +146,18 @@ export async function recordPredictions(context: StepContext, outcome: RunSummar
   await context.report({ reason, filed, drafts, rejected, evidence: [evidence] });
 }
 
-/** Keeps a plan that was paid for and could not be checked. Returns the name of the evidence. */
+/** Keeps a plan that was paid for and could not be checked. Returns the error that ends the step. */
 export async function recordUnchecked(
-  context: StepContext,
-  { commit, proposal, reason }: { commit: string; proposal: Proposal; reason: string },
-): Promise<string> {
+  context: EvidenceAuthor & Reporter,
+  { commit, proposal, failure }: { commit: string; proposal: Proposal; failure: Error },
+): Promise<Error> {
+  const reason = `The second opinion failed, so nothing was filed. ${failure.message}`;
   // Evidence is written once for each step, and a run that is resumed will have its own to write.
   const step = { ...context.step, id: `${context.step.id} (unchecked)` };
   const data = { ...proposal, dryRun: context.dryRun, filed: [], rejected: [] };
   const content = { category: "predictor", commit, verdict: "error" as const, summary: reason, checks: [], data };
   const evidence = await writeEvidence({ ...context, step }, content);
   await context.report({ evidence: [evidence] });
-  return evidence;
+  const Fault = failure instanceof RetryableError ? RetryableError : PermanentError;
+  return new Fault(`${reason} The plan is kept in ${evidence}.`, { cause: failure });
 }

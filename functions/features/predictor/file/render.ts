@@ -105,7 +105,7 @@ const LINKABLE = /@|:\/\/|www\.|[#!]\d|\[\[|(?<!:):[\w+-]{1,60}:|\p{Cs}/iu;
 
 function frontMatter({ formula, vars }: Experiment): string {
   const values = Object.entries(vars).map(([name, value]) => `\n  ${name}: ${yamlText(value)}`);
-  const yaml = `---\nformula: ${formula}\nvars:${values.join("") || " {}"}\n---`;
+  const yaml = `---\nformula: ${formula.name}\nvars:${values.join("") || " {}"}\n---`;
   // Gitea draws front matter as a table, where a value's escapes are undone and its mentions and addresses are links.
   return Object.values(vars).some((value) => LINKABLE.test(value)) ? `\`\`\`yaml\n${yaml}\n\`\`\`` : yaml;
 }
@@ -116,7 +116,8 @@ export function actionIssue(
   { details, prediction }: { details: RunDetails; prediction: number | undefined },
 ): Filing {
   const { finding, verified, experiment } = accepted;
-  const { formula, focus, expect } = experiment;
+  const { focus, expect } = experiment;
+  const formula = experiment.formula.name;
   const reference = `#${prediction ?? "N"}`;
   const files = new Set(verified.filter(({ source }) => source === "file").map(({ ref }) => `- ${code(ref)}`));
   const paragraphs = [

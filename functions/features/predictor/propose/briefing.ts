@@ -4,6 +4,7 @@ import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
 import { describeCounts, isForgery } from "../../../issues/history.ts";
 import type { ContextDocument } from "../../leads/index.ts";
 import type { Sources } from "../sources.ts";
+import type { Surveyed } from "../survey/survey.ts";
 import { issueLine, predictionLine, predictionsThatAre } from "../track-record.ts";
 import { outline } from "./repo-tools.ts";
 
@@ -114,11 +115,6 @@ function evidenceSection({ evidence }: Sources): string {
     line: ({ newest, count }) => `${newest} (newest of ${count})`,
     more: ": list_evidence",
   });
-}
-
-interface Surveyed {
-  documents: readonly ContextDocument[];
-  leads: readonly Finding[];
 }
 
 function leadsSection({ redactor }: Sources, leads: readonly Finding[]): string {

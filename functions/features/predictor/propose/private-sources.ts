@@ -1,20 +1,37 @@
 import * as z from "zod";
+import { conversationSchema } from "../../../agent/conversation.ts";
 import { defineTool, type Tool } from "../../../agent/tool.ts";
 import { InputError } from "../../../base/errors.ts";
-import type { Checkpoint } from "../../../engine/step.ts";
+import type { Checkpoint, Checkpoints } from "../../../engine/step.ts";
 import { type Finding, findingSchema } from "../../../issues/findings/finding.ts";
 import { OPS_PREFIX } from "../../../issues/findings/verified.ts";
 
 // A model can retell whatever it has read, in words that no filter would know. So on a public repository it starts with
 // public sources alone, and has to hand in its public findings before it may read anything else.
 
-export const OPEN_TOOL = "open_private_sources";
+const OPEN_TOOL = "open_private_sources";
 
 /** `findings` is null until the private sources have been opened. */
-export const handedInSchema = z.object({ findings: z.array(findingSchema).nullable() });
+const handedInSchema = z.object({ findings: z.array(findingSchema).nullable() });
 export type HandedIn = z.infer<typeof handedInSchema>;
 
-export interface Toolsets {
+export function handedInOf(checkpoints: Checkpoints): Checkpoint<HandedIn> {
+  return checkpoints.checkpoint("handed-in", handedInSchema);
+}
+
+/** A conversation keeps the terms that it began on, even if the repository's visibility changes in between. */
+export async function keepsPrivateApart(
+  checkpoints: Checkpoints,
+  { isPublic, hasModel }: { isPublic: boolean; hasModel: boolean },
+): Promise<boolean> {
+  if (!hasModel) return isPublic;
+  const handedIn = handedInOf(checkpoints);
+  const hasBegun = await checkpoints.checkpoint("conversation", conversationSchema).load();
+  if (isPublic && !hasBegun) await handedIn.save({ findings: null });
+  return (await handedIn.load()) !== undefined;
+}
+
+interface Toolsets {
   /** Read what a stranger could. */
   open: readonly Tool[];
   /** Read everything. */
@@ -28,7 +45,7 @@ interface Lock {
   /** Such as "the operations repository and the logs". */
   what: string;
   /** What the model is told once it has opened them. */
-  briefing(): Promise<string>;
+  briefing(): string;
 }
 
 export function lockedTask(what: string): string {

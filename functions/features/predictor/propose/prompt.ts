@@ -1,7 +1,6 @@
-import { utcDay } from "../../../base/clock.ts";
+import { type Clock, utcDay } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import type { Formula, Step } from "../../../config/formula/formula.ts";
-import type { StepContext } from "../../../engine/step.ts";
 import type { History } from "../../../issues/history.ts";
 import { type Scorecard, scoreHistory } from "../../scores/scorecard.ts";
 import type { Truth } from "../../scores/statistics.ts";
@@ -35,7 +34,7 @@ export function promptOf({ description }: Step): string {
   return `${description.trim() || PLAIN_PROMPT}\n\n${ANSWER_RULES}`;
 }
 
-export function situation({ project, clock }: StepContext, commit: string): string {
+export function situation({ project, clock }: { project: { name: string }; clock: Clock }, commit: string): string {
   return `Today is ${utcDay(clock.now())}. The project is ${project.name}, at commit ${commit}.`;
 }
 

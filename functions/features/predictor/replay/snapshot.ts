@@ -9,9 +9,8 @@ import { withheldFindingSchema } from "../../../issues/findings/withheld.ts";
 import type { History } from "../../../issues/history.ts";
 import { markerSchema, splitMarker } from "../../../issues/marker.ts";
 import { STATUSES } from "../../../issues/triage.ts";
-import { KnownIssues } from "../check/known-issues.ts";
+import { KnownIssues, NEAREST_ISSUES } from "../check/known-issues.ts";
 import { COMPARED_CHARACTERS } from "../check/same-cause.ts";
-import { NEAREST_ISSUES } from "../check/second-opinion.ts";
 import type { Decision, SelectionRules } from "../check/select.ts";
 import type { CheckedFinding } from "../check/verify.ts";
 

@@ -1,7 +1,7 @@
 import type { Commit, Repo } from "../../../adapters/repo/repo.ts";
 import { DAY, daysBetween } from "../../../base/clock.ts";
 import { clip, plural } from "../../../base/text.ts";
-import type { StepContext } from "../../../engine/step.ts";
+import type { RunInfo, Services } from "../../../engine/step.ts";
 import { issueAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import { isInOps } from "../../../issues/findings/verified.ts";
 import type { Entry, History, Prediction } from "../../../issues/history.ts";
@@ -181,7 +181,7 @@ async function gatherNews(
  * no forge, it also closes those that a commit says it fixes. Returns those that it told.
  */
 export async function followUp(
-  { runId, clock, project }: StepContext,
+  { runId, clock, project }: RunInfo & Services,
   { ledger, sources }: { ledger: Ledger; sources: Sources },
 ): Promise<number[]> {
   const { history } = ledger;

@@ -3,8 +3,10 @@ import { daysBetween, utcDay } from "../../../base/clock.ts";
 import { shortHash } from "../../../base/hash.ts";
 import { tryParseJson } from "../../../base/schema.ts";
 import { decodeText, plural } from "../../../base/text.ts";
+import type { Formula } from "../../../config/formula/formula.ts";
 import { keys } from "../../../engine/keys.ts";
-import type { StepContext } from "../../../engine/step.ts";
+import type { Checkpoints, ProjectStore, Reporter, RunInfo, Services, StepOutcome } from "../../../engine/step.ts";
+import { isWaiting, type WithheldFinding, waitingSentence } from "../../../issues/findings/withheld.ts";
 import type { Entry } from "../../../issues/history.ts";
 import { LABELS } from "../../../issues/labels.ts";
 import type { Ledger } from "../../../issues/ledger.ts";
@@ -14,7 +16,7 @@ import type { Sources } from "../sources.ts";
 import { countUnreviewed } from "../track-record.ts";
 import { followUp, followUpSentence } from "./follow-up.ts";
 
-export const LOOK_AGAIN_DAYS = 7;
+const LOOK_AGAIN_DAYS = 7;
 
 /** What the last completed run looked at. It is only a cache: without it, the next run looks. */
 const lookedSchema = z.object({ schemaVersion: z.literal(1), day: z.string(), fingerprint: z.string() });
@@ -35,44 +37,47 @@ function humanPart({ issue, marker, comments }: Entry): unknown[] {
 }
 
 /** A hash of all that a run depends on. `setup` is its prompt, model and settings. */
-export async function fingerprintOf({ main, ops, history, evidence, logs }: Sources, setup: unknown): Promise<string> {
+async function fingerprintOf({ main, ops, history, evidence, logs }: Sources, setup: unknown): Promise<string> {
   const issues = [...history.entries.values()].flatMap(humanPart).map((part) => shortHash(JSON.stringify(part)));
   const seen = [main.commit, ops?.commit, issues, evidence.map(({ ref }) => ref), await logs?.list(1), setup];
   return shortHash(JSON.stringify(seen), 32);
 }
 
-function keyOf({ project, formula, step }: StepContext): string {
+function keyOf({ project, formula, step }: RunInfo): string {
   return keys.cache(project.name, `looked/${formula.name}/${step.id}`);
 }
 
 /** The day of a recent run that saw just the same. */
-export async function unchangedSince(context: StepContext, fingerprint: string): Promise<string | undefined> {
+async function unchangedSince(context: RunInfo & Services, fingerprint: string): Promise<string | undefined> {
   const stored = await context.store.get(keyOf(context));
   const looked = stored && tryParseJson(decodeText(stored.body), lookedSchema);
   if (looked?.fingerprint !== fingerprint) return undefined;
   return daysBetween(looked.day, context.clock.now()) < LOOK_AGAIN_DAYS ? looked.day : undefined;
 }
 
-export async function rememberLook(context: StepContext, fingerprint: string): Promise<void> {
+export async function rememberFingerprint(context: RunInfo & ProjectStore, fingerprint: string): Promise<void> {
   const day = utcDay(new Date(context.startedAt));
   await context.store.put(keyOf(context), JSON.stringify({ schemaVersion: 1, day, fingerprint }));
 }
 
 const begunSchema = z.object({ followedUp: z.array(z.number()), fingerprint: z.string().optional() });
-export type Begun = z.infer<typeof begunSchema>;
+type Begun = z.infer<typeof begunSchema>;
 
-interface Beginning {
+interface BeginOptions {
   ledger: Ledger;
   sources: Sources;
   settings: PredictorSettings;
   /** Undefined for the rules alone, which cost nothing and depend on the date. */
   modelId: string | undefined;
-  experiments: unknown;
+  formulas: readonly Formula[];
 }
 
 /** Follows up, and decides whether there is any point in looking. A run that has begun to look is never skipped later. */
-export async function begin(context: StepContext, beginning: Beginning): Promise<Begun | { skip: string }> {
-  const { ledger, sources, settings, modelId, experiments } = beginning;
+export async function beginOrSkip(
+  context: RunInfo & Services & Checkpoints & { scheduled: boolean },
+  options: BeginOptions,
+): Promise<Begun | { skip: string }> {
+  const { ledger, sources, settings, modelId, formulas } = options;
   const saved = context.checkpoint("begun", begunSchema);
   const earlier = await saved.load();
   if (earlier) return earlier;
@@ -90,7 +95,7 @@ export async function begin(context: StepContext, beginning: Beginning): Promise
   }
 
   const { step, formula, project } = context;
-  const setup = [modelId, promptOf(step), settings, formula.contextFiles, experiments, project.runUsd, project.trusted];
+  const setup = [modelId, promptOf(step), settings, formula.contextFiles, formulas, project.runUsd, project.trusted];
   const fingerprint = modelId && (await fingerprintOf(sources, setup));
   const maySkip = { always: true, scheduled: context.scheduled, never: false }[settings.skip_unchanged];
   const since = maySkip && fingerprint && (await unchangedSince(context, fingerprint));
@@ -102,4 +107,15 @@ export async function begin(context: StepContext, beginning: Beginning): Promise
   }
   await saved.save({ followedUp, fingerprint });
   return { followedUp, fingerprint };
+}
+
+/** A run that is skipped still says that withheld findings wait. */
+export async function skipOutcome(
+  context: RunInfo & Reporter,
+  reason: string,
+  withheld: readonly WithheldFinding[],
+): Promise<StepOutcome> {
+  const waiting = withheld.filter(isWaiting).length;
+  if (waiting > 0) await context.report({ withheld: { added: 0, waiting } });
+  return { status: "skip", reason: `${reason} ${waitingSentence(withheld, context.project.name)}`.trim() };
 }

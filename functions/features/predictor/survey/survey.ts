@@ -4,9 +4,10 @@ import { shortHash } from "../../../base/hash.ts";
 import { tryParseJson } from "../../../base/schema.ts";
 import { decodeText } from "../../../base/text.ts";
 import { keys } from "../../../engine/keys.ts";
-import type { StepContext } from "../../../engine/step.ts";
+import type { RunInfo, Services } from "../../../engine/step.ts";
 import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
+import { isInOps } from "../../../issues/findings/verified.ts";
 import {
   type ContextDocument,
   findDocuments,
@@ -16,6 +17,7 @@ import {
 } from "../../leads/index.ts";
 import { raisedCases } from "../check/cases.ts";
 import type { Sources } from "../sources.ts";
+import { internalSources, withoutInternal } from "../sources.ts";
 import { watchesOf } from "../track-record.ts";
 
 /** On a forge each is a request. */
@@ -49,11 +51,16 @@ function cappedLog(log: CommitLog, known: Lookups): CommitLog {
   };
 }
 
-/** What code can tell about a project before any model is asked: its planning documents, and the leads. */
-export async function survey(
-  { store, project, formula, clock, redactor, log }: StepContext,
+export interface Surveyed {
+  /** The project's planning documents. */
+  documents: readonly ContextDocument[];
+  leads: readonly Finding[];
+}
+
+async function surveyOf(
+  { store, project, formula, clock, redactor, log }: RunInfo & Services,
   { main, ops, history, evidence }: Sources,
-): Promise<{ documents: ContextDocument[]; leads: Finding[] }> {
+): Promise<Surveyed> {
   const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
   for (const repo of ops ? [main, ops] : [main]) {
     for (const { path, reason } of await unreadDocuments(repo, formula.contextFiles)) {
@@ -83,4 +90,43 @@ export async function survey(
   });
   if (main.log) await store.put(key, JSON.stringify(redactor.redactJson(known)));
   return { documents, leads };
+}
+
+/** A rule's key names a kind of fault. A decision on one case must not stand for its other cases, nor the public ones. */
+function privateKey({ key, citations }: Finding): string {
+  const cases = citations.map(({ source, ref, quote }) =>
+    source === "evidence" ? ref.split("/")[1] : `${ref} ${quote}`,
+  );
+  return `${key}-${shortHash([...new Set(cases)].sort().join("\n"), 6)}`;
+}
+
+export interface Survey {
+  /** What the issues may rest on. */
+  open: Surveyed;
+  /** What only the internal sources show. Undefined when they are not kept apart. */
+  internal: Surveyed | undefined;
+}
+
+/** What code can tell about a project before any model is asked. */
+export async function survey(
+  context: RunInfo & Services,
+  sources: Sources,
+  { isParted }: { isParted: boolean },
+): Promise<Survey> {
+  const all = await surveyOf(context, sources);
+  if (!isParted) return { open: all, internal: undefined };
+  if (internalSources(sources).length === 0) return { open: all, internal: { documents: [], leads: [] } };
+  // A lead can mix words from several documents, so the rules are run again without the internal ones.
+  const open = await surveyOf(context, withoutInternal(sources));
+  const placesOf = ({ citations }: Finding): string => citations.map(({ ref }) => ref).join("\n");
+  const isOpen = (lead: Finding): boolean =>
+    open.leads.some((it) => it.key === lead.key && placesOf(it) === placesOf(lead));
+  return {
+    // What only seems wrong for want of the internal sources is no lead.
+    open: { ...open, leads: open.leads.filter(({ key }) => all.leads.some((lead) => lead.key === key)) },
+    internal: {
+      documents: all.documents.filter((document) => isInOps(document) && !sources.isOpsPublic),
+      leads: all.leads.filter((lead) => !isOpen(lead)).map((lead) => ({ ...lead, key: privateKey(lead) })),
+    },
+  };
 }

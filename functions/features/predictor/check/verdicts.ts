@@ -1,0 +1,27 @@
+import * as z from "zod";
+
+// What the second opinion may say. Apart from the asking, so that selection and replay load no model code.
+
+const verdictSchema = z.object({
+  key: z.string(),
+  verdict: z.enum(["keep", "unsupported", "duplicate", "feature"]),
+  reason: z.string(),
+  sensitive: z.boolean().optional().describe("True if posting the finding in public would help an attacker."),
+});
+export const verdictsSchema = z.object({ verdicts: z.array(verdictSchema) });
+
+/** A verdict on the finding at `place` in the plan, where a key may occur twice. */
+export const placedVerdictSchema = verdictSchema.extend({ place: z.number() });
+export type PlacedVerdict = z.infer<typeof placedVerdictSchema>;
+
+export const UNCHECKED = "The second opinion gave no verdict on it, and nothing unchecked is filed.";
+const FOUND = { unsupported: "unsupported", duplicate: "a duplicate", feature: "a feature request" } as const;
+
+/** Why the second opinion stops a finding, if it does. Of two verdicts on one finding, the harsher stands. */
+export function objectionTo(place: number, verdicts: readonly PlacedVerdict[]): string | undefined {
+  const own = verdicts.filter((verdict) => verdict.place === place);
+  for (const { verdict, reason } of own) {
+    if (verdict !== "keep") return `The second opinion found it ${FOUND[verdict]}. ${reason}`.trim();
+  }
+  return own.length === 0 ? UNCHECKED : undefined;
+}
