@@ -9,7 +9,7 @@ import { prepareStateFolder } from "../config/home.ts";
 import { resolveAllProjects, resolveChosenProject } from "../config/projects.ts";
 import { type ConfigSources, inspectSources, readSources } from "../config/sources.ts";
 import type { StatusSource } from "../features/operate/status.ts";
-import { readProjects, type ScoreSources, type Scores, scoreProjects } from "../features/scores/scores.ts";
+import type { ScoreSources } from "../features/scores/scores.ts";
 import type { Clients } from "./clients.ts";
 import { connectForge, openTracker } from "./forge.ts";
 import { localClients } from "./local/clients.ts";
@@ -105,8 +105,4 @@ export function settingsError(options: ProjectsOptions): string | undefined {
   );
   // A file that is not there is a slip in --config.
   return error && error.line !== null ? describeProblem(error) : undefined;
-}
-
-export async function score(options: ProjectsOptions): Promise<Scores> {
-  return scoreProjects(await readProjects((await openProjects(options)).sources));
 }

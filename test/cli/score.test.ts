@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { withMarker } from "../../functions/issues/marker.ts";
@@ -164,7 +164,13 @@ test("with no forge, the page shows what a run filed in the state folder", async
   const { json } = await command(["report", ...shop], place);
   expect(json.decisions).toBeGreaterThan(0);
   expect(json).toMatchObject({ decisions: run.json.filed.length, projects: [{ faults: [] }] });
-  expect(readFileSync(join(place.cwd, ".goblin/report.html"), "utf8")).toContain(run.json.runId);
+  const page = () => readFileSync(join(place.cwd, ".goblin/report.html"), "utf8");
+  expect(page()).toContain(run.json.runId);
+  expect((await command(["score"], place)).stdout).not.toContain("forge");
+
+  appendFileSync(join(place.cwd, ".goblin/shop/issues/1.md"), "\n\nFixed by commit `0826c91`. <b>Done</b>\n");
+  await command(["report", ...shop], place);
+  expect(page()).toMatch(/<blockquote><p>Fixed by commit <code>0826c91<\/code>\. &lt;b>Done/);
 });
 
 test("--out never replaces a file that is not a page, and says when it cannot write", async () => {

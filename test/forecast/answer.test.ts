@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { checkAnswer, draftSchema } from "../../functions/features/forecast/answer.ts";
-import { unseenIn } from "../../functions/features/forecast/envelope.ts";
+import { checkAnswer, draftSchema, unseenIn } from "../../functions/features/forecast/answer.ts";
 import { describeMovement } from "../../functions/features/forecast/step.ts";
 import { ANSWER } from "./harness.ts";
 

@@ -11,7 +11,7 @@ import { readToml } from "../../base/toml.ts";
 import { QuotableText } from "../../issues/findings/quotable.ts";
 import type { RememberedCitation } from "../../issues/marker.ts";
 
-export const MAX_CASES = 500;
+const MAX_CASES = 500;
 const NOT_COPIED: readonly string[] = [".git", ".goblin", "node_modules"];
 
 const pathSchema = z

@@ -59,7 +59,7 @@ export interface EvalRunner {
 function predictorOf(
   { catalogue }: ConfigSources,
   { formula: name = PREDICTOR, cwd }: RunnerOptions,
-  kinds: EvalNeeds["kinds"],
+  kinds: readonly KindSpec[],
 ): Formula {
   const path = resolve(cwd, name);
   const entry = /[\\/]|\.toml$/i.test(name)

@@ -26,7 +26,7 @@ const rulingSchema = z.object({
 export type Ruling = z.infer<typeof rulingSchema>;
 
 /** Kept beside the evidence, which is never changed. A correction is one more ruling. */
-export const resolutionSchema = z.object({
+const resolutionSchema = z.object({
   schemaVersion: z.literal(1),
   question: z.string(),
   /** The market that a person named. */

@@ -6,8 +6,8 @@ import { toolCalls, turns } from "../../config/formula/formula.ts";
 export const DEFAULT_CATEGORY = "forecast";
 const DEFAULT_TURNS = 8;
 const DEFAULT_TOOL_CALLS = 6;
-export const MAX_QUESTION_CHARACTERS = 20_000;
-export const MAX_OPTIONS = 100;
+const MAX_QUESTION_CHARACTERS = 20_000;
+const MAX_OPTIONS = 100;
 export const MAX_OPTION_CHARACTERS = 200;
 
 /** Picks that differ only in letter case or spacing are the same pick. */

@@ -1,16 +1,10 @@
 import { DAY } from "../../base/clock.ts";
 import { groupBy } from "../../base/lists.ts";
-import { DUPLICATE_COMMENT } from "../../issues/duplicates.ts";
+import { isDuplicate } from "../../issues/duplicates.ts";
 import type { Prediction } from "../../issues/history.ts";
 import type { Marker } from "../../issues/marker.ts";
 import type { Status } from "../../issues/triage.ts";
 import { type Case, type Estimate, estimate, median, scoreCases, share, type Truth } from "./statistics.ts";
-
-export interface Costed {
-  prediction: Prediction;
-  /** Its even share of its run's cost. Undefined for a model with no known price. */
-  costUsd: number | undefined;
-}
 
 /** What people made of the predictions, whether or not they were true. */
 export interface Usefulness {
@@ -27,44 +21,6 @@ export interface Usefulness {
   unpriced: number;
   /** Its n is the number actioned. */
   costPerActionedUsd: Estimate;
-}
-
-function isTriaged({ status }: Prediction): boolean {
-  return status === "actioned" || status === "dismissed" || status === "watching";
-}
-
-/** A forge does not say when a label was set, so the first thing that a trusted person said or did stands for it. */
-function daysToTriage({ issue, comments }: Prediction): number[] {
-  const answer = comments.find(({ trusted, marker }) => trusted && !marker);
-  const first = Math.min(...[answer?.createdAt, issue.closedAt].flatMap((time) => (time ? Date.parse(time) : [])));
-  const days = (first - Date.parse(issue.createdAt)) / DAY;
-  return Number.isFinite(days) ? [Math.max(0, days)] : [];
-}
-
-function costPerActioned(priced: readonly Costed[], costUsd: number): Estimate {
-  const n = priced.filter(({ prediction }) => prediction.status === "actioned").length;
-  const rate = share(n, priced.length).interval;
-  if (n === 0 || rate === null) return estimate(n, null, null);
-  const each = costUsd / priced.length;
-  return estimate(n, costUsd / n, [each / rate[1], each / rate[0]]);
-}
-
-export function scoreUsefulness(all: readonly Costed[]): Usefulness {
-  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0, closed: 0 };
-  for (const { prediction } of all) counts[prediction.status]++;
-  const triaged = all.map(({ prediction }) => prediction).filter(isTriaged);
-  const priced = all.filter(({ costUsd }) => costUsd !== undefined);
-  const costUsd = Math.round(priced.reduce((sum, it) => sum + (it.costUsd ?? 0), 0) * 1e6) / 1e6;
-  return {
-    counts,
-    actioned: share(counts.actioned, triaged.length),
-    dismissed: share(counts.dismissed, triaged.length),
-    watching: share(counts.watching, triaged.length),
-    daysToTriage: median(triaged.flatMap(daysToTriage)),
-    costUsd,
-    unpriced: all.length - priced.length,
-    costPerActionedUsd: costPerActioned(priced, costUsd),
-  };
 }
 
 export interface Scorecard {
@@ -90,6 +46,50 @@ export interface Score extends Scorecard {
   byPrompt: Split[];
 }
 
+interface Costed {
+  prediction: Prediction;
+  /** Its even share of its run's cost. Undefined for a model with no known price. */
+  costUsd: number | undefined;
+}
+
+function isTriaged({ status }: Prediction): boolean {
+  return status === "actioned" || status === "dismissed" || status === "watching";
+}
+
+/** A forge does not say when a label was set, so the first thing that a trusted person said or did stands for it. */
+function daysToTriage({ issue, comments }: Prediction): number[] {
+  const answer = comments.find(({ trusted, marker }) => trusted && !marker);
+  const first = Math.min(...[answer?.createdAt, issue.closedAt].flatMap((time) => (time ? Date.parse(time) : [])));
+  const days = (first - Date.parse(issue.createdAt)) / DAY;
+  return Number.isFinite(days) ? [Math.max(0, days)] : [];
+}
+
+function costPerActioned(priced: readonly Costed[], costUsd: number): Estimate {
+  const n = priced.filter(({ prediction }) => prediction.status === "actioned").length;
+  const rate = share(n, priced.length).interval;
+  if (n === 0 || rate === null) return estimate(n, null, null);
+  const each = costUsd / priced.length;
+  return estimate(n, costUsd / n, [each / rate[1], each / rate[0]]);
+}
+
+function scoreUsefulness(all: readonly Costed[]): Usefulness {
+  const counts = { unreviewed: 0, watching: 0, actioned: 0, dismissed: 0, superseded: 0, closed: 0 };
+  for (const { prediction } of all) counts[prediction.status]++;
+  const triaged = all.map(({ prediction }) => prediction).filter(isTriaged);
+  const priced = all.filter(({ costUsd }) => costUsd !== undefined);
+  const costUsd = Math.round(priced.reduce((sum, it) => sum + (it.costUsd ?? 0), 0) * 1e6) / 1e6;
+  return {
+    counts,
+    actioned: share(counts.actioned, triaged.length),
+    dismissed: share(counts.dismissed, triaged.length),
+    watching: share(counts.watching, triaged.length),
+    daysToTriage: median(triaged.flatMap(daysToTriage)),
+    costUsd,
+    unpriced: all.length - priced.length,
+    costPerActionedUsd: costPerActioned(priced, costUsd),
+  };
+}
+
 type Own = Prediction & { marker: Marker };
 
 /** Every marker of a run repeats the whole run's cost. Sharing it out counts it once, and lets the splits add up. */
@@ -103,9 +103,10 @@ function withCosts(predictions: readonly Prediction[]): Costed[] {
 }
 
 /** A verdict stands even if the prediction is superseded later, or Goblin could erase its own misses. */
-function caseOf({ marker, settled, comments }: Prediction): Case[] {
+function caseOf(prediction: Prediction): Case[] {
+  const { marker, settled } = prediction;
   // Both copies of what was filed twice may have been tested.
-  if (comments.some((comment) => comment.marker?.type === DUPLICATE_COMMENT)) return [];
+  if (isDuplicate(prediction)) return [];
   const probability = marker?.probability;
   if (!settled || settled.verdict === "inconclusive") return [];
   if (probability === undefined || probability < 0 || probability > 1) return [];

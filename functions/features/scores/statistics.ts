@@ -6,8 +6,10 @@ export const MIN_CASES = 10;
 const Z = 1.959964;
 /** With fewer, even the smallest and the largest value do not enclose the median 95 times in 100. */
 const MIN_FOR_MEDIAN = 6;
+/** How many ranges of probability the calibration has. */
+const BANDS = 5;
 
-export type Interval = [low: number, high: number];
+type Interval = [low: number, high: number];
 
 export interface Estimate {
   n: number;
@@ -31,10 +33,7 @@ export function share(hits: number, n: number): Estimate {
 }
 
 /** The normal interval. `imagined` cases count towards the spread alone, so that a streak does not look like certainty. */
-export function average(
-  values: number[],
-  { within, imagined = [] }: { within: Interval; imagined?: number[] },
-): Estimate {
+function average(values: number[], { within, imagined = [] }: { within: Interval; imagined?: number[] }): Estimate {
   const n = values.length;
   if (n === 0) return estimate(0, null, null);
   const value = mean(values);
@@ -53,8 +52,6 @@ export function median(values: number[]): Estimate {
   const hasInterval = n >= MIN_FOR_MEDIAN && low !== undefined && high !== undefined;
   return estimate(n, medianSorted(sorted), hasInterval ? [low, high] : null);
 }
-
-const BANDS = 5;
 
 /** A stated probability, and what came of it. */
 export interface Case {

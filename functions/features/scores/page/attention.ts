@@ -15,7 +15,7 @@ import { badge, folded, type Html, html, leftOut, section, shown } from "./html.
 
 const MAX_NOTICES = 100;
 
-export interface HeadlineCounts {
+interface HeadlineCounts {
   troubled: readonly Troubled[];
   /** How many findings need a decision, and how many of those have come true. */
   decisions: number;

@@ -48,7 +48,7 @@ interface ReportSources {
   warnings?: readonly string[];
 }
 
-export interface ReportPage {
+interface ReportPage {
   html: string;
   /** As at the top of the page. */
   headline: string;
