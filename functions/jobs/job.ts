@@ -35,7 +35,7 @@ export interface JobNeeds {
   sandbox(): Promise<Sandbox>;
 }
 
-export interface JobContext {
+interface JobContext {
   redrives: number;
   deadline: Date;
   clock: Clock;
@@ -67,8 +67,7 @@ export interface JobHandler<A extends Attempt<Result>, Result> {
 }
 
 /** The job's result, or what the step should answer while it waits for one. */
-export type JobProgress<Result> =
-  { status: "ended"; result: Result } | Extract<StepOutcome, { status: "again" | "wait" }>;
+type JobProgress<Result> = { status: "ended"; result: Result } | Extract<StepOutcome, { status: "again" | "wait" }>;
 
 export function newJobId(): string {
   return randomBytes(16).toString("hex");

@@ -13,7 +13,7 @@ export const MAX_CHECKS = 10_000;
 export const MAX_NAME_LENGTH = 300;
 export const MAX_DETAIL_LENGTH = 2000;
 /** Failed checks past this many keep their name alone. */
-export const MAX_DETAILS = 200;
+const MAX_DETAILS = 200;
 const NAMED_FAILURES = 3;
 const NO_REPORT = "No test report was found. If it writes one, set the step's report to its path.";
 
@@ -31,7 +31,7 @@ interface Reporting {
   report?: string | string[] | undefined;
 }
 
-export interface FinishedJob {
+interface FinishedJob {
   result: JobResult;
   files: ReportFile[];
   /** What a second run of the command wrote. Undefined when no verdict hangs on this job. */

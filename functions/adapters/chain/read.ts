@@ -74,7 +74,7 @@ export async function readAll(rpc: Rpc, queries: readonly Query[], block: string
 // Events
 
 /** For one metric in one run, with those that were refused and split. */
-export const MAX_LOG_QUERIES = 5000;
+const MAX_LOG_QUERIES = 5000;
 const QUERIES_AT_ONCE = 10;
 
 const logsSchema = z.array(z.object({ topics: z.array(hexSchema), data: hexSchema, removed: z.boolean().optional() }));

@@ -8,7 +8,7 @@ import { clip, oneLine } from "../../base/text.ts";
 
 // Not base/http.ts or viem's transport: both name the address in their errors, and this one may hold a key.
 
-export const RPC_TIMEOUT_MS = 60 * SECOND;
+const RPC_TIMEOUT_MS = 60 * SECOND;
 const DEFAULT_BATCH = 50;
 
 export type RpcCall = readonly [method: string, ...params: unknown[]];
@@ -30,7 +30,7 @@ export interface Rpc {
   batch<T>(schema: z.ZodType<T>, calls: readonly RpcCall[]): Promise<(T | RpcRefusal)[]>;
 }
 
-export interface RpcOptions {
+interface RpcOptions {
   url: string;
   /** What messages call the node, in place of its address. */
   name: string;

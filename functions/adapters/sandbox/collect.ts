@@ -6,7 +6,7 @@ import { type FileRole, fileName, type JobResult, limitsOf } from "./job.ts";
 const SKIPPED = new Set([".git", "node_modules"]);
 const MAX_SCRIPT_BYTES = 16 * 1024 * 1024;
 
-export type Collected = Pick<JobResult, "files" | "leftOut">;
+type Collected = Pick<JobResult, "files" | "leftOut">;
 
 export interface FoundFile {
   role: FileRole;

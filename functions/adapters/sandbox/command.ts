@@ -62,7 +62,7 @@ if command -v bash >/dev/null; then set -- bash --norc "$@"; else set -- sh "$@"
 (trap : TERM INT HUP; "$@" 2>&1 3>&-; echo $? >&3) | (trap '' TERM INT HUP; exec cat 3>&-)
 `;
 
-export interface CommandOptions {
+interface CommandOptions {
   cwd: string;
   env: Record<string, string>;
   /** Stop at the first line that fails. */

@@ -16,7 +16,7 @@ const STARTING_PLACE =
 // A shorter value turns up in others by chance.
 const MIN_SECRET_LENGTH = 8;
 
-export interface SecretFilter {
+interface SecretFilter {
   secretNames: readonly string[];
   /** The project's own, whose names need not look like a secret's. */
   projectSecrets?: readonly string[] | undefined;

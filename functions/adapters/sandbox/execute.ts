@@ -12,7 +12,7 @@ import { type CommandPlace, Shell } from "./shell.ts";
 import type { Task, TaskHost } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface JobExecution {
+interface JobExecution {
   job: Job;
   workspace: Workspace;
   /** The host's, with no secret in it. */

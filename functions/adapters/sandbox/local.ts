@@ -17,7 +17,7 @@ import { createWorkspace, outboxOf, removeFolder } from "./workspace.ts";
 /** The path of a socket stops at 104 bytes on macOS. */
 const MAX_SCRATCH_PATH_LENGTH = 60;
 
-export interface LocalSandboxOptions {
+interface LocalSandboxOptions {
   /** The path of the built functions/runner/local.js. */
   runner: string;
   scratchFolder: string;

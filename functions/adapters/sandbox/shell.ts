@@ -5,7 +5,7 @@ import { type Command, startCommand } from "./command.ts";
 import type { CommandName, JobResult } from "./job.ts";
 
 /** Every process of a job inherits this variable, even one that leaves its process group to become a daemon. */
-export const JOB_MARK = "GOBLIN_JOB";
+const JOB_MARK = "GOBLIN_JOB";
 
 /** Between SIGTERM and SIGKILL: for a command that is interrupted, and for what is left when the job is over. */
 const INTERRUPT_GRACE_MS = 10 * SECOND;
@@ -32,7 +32,7 @@ export function ownStartTime(): number | undefined {
  * Kills the processes that carry the job's mark, and says how many there were. Each id is used in the instant after
  * its mark was read, and never kept.
  */
-export function killStrays(jobId: string, notBefore: number): number {
+function killStrays(jobId: string, notBefore: number): number {
   let killed = 0;
   for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
     try {
@@ -47,7 +47,7 @@ export function killStrays(jobId: string, notBefore: number): number {
   return killed;
 }
 
-export interface ShellOptions {
+interface ShellOptions {
   jobId: string;
   env: Record<string, string>;
   /** From `ownStartTime`, in the first process to work on the job. */

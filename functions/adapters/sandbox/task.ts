@@ -28,7 +28,7 @@ export interface TaskPlace extends TaskHost, Workplace {
 /** Goblin's own code, which a job carries out in place of `run`. What it throws is the job's fault. */
 export type Task = (place: TaskPlace) => Promise<void>;
 
-export const ASIDE_SECONDS = 120;
+const ASIDE_SECONDS = 120;
 
 /** A short command that may run many times, and so has no place in the job's log. */
 export async function runAside(

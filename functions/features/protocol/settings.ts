@@ -9,7 +9,7 @@ import {
 } from "../../adapters/chain/notation.ts";
 import { secretFor } from "../../config/secrets.ts";
 
-export const MAX_METRICS = 500;
+const MAX_METRICS = 500;
 
 const bound = z.union([z.string(), z.number()]).optional();
 const percent = z.number().min(0).max(1e9).optional();

@@ -7,7 +7,7 @@ import { firstFault, isTooDeep, MAX_JSON_DEPTH, parseJson } from "../../base/sch
 
 export const MAX_ATTACK_STEPS = 200;
 export const MAX_ATTACK_FILES = 2000;
-export const MAX_SOURCE_CHARACTERS = 50_000;
+const MAX_SOURCE_CHARACTERS = 50_000;
 const MAX_CODE_BYTES = 64 * 1024;
 const MAX_ADVANCE_SECONDS = 100 * 366 * 86_400;
 
@@ -69,7 +69,7 @@ const lineSchema = z.discriminatedUnion("op", [
 ]);
 
 export const attackFileSchema = z.object({ name: z.string(), text: z.string() });
-export type AttackFile = z.infer<typeof attackFileSchema>;
+type AttackFile = z.infer<typeof attackFileSchema>;
 
 export interface Attack extends AttackFile {
   steps: AttackStep[];

@@ -10,7 +10,7 @@ import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
 import { ATTACKERS } from "./attack.ts";
 
-export const MAX_DEPLOYMENT_BYTES = 64 * 2 ** 20;
+const MAX_DEPLOYMENT_BYTES = 64 * 2 ** 20;
 
 const address = z.string().regex(ADDRESS);
 const abiItems = z.array(z.looseObject({ type: z.string() }));
@@ -52,7 +52,7 @@ function readJsonFile<T>(path: string, schema: z.ZodType<T>): T | undefined {
   return tryParseJson(decodeText(readFileSync(path)), schema);
 }
 
-export interface DeploymentFiles {
+interface DeploymentFiles {
   path: string;
   /** What messages call the file. */
   name: string;

@@ -15,7 +15,7 @@ import { redTeamSettings } from "./settings.ts";
 
 export const REPORT_FILE = "red-team.json";
 export const CHECKPOINT_FILE = "checkpoint.json";
-export const MAX_INBOX_FILE_BYTES = 32 * 2 ** 20;
+const MAX_INBOX_FILE_BYTES = 32 * 2 ** 20;
 
 /** How a job reaches the model. It never holds the key, only where that is. */
 const jobModelSchema = z.object({

@@ -7,7 +7,7 @@ import type { ProjectStore, RunInfo } from "../../engine/step.ts";
 import { attackFileSchema } from "./attack.ts";
 import { type Tried, triedSchema } from "./job.ts";
 
-export const MAX_TRIED = 100;
+const MAX_TRIED = 100;
 const MAX_NOTE_LENGTH = 300;
 
 /** What one run leaves for the next. It is not evidence, so no other model reads it and it is never committed. */
@@ -19,7 +19,7 @@ export const memorySchema = z.object({
   /** The shapes that have had a pull request. One that was closed is not opened again. */
   proposed: z.array(z.string()),
 });
-export type AttackMemory = z.infer<typeof memorySchema>;
+type AttackMemory = z.infer<typeof memorySchema>;
 
 /** Each formula has a memory of its own. */
 export type MemoryOwner = ProjectStore & Pick<RunInfo, "formula">;

@@ -14,8 +14,8 @@ import type { Findings } from "./record.ts";
 import { shapeOf } from "./shape.ts";
 
 /** The newest so many open pull requests are read, with all of Goblin's own. */
-export const MAX_PULLS_READ = 50;
-export const MAX_ATTACKS_A_PULL = 100;
+const MAX_PULLS_READ = 50;
+const MAX_ATTACKS_A_PULL = 100;
 const BRANCH_PREFIX = "goblin/attacks-";
 
 /** The shapes of the attacks that a commit has beyond those that are merged. A file that does not parse is nobody's attack. */

@@ -10,7 +10,7 @@ import { toolCalls, turns } from "../../config/formula/formula.ts";
 import { secretFor } from "../../config/secrets.ts";
 import { environmentFields, jobMinutes, shellCommand, shellText } from "../../jobs/settings.ts";
 
-export const MAX_INVARIANTS = 100;
+const MAX_INVARIANTS = 100;
 
 const path = z
   .string()

@@ -19,7 +19,7 @@ import { scriptSettings } from "./settings.ts";
 import { offerResult } from "./sharing.ts";
 
 /** A script's own JSON is kept in the evidence up to this many characters. */
-export const MAX_OWN_DATA = 1_000_000;
+const MAX_OWN_DATA = 1_000_000;
 
 /** One running of a step's script. */
 export const scriptAttemptSchema = attemptSchema.extend({

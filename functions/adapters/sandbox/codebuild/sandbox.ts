@@ -24,7 +24,7 @@ const STOP_WAIT_MS = (TEARDOWN_SECONDS + 40) * SECOND;
 /** In these the runner has not started, so there is nothing to tear down. */
 const EARLY_PHASES = ["SUBMITTED", "QUEUED", "PROVISIONING", "DOWNLOAD_SOURCE", "INSTALL", "PRE_BUILD"];
 
-export interface CodeBuildOptions {
+interface CodeBuildOptions {
   client: CodeBuildClient;
   objects: Objects;
   bucket: string;

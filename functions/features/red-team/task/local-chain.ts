@@ -9,7 +9,7 @@ import { quote } from "../../../base/problem.ts";
 import { type Attack, type AttackStep, lineFault } from "../attack.ts";
 
 /** Just under the most that Ethereum allows one transaction. */
-export const TRANSACTION_GAS = 16_000_000;
+const TRANSACTION_GAS = 16_000_000;
 const NOT_YET_DEPLOYED = `0x${"0".repeat(40)}`;
 
 interface Transaction {

@@ -10,7 +10,7 @@ import { type TransactionStep, transactionOf } from "./local-chain.ts";
 import type { Testbed } from "./replay.ts";
 
 /** Of the sequences that one search records, so many are replayed and cut down. */
-export const MAX_SUSPECTS = 20;
+const MAX_SUSPECTS = 20;
 
 type Send = Extract<AttackStep, { op: "send" }>;
 

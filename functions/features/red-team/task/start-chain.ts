@@ -15,7 +15,7 @@ import type { RedTeamSettings } from "../settings.ts";
 import { LocalChain } from "./local-chain.ts";
 import { invariantChecker, type Testbed } from "./replay.ts";
 
-export const ANVIL_START_SECONDS = 120;
+const ANVIL_START_SECONDS = 120;
 export const ATTACKER_ETHER = 1000n;
 const POLL_MS = 20;
 const NOT_FOUND = 127;
