@@ -13,7 +13,7 @@ const BREAK_LOCK_AFTER_MS = SECOND;
 const POLL_MS = 5;
 const ATTEMPTS = 20;
 
-export interface Swap {
+interface Swap {
   /** Holds locks and drafts. It must be on the same file system as `file`. */
   scratch: string;
   key: string;

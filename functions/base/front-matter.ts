@@ -1,7 +1,7 @@
 import { type Document, isMap, isScalar, parseDocument } from "yaml";
 
 /** The parser's time grows with the square of the number of keys. */
-export const MAX_FRONT_MATTER_LENGTH = 20_000;
+const MAX_FRONT_MATTER_LENGTH = 20_000;
 
 /** YAML as people type it: keys in any letter case, and every value text, so that `007` and `no` stay as they are. */
 export function readFrontMatter(yaml: string): Document | { cause: string; fix: string; line: number } {

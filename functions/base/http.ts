@@ -1,5 +1,4 @@
 import { Readable } from "node:stream";
-import ky from "ky";
 import { type Clock, MINUTE, SECOND } from "./clock.ts";
 import { codeOf, GoblinError, messageOf, PermanentError, RetryableError } from "./errors.ts";
 import type { Log } from "./log.ts";
@@ -7,7 +6,7 @@ import { Redactor } from "./redact.ts";
 import { clip, oneLine } from "./text.ts";
 
 /** For a reply to begin, and for each silence within it. */
-export const HTTP_TIMEOUT_MS = 30 * SECOND;
+const HTTP_TIMEOUT_MS = 30 * SECOND;
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
 export const MAX_ATTEMPTS = 5;
 /** All the waits of one request together. */
@@ -108,19 +107,32 @@ export function httpClient(options: HttpOptions): Http {
   const nameOf = ({ method = "GET", path }: HttpRequest): string => quote(`${method} ${baseUrl}${path}`);
   const timeoutOf = (request: HttpRequest): number => request.timeoutMs ?? options.timeoutMs ?? HTTP_TIMEOUT_MS;
 
+  /** The time-out covers the wait for the reply to begin. `chunks` watches the rest. */
+  async function fetchOnce(url: URL, request: HttpRequest): Promise<Response> {
+    const { method, json, mode } = request;
+    const headers = {
+      "user-agent": "goblin-predictor",
+      ...(json !== undefined && { "content-type": "application/json" }),
+      ...request.headers,
+      ...(url.origin === origin && credentials),
+    };
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(new DOMException("", "TimeoutError")), timeoutOf(request));
+    const stop = signal ? AbortSignal.any([signal, late.signal]) : late.signal;
+    try {
+      return await fetch(url, { method, headers, body: JSON.stringify(json), mode, redirect: "manual", signal: stop });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
   // Redirects are followed here because fetch would carry any header but Authorization to another origin.
   async function follow(request: HttpRequest): Promise<Response> {
-    const { method = "GET", json, mode, query = {} } = request;
+    const { method = "GET", query = {} } = request;
     let url = new URL(baseUrl + request.path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     for (let hops = 0; ; hops++) {
-      const headers = {
-        "user-agent": "goblin-predictor",
-        ...request.headers,
-        ...(url.origin === origin && credentials),
-      };
-      const plain = { retry: 0, throwHttpErrors: false, redirect: "manual", timeout: timeoutOf(request) } as const;
-      const response = await ky(url, { ...plain, method, json, headers, mode, signal });
+      const response = await fetchOnce(url, request);
       const location = response.headers.get("location");
       if (![301, 302, 303, 307, 308].includes(response.status) || !location) return response;
       await response.body?.cancel();
@@ -162,7 +174,7 @@ export function httpClient(options: HttpOptions): Http {
     return Buffer.concat(parts);
   }
 
-  async function setbackOf(response: Response, request: HttpRequest, attempt: number): Promise<FailedAttempt> {
+  async function failureOf(response: Response, request: HttpRequest, attempt: number): Promise<FailedAttempt> {
     const { status, headers } = response;
     const body = await collect(response, request, MAX_REFUSAL_BYTES).catch(() => Buffer.alloc(0));
     const said = quote(String(body));
@@ -180,7 +192,7 @@ export function httpClient(options: HttpOptions): Http {
       try {
         const response = await follow(request);
         if (response.ok || request.accept?.includes(response.status)) return await read(response);
-        failure = await setbackOf(response, request, attempt);
+        failure = await failureOf(response, request, attempt);
       } catch (error) {
         if (error instanceof GoblinError && !signal?.aborted) throw error;
         failure = networkFailure(error);

@@ -4,14 +4,6 @@ import { InputError } from "./errors.ts";
 import { Redactor } from "./redact.ts";
 import { clip } from "./text.ts";
 
-/** ` Did you mean "x"?` when one of `known` is close to `word`; otherwise nothing. */
-export function didYouMean(word: string, known: readonly string[]): string {
-  const [closest] = known
-    .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits);
-  return closest && closest.edits <= Math.max(2, word.length / 3) ? ` Did you mean "${closest.candidate}"?` : "";
-}
-
 export type KeyPath = readonly (string | number)[];
 
 /** Two sentences: what is wrong, and what to do. */
@@ -55,6 +47,14 @@ export function quote(text: string): string {
 export function listNames(names: readonly string[]): string {
   const shown = names.slice(0, MAX_LISTED_NAMES).map(quote).join(", ");
   return names.length > MAX_LISTED_NAMES ? `${shown} and ${names.length - MAX_LISTED_NAMES} more` : shown;
+}
+
+/** ` Did you mean "x"?` when one of `known` is close to `word`; otherwise nothing. */
+export function didYouMean(word: string, known: readonly string[]): string {
+  const [closest] = known
+    .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits);
+  return closest && closest.edits <= Math.max(2, word.length / 3) ? ` Did you mean "${closest.candidate}"?` : "";
 }
 
 /** The fix for a name that is not among `known`. */

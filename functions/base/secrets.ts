@@ -1,34 +1,6 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
 
-// secretlint's engine is asynchronous, and obeys a `secretlint-disable` in the text, which anyone may have written.
-// Its rules are plain functions, so they are run without it.
-
-/** These report a whole address or the wrong range, miss a key that is cut off, or open files. */
-const UNSUITED = /-rule-(?:aws|basicauth|database-connection-string|privatekey|gcp)$/;
-/** Every token has such a run. Most strings in JSON have none, and are spared the rules. */
-const LONG_RUN = /[\w+/-]{20}/;
-
-export type TextSpan = readonly [start: number, end: number];
-
-/** Where the text holds a token that secretlint knows by its shape. */
-export function spansByRule(text: string): TextSpan[] {
-  if (!LONG_RUN.test(text)) return [];
-  const found: TextSpan[] = [];
-  const context: SecretLintRuleContext = {
-    sharedOptions: {},
-    createTranslator: () => () => ({ message: "", messageId: "", data: undefined }),
-    report: ({ range }) => void found.push(range),
-    ignore: () => {},
-  };
-  // With no path, the rule for npm takes the text for a package.json.
-  const source = { content: text, filePath: "text" } as SecretLintSourceCode;
-  for (const { meta, create } of rules) {
-    if (meta.type === "scanner" && !UNSUITED.test(meta.id)) void create(context, {}).file?.(source);
-  }
-  return found;
-}
-
 // The one list of what looks like a secret: by its name, by its shape, by where it stands, and by the file it is in.
 
 /** Words that mean a secret wherever they are: in a variable's name, a field of JSON or a line of text. */
@@ -80,6 +52,34 @@ export function isSecretField(key: string): boolean {
 /** Whether a variable's value is a secret. `VAULT_SECRET_ID` may be one, and `AUTH_MODE=password` is not. */
 export function holdsSecret(name: string, value: string): boolean {
   return namesSecret(name) || (mentionsSecret(name) && !value.startsWith("/") && looksRandom(value));
+}
+
+// secretlint's engine is asynchronous, and obeys a `secretlint-disable` in the text, which anyone may have written.
+// Its rules are plain functions, so they are run without it.
+
+/** These report a whole address or the wrong range, miss a key that is cut off, or open files. */
+const UNSUITED = /-rule-(?:aws|basicauth|database-connection-string|privatekey|gcp)$/;
+/** Every token has such a run. Most strings in JSON have none, and are spared the rules. */
+const LONG_RUN = /[\w+/-]{20}/;
+
+type TextSpan = readonly [start: number, end: number];
+
+/** Where the text holds a token that secretlint knows by its shape. */
+function spansByRule(text: string): TextSpan[] {
+  if (!LONG_RUN.test(text)) return [];
+  const found: TextSpan[] = [];
+  const context: SecretLintRuleContext = {
+    sharedOptions: {},
+    createTranslator: () => () => ({ message: "", messageId: "", data: undefined }),
+    report: ({ range }) => void found.push(range),
+    ignore: () => {},
+  };
+  // With no path, the rule for npm takes the text for a package.json.
+  const source = { content: text, filePath: "text" } as SecretLintSourceCode;
+  for (const { meta, create } of rules) {
+    if (meta.type === "scanner" && !UNSUITED.test(meta.id)) void create(context, {}).file?.(source);
+  }
+  return found;
 }
 
 /** Where the text holds a token or a key that its shape gives away, in order and with no overlap. */

@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { type GiteaOptions, giteaForge } from "../../functions/adapters/forge/gitea/forge.ts";
+import type { ForgeOptions } from "../../functions/adapters/forge/common/connection.ts";
+import { giteaForge } from "../../functions/adapters/forge/gitea/forge.ts";
 import { silentLog } from "../../functions/base/log.ts";
 import { fakeClock } from "./clock.ts";
 import { type Api, basicAuth, type User } from "./gitea-api.ts";
@@ -93,7 +94,7 @@ export function repoHelpers({ url, api: siteApi, repo, maintainer, bot, scratch 
     commit,
     createLabel,
     /** A Forge for the bot. Each one remembers the repository's description, as one run does. */
-    connect: (options: Partial<GiteaOptions> = {}) =>
+    connect: (options: Partial<ForgeOptions> = {}) =>
       giteaForge({ url, repo, token: bot.token, clock: fakeClock(), log: silentLog, ...options }),
     addCollaborator: (user: User, permission: "read" | "write" | "admin" = "write") =>
       api("PUT", `/collaborators/${user.login}`, { permission }),

@@ -2,7 +2,8 @@ import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type GithubOptions, githubForge } from "../../functions/adapters/forge/github/forge.ts";
+import type { ForgeOptions } from "../../functions/adapters/forge/common/connection.ts";
+import { githubForge } from "../../functions/adapters/forge/github/forge.ts";
 import type { Clock } from "../../functions/base/clock.ts";
 import { silentLog } from "../../functions/base/log.ts";
 import { fakeClock } from "./clock.ts";
@@ -121,7 +122,7 @@ export async function startGithub() {
       record(issue, { labels: [] }, { by, at: now() });
       return issue.number;
     }
-    const connect = (options: Partial<GithubOptions> = {}) =>
+    const connect = (options: Partial<ForgeOptions> = {}) =>
       githubForge({ url, repo, token: bot.token, clock: fakeClock(), log: silentLog, ...options });
 
     return {

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type GitlabOptions, gitlabForge } from "../../functions/adapters/forge/gitlab/forge.ts";
+import type { ForgeOptions } from "../../functions/adapters/forge/common/connection.ts";
+import { gitlabForge } from "../../functions/adapters/forge/gitlab/forge.ts";
 import { silentLog } from "../../functions/base/log.ts";
 import { fakeClock } from "./clock.ts";
 import { git, tipOf, writeCommit } from "./gitlab-git.ts";
@@ -97,7 +98,7 @@ export async function startGitlab({ observe }: { observe?: (exchange: Exchange) 
         project.issues.findLast((one) => one.iid === iid),
         "Issue",
       );
-    const connect = (options: Partial<GitlabOptions> = {}) =>
+    const connect = (options: Partial<ForgeOptions> = {}) =>
       gitlabForge({
         url: server.url,
         repo: project.path,

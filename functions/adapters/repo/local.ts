@@ -7,7 +7,7 @@ import { folderSource } from "./folder.ts";
 import { Git } from "./git.ts";
 import type { RepoSource } from "./repo.ts";
 
-export interface LocalSourceOptions {
+interface LocalSourceOptions {
   folder: string;
   /** HEAD by default. A plain folder has no branches, and ignores it. */
   branch?: string | undefined;

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { RE2JS } from "re2js";
 
 /** A longer glob is taken as a plain path. */
-export const MAX_GLOB_LENGTH = 1000;
+const MAX_GLOB_LENGTH = 1000;
 
 /** A relative path with forward slashes: "" for the root, undefined when it leaves the tree. */
 export function cleanPath(path: string): string | undefined {

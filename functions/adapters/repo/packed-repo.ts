@@ -5,7 +5,7 @@ import type { CommitLog, FileRead, Repo } from "./repo.ts";
 import { searchPack } from "./search.ts";
 
 /** Files of the commit that are not in the pack, and how to read one. */
-export interface LeftOut {
+interface LeftOut {
   paths: ReadonlySet<string>;
   read(path: string): Promise<FileRead>;
 }

@@ -1,14 +1,8 @@
-import * as z from "zod";
+import type * as z from "zod";
 import type { Clock } from "../../../base/clock.ts";
-import { InputError, PermanentError } from "../../../base/errors.ts";
-import type { HttpReply, HttpRequest } from "../../../base/http.ts";
+import { InputError } from "../../../base/errors.ts";
 import type { Log } from "../../../base/log.ts";
-import { firstFault } from "../../../base/schema.ts";
-import { withUnixLineEnds } from "../../../base/text.ts";
-import { DoubtfulWriteError } from "../forge.ts";
-
-/** Of one list. */
-export const MAX_PAGES = 4000;
+import type { Redactor } from "../../../base/redact.ts";
 
 /** Small things that save requests later, by name. Any may be lost at any time, and neither call fails. */
 export interface ForgeCache {
@@ -19,10 +13,21 @@ export interface ForgeCache {
 export interface Connection {
   /** The address of the forge, or of its API. */
   url: string;
+  /** On GitHub it may also be an App's id followed by its private key. */
   token: string;
   clock: Clock;
   log: Log;
   signal?: AbortSignal;
+  /** The address of GitHub's API, where it is not to be worked out from `url`. */
+  apiUrl?: string;
+  /** Is told of each token that a back end obtains for itself. */
+  redactor?: Redactor;
+  cache?: ForgeCache;
+}
+
+export interface ForgeOptions extends Connection {
+  /** `owner/name`. On GitLab, with any subgroups between the two. */
+  repo: string;
 }
 
 export function parseAddress(address: string, example: string): URL {
@@ -34,41 +39,4 @@ export function parseAddress(address: string, example: string): URL {
 export function cleanToken(token: string): string {
   if (/^[!-~]+$/.test(token.trim())) return token.trim();
   throw new InputError("The forge token is empty, or holds a space or a character that no token has. Copy it again.");
-}
-
-export const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString());
-export const text = z
-  .string()
-  .nullish()
-  .transform((value) => withUnixLineEnds(value ?? ""));
-
-/** Each throws when a reply is not as the forge gives it. After a write, that write is in doubt. */
-export interface ReplyReader {
-  decode(request: HttpRequest, reply: HttpReply): ReturnType<typeof JSON.parse>;
-  check<S extends z.ZodType>(request: HttpRequest, value: unknown, schema: S): z.output<S>;
-  parse<S extends z.ZodType>(request: HttpRequest, reply: HttpReply, schema: S): z.output<S>;
-}
-
-/** `maker` is the name of the software that should be at `webUrl`. */
-export function replyReader(webUrl: string, maker: string): ReplyReader {
-  function misfit({ method = "GET", path, repeatable }: HttpRequest, fault: string): Error {
-    const message = `${webUrl} did not answer ${method} ${path} as ${maker} does (${fault}). Check the forge's address.`;
-    return method === "GET" || repeatable ? new PermanentError(message) : new DoubtfulWriteError(message);
-  }
-
-  const decode: ReplyReader["decode"] = (request, reply) => {
-    try {
-      return JSON.parse(reply.body.toString());
-    } catch {
-      throw misfit(request, "not JSON");
-    }
-  };
-
-  const check: ReplyReader["check"] = (request, value, schema) => {
-    const parsed = schema.safeParse(value);
-    if (parsed.success) return parsed.data;
-    throw misfit(request, firstFault(parsed.error));
-  };
-
-  return { decode, check, parse: (request, reply, schema) => check(request, decode(request, reply), schema) };
 }

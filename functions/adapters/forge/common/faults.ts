@@ -1,6 +1,6 @@
 import { PermanentError } from "../../../base/errors.ts";
 import { HttpRefusal } from "../../../base/http.ts";
-import { MAX_PAGES } from "./connection.ts";
+import { MAX_PAGES } from "./api.ts";
 
 // What is wrong reads the same on every forge. `name` is the repository's.
 

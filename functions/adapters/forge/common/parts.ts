@@ -58,6 +58,8 @@ export async function compareWithTip(code: CodeHost, tip: string | undefined, ch
   return { outcome: "committed", commit: tip };
 }
 
+// Paths and branch names, as they go into an address.
+
 /** Whether a path or branch stays where it is put: a URL resolves `..` even when it is percent-encoded. */
 export function isPlainPath(path: string): boolean {
   // Half of a surrogate pair cannot be percent-encoded.

@@ -31,7 +31,7 @@ const fieldsSchema = z.object({
   updated: optionalText,
   closed: optionalText,
 });
-export type Fields = z.infer<typeof fieldsSchema>;
+type Fields = z.infer<typeof fieldsSchema>;
 
 function split(text: string, path: string): { document: Document; thread: string } {
   const [whole, blank = "", yaml = ""] = FENCED.exec(text) ?? [];
@@ -78,7 +78,7 @@ const END_LINE = "<!-- To comment, write below this line. -->";
 const HEADING =
   /^#{1,6}[ \t]*comments?(?:[ \t]+by[ \t]+([^,]{1,100}?))?(?:(?:,| on| at)[ \t]+(.{0,30}\d.{0,30}?))?:?$/i;
 
-export interface Post {
+interface Post {
   body: string;
   author?: string;
   date?: string;

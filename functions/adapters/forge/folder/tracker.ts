@@ -30,7 +30,7 @@ import {
 const ISSUE_NAME = /^(\d{1,9})(?:[-_ ].*)?\.md$/i;
 
 /** Paths by issue number, lowest first. Other files, an editor's backups among them, are left alone. */
-export function issuePaths(folder: string): Map<number, string> {
+function issuePaths(folder: string): Map<number, string> {
   const paths = new Map<number, string>();
   for (const entry of existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : []) {
     const digits = ISSUE_NAME.exec(entry.name)?.[1];
@@ -45,7 +45,7 @@ export function issuePaths(folder: string): Map<number, string> {
 }
 
 /** Writes the whole file or nothing. False when the name is taken. */
-export function createFile(path: string, text: string, time: Date): boolean {
+function createFile(path: string, text: string, time: Date): boolean {
   const draft = join(dirname(path), `.${randomUUID()}.draft`);
   try {
     writeFileSync(draft, text, { flush: true });
@@ -64,7 +64,7 @@ export function createFile(path: string, text: string, time: Date): boolean {
  * `change` is applied afresh whenever someone else saved the file first. `read` sees the file before any other Goblin
  * process can change it again.
  */
-export async function rewriteFile<T>(
+async function rewriteFile<T>(
   path: string,
   { time, change, read }: { time: Date; change: (text: string) => string; read: () => T },
 ): Promise<T> {

@@ -3,22 +3,23 @@ import { type Clock, daysBetween } from "../../../base/clock.ts";
 import { PermanentError } from "../../../base/errors.ts";
 import { HttpRefusal } from "../../../base/http.ts";
 import { onceUnlessFailed } from "../../../base/once.ts";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { giteaApi, type Paging } from "./api.ts";
-import { account, type GiteaRepository, labelReply, listOf } from "./repository.ts";
+import { type GiteaPaging, giteaApi } from "./api.ts";
+import { account, labelReply, listOf } from "./replies.ts";
+import type { GiteaRepository } from "./repository.ts";
 
 // Gitea lists no writers. Its assignees are the writers and, in an organisation, the members of teams that only read,
 // or write only some units. Only an administrator is told a person's rights, and even then not those from such teams.
 
 /** How long something that only a writer can do shows that someone is one. */
-const PROOF_DAYS = 90;
+const RECENT_DAYS = 90;
 const MAX_ACTIVITIES = 500;
-const WRITERS_DEEDS = ["commit_repo", "merge_pull_request", "auto_merge_pull_request", "push_tag", "delete_branch"];
+const WRITER_ACTIVITIES = ["commit_repo", "merge_pull_request", "auto_merge_pull_request", "push_tag", "delete_branch"];
 
-const isRecent = (at: string, clock: Clock): boolean => daysBetween(at, clock.now()) < PROOF_DAYS;
+const isRecent = (at: string, clock: Clock): boolean => daysBetween(at, clock.now()) < RECENT_DAYS;
 const allowsWriting = (right: string | undefined): boolean => /^(?:write|admin|owner)$/.test(right ?? "");
 
 const teamReply = z
@@ -33,13 +34,13 @@ type Team = z.infer<typeof teamReply>;
 const permissionReply = z.object({ permission: z.string() });
 const activityReply = z.object({ id: z.number(), op_type: z.string(), act_user: account.nullish(), created: time });
 
-interface Roll {
+interface Staff {
   assignees: string[];
   /** Undefined when the token is not told. */
   teams: Team[] | undefined;
 }
 
-async function callRoll({ api, root, describe }: GiteaRepository): Promise<Roll> {
+async function listStaff({ api, root, describe }: GiteaRepository): Promise<Staff> {
   const { owner } = await describe();
   const assignees = (await api.json({ path: `${root}/assignees` }, listOf(account))).map(({ login }) => login);
   // A person is an assignee of their own repository, and has no teams.
@@ -47,10 +48,10 @@ async function callRoll({ api, root, describe }: GiteaRepository): Promise<Roll>
   return { assignees, teams: await api.find({ path: `${root}/teams`, accept: [403] }, listOf(teamReply)) };
 }
 
-const allWrite = ({ teams }: Roll): boolean => teams?.every(({ writes }) => writes) ?? false;
+const allWrite = ({ teams }: Staff): boolean => teams?.every(({ writes }) => writes) ?? false;
 
 /** Those that the token is shown: with read:organization, its account's own teams, or all if it is an owner. */
-async function membersOfWritingTeams({ api }: GiteaRepository, { teams = [] }: Roll): Promise<string[]> {
+async function membersOfWritingTeams({ api }: GiteaRepository, { teams = [] }: Staff): Promise<string[]> {
   const members: string[] = [];
   for (const { id } of teams.filter(({ writes }) => writes)) {
     const paging = { page: listOf(account), identify: ({ login }: { login: string }) => login, uncounted: true };
@@ -64,7 +65,7 @@ async function recentPushers({ api, root, options }: GiteaRepository): Promise<s
   const paging = { page: listOf(activityReply), limit: MAX_ACTIVITIES };
   const request = { path: `${root}/activities/feeds`, accept: [403, 404] };
   return (await api.list(request, { ...paging, identify: ({ id }) => id }))
-    .filter(({ op_type, created }) => WRITERS_DEEDS.includes(op_type) && isRecent(created, options.clock))
+    .filter(({ op_type, created }) => WRITER_ACTIVITIES.includes(op_type) && isRecent(created, options.clock))
     .flatMap(({ act_user }) => act_user?.login ?? []);
 }
 
@@ -75,23 +76,23 @@ async function isSaidToWrite({ api, root, describe }: GiteaRepository, login: st
   return said !== undefined && (allowsWriting(said.permission) || (await describe()).permissions?.admin === false);
 }
 
-export function giteaWriters(repository: GiteaRepository): Pick<Access, "writers" | "mayWrite"> {
+function giteaWriters(repository: GiteaRepository): Pick<Access, "writers" | "mayWrite"> {
   const { name, options } = repository;
-  let roll = onceUnlessFailed(() => callRoll(repository));
-  const members = onceUnlessFailed(async () => membersOfWritingTeams(repository, await roll()));
+  let staff = onceUnlessFailed(() => listStaff(repository));
+  const members = onceUnlessFailed(async () => membersOfWritingTeams(repository, await staff()));
   const pushers = onceUnlessFailed(() => recentPushers(repository));
 
   async function writers(): Promise<string[]> {
-    roll = onceUnlessFailed(() => callRoll(repository));
-    const called = await roll();
-    return allWrite(called) ? called.assignees : [];
+    staff = onceUnlessFailed(() => listStaff(repository));
+    const listed = await staff();
+    return allWrite(listed) ? listed.assignees : [];
   }
 
   async function mayWrite(login: string, triagedAt?: string): Promise<boolean> {
-    const called = await roll();
-    if (!called.assignees.some((assignee) => sameName(assignee, login))) return false;
-    if (allWrite(called)) return true;
-    const onlyWritersTriage = called.teams?.every(({ writes, triages }) => writes || !triages);
+    const listed = await staff();
+    if (!listed.assignees.some((assignee) => sameName(assignee, login))) return false;
+    if (allWrite(listed)) return true;
+    const onlyWritersTriage = listed.teams?.every(({ writes, triages }) => writes || !triages);
     if (onlyWritersTriage && triagedAt && isRecent(triagedAt, options.clock)) return true;
     if (await isSaidToWrite(repository, login)) return true;
     if ((await pushers()).includes(login) || (await members()).includes(login)) return true;
@@ -101,9 +102,6 @@ export function giteaWriters(repository: GiteaRepository): Pick<Access, "writers
 
   return { writers, mayWrite };
 }
-
-// Gitea 1.25 gives them all when no page is asked for, but later versions give only the first 30.
-const LABEL_PAGES: Paging<Label> = { page: listOf(labelReply), identify: ({ id }) => id };
 
 async function checkWriteAccess({ api, root, name, describe }: GiteaRepository): Promise<void> {
   const { archived, has_issues, external_tracker } = await describe();
@@ -119,6 +117,23 @@ async function checkWriteAccess({ api, root, name, describe }: GiteaRepository):
     );
   }
 }
+
+/**
+ * A private repository can open its issues or its code to visitors, and its description does not say so. A visitor is
+ * told that it does not exist only while all of it is closed.
+ */
+async function isPublic({ root, options, describe }: GiteaRepository): Promise<boolean> {
+  if (!(await describe()).private) return true;
+  const visitor = giteaApi({ ...options, token: "" });
+  const statusOf = async (path: string): Promise<number> =>
+    (await visitor.send({ path, accept: [401, 403, 404] })).status;
+  if ((await statusOf(root)) === 404) return false;
+  // A site that shows nothing before signing in refuses this too.
+  return ![401, 403].includes(await statusOf("/version"));
+}
+
+// Gitea 1.25 gives them all when no page is asked for, but later versions give only the first 30.
+const LABEL_PAGES: GiteaPaging<Label> = { page: listOf(labelReply), identify: ({ id }) => id };
 
 export function ownLabels({ api, root }: GiteaRepository): Promise<Label[]> {
   return api.list({ path: `${root}/labels` }, LABEL_PAGES);
@@ -139,40 +154,6 @@ export async function organisationLabels({ api, options, describe }: GiteaReposi
   }
   options.log.warn(`If ${owner.login} is an organisation, its labels are hidden: the token lacks read:organization.`);
   return [];
-}
-
-/**
- * A private repository can open its issues or its code to visitors, and its description does not say so. A visitor is
- * told that it does not exist only while all of it is closed.
- */
-async function isPublic({ root, options, describe }: GiteaRepository): Promise<boolean> {
-  if (!(await describe()).private) return true;
-  const visitor = giteaApi({ ...options, token: "" });
-  const statusOf = async (path: string): Promise<number> =>
-    (await visitor.send({ path, accept: [401, 403, 404] })).status;
-  if ((await statusOf(root)) === 404) return false;
-  // A site that shows nothing before signing in refuses this too.
-  return ![401, 403].includes(await statusOf("/version"));
-}
-
-export function giteaAccess(repository: GiteaRepository): Access {
-  const { api, root, describe } = repository;
-  return {
-    isPublic: onceUnlessFailed(() => isPublic(repository)),
-    isOpenToAll: async () => {
-      const found = await describe();
-      return found.private === false && found.owner.visibility === "public";
-    },
-    checkWriteAccess: () => checkWriteAccess(repository),
-    ...giteaWriters(repository),
-    labels: async (wanted) => {
-      const own = await ownLabels(repository);
-      const names = new Set(own.map((label) => label.name.toLowerCase()));
-      if (wanted.every((name) => names.has(name.toLowerCase()))) return own;
-      return [...own, ...(await organisationLabels(repository))];
-    },
-    createLabel: (label) => api.json({ method: "POST", path: `${root}/labels`, json: label }, labelReply),
-  };
 }
 
 const labelPage = listOf(z.object({ id: z.number(), name: z.string(), description: z.string().nullish() }));
@@ -198,4 +179,24 @@ export async function mergeDuplicateLabels({ api, root }: GiteaRepository, wante
     }
     await api.send({ method: "DELETE", path: `${root}/labels/${duplicate.id}`, accept: [404], repeatable: true });
   }
+}
+
+export function giteaAccess(repository: GiteaRepository): Access {
+  const { api, root, describe } = repository;
+  return {
+    isPublic: onceUnlessFailed(() => isPublic(repository)),
+    isOpenToAll: async () => {
+      const found = await describe();
+      return found.private === false && found.owner.visibility === "public";
+    },
+    checkWriteAccess: () => checkWriteAccess(repository),
+    ...giteaWriters(repository),
+    labels: async (wanted) => {
+      const own = await ownLabels(repository);
+      const names = new Set(own.map((label) => label.name.toLowerCase()));
+      if (wanted.every((name) => names.has(name.toLowerCase()))) return own;
+      return [...own, ...(await organisationLabels(repository))];
+    },
+    createLabel: (label) => api.json({ method: "POST", path: `${root}/labels`, json: label }, labelReply),
+  };
 }

@@ -1,29 +1,18 @@
-import type { Readable } from "node:stream";
-import type * as z from "zod";
-import { HttpRefusal, type HttpReply, type HttpRequest, httpClient } from "../../../base/http.ts";
-import { type Connection, cleanToken, MAX_PAGES, parseAddress, replyReader } from "../common/connection.ts";
+import { type Http, HttpRefusal, type HttpReply, type HttpRequest, httpClient } from "../../../base/http.ts";
+import { type ForgeApi, forgeApi, MAX_PAGES, type Paging } from "../common/api.ts";
+import { type Connection, cleanToken, parseAddress } from "../common/connection.ts";
 import { MissingScopeError, tooManyPages } from "../common/faults.ts";
 import { DoubtfulWriteError } from "../forge.ts";
 
 export const PAGE_SIZE = 50;
 
-export interface GiteaApi {
-  webUrl: string;
-  send(request: HttpRequest): Promise<HttpReply>;
-  stream(request: HttpRequest): Promise<Readable>;
-  json<T>(request: HttpRequest, schema: z.ZodType<T>): Promise<T>;
-  /** Undefined when the forge answers 404, or a status in `accept`. */
-  find<T>(request: HttpRequest, schema: z.ZodType<T>): Promise<T | undefined>;
+export interface GiteaApi extends ForgeApi {
   /** Every page, or the first `limit` items. Empty when the forge answers a status in `accept`. */
-  list<T>(request: HttpRequest, paging: Paging<T>): Promise<T[]>;
+  list<T>(request: HttpRequest, paging: GiteaPaging<T>): Promise<T[]>;
   count(request: HttpRequest): Promise<number | undefined>;
 }
 
-export interface Paging<T> {
-  page: z.ZodType<T[]>;
-  /** Items move between pages when something is added meanwhile, and some lists ignore paging. */
-  identify(item: T): string | number;
-  limit?: number;
+export interface GiteaPaging<T> extends Paging<T> {
   /** Its `X-Total-Count` counts only the page. */
   uncounted?: boolean;
 }
@@ -52,24 +41,25 @@ function explainRefusal(error: unknown, webUrl: string): never {
 }
 
 /** An empty token makes anonymous requests. */
-export function giteaApi({ url, token, ...rest }: Connection): GiteaApi {
+export function giteaApi({ url, token, clock, log, signal }: Connection): GiteaApi {
   const webUrl = webUrlOf(url);
   const credentials = token.trim() ? { authorization: `token ${cleanToken(token)}` } : undefined;
-  const http = httpClient({ ...rest, baseUrl: `${webUrl}/api/v1`, credentials, DoubtfulWrite: DoubtfulWriteError });
-  const send: GiteaApi["send"] = (request) => http.send(request).catch((error) => explainRefusal(error, webUrl));
+  const baseUrl = `${webUrl}/api/v1`;
+  const http = httpClient({ baseUrl, credentials, clock, log, signal, DoubtfulWrite: DoubtfulWriteError });
+  const send: Http["send"] = (request) => http.send(request).catch((error) => explainRefusal(error, webUrl));
+  const stream: Http["stream"] = (request) => http.stream(request).catch((error) => explainRefusal(error, webUrl));
+  const api = forgeApi({ send, stream }, webUrl, "Gitea");
 
-  const { parse } = replyReader(webUrl, "Gitea");
-
-  async function list<T>(request: HttpRequest, paging: Paging<T>): Promise<T[]> {
+  async function list<T>(request: HttpRequest, paging: GiteaPaging<T>): Promise<T[]> {
     const { page: schema, identify, limit = Infinity, uncounted } = paging;
     const items = new Map<string | number, T>();
     for (let page = 1; page <= MAX_PAGES; page++) {
       const reply = await send({ ...request, query: { ...request.query, page, limit: Math.min(limit, PAGE_SIZE) } });
       if (reply.status >= 300) return [...items.values()];
       const before = items.size;
-      for (const item of parse(request, reply, schema)) items.set(identify(item), item);
+      for (const item of api.parse(request, reply, schema)) items.set(identify(item), item);
       const total = uncounted ? undefined : totalOf(reply);
-      // A short page does not end a list: a server may be set to a smaller page size.
+      // A short page does not end a list, since a server may be set to a smaller page size. Some lists ignore paging.
       if (items.size === before || items.size >= Math.min(limit, total ?? Infinity)) {
         return [...items.values()].slice(0, limit);
       }
@@ -78,15 +68,8 @@ export function giteaApi({ url, token, ...rest }: Connection): GiteaApi {
   }
 
   return {
-    webUrl,
-    send,
+    ...api,
     list,
-    stream: (request) => http.stream(request).catch((error) => explainRefusal(error, webUrl)),
-    json: async (request, schema) => parse(request, await send(request), schema),
-    find: async (request, schema) => {
-      const reply = await send({ ...request, accept: [404, ...(request.accept ?? [])] });
-      return reply.status >= 300 ? undefined : parse(request, reply, schema);
-    },
     count: async (request) => totalOf(await send({ ...request, query: { ...request.query, page: 1, limit: 1 } })),
   };
 }

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { clip } from "../../../base/text.ts";
-import { text } from "../common/connection.ts";
+import { text } from "../common/api.ts";
 import { type Checks, encodePath, MAX_STATUS_LENGTH } from "../common/parts.ts";
 import type { CiQueue, CommitStatus } from "../delivery.ts";
+import { listOf } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
-import { listOf } from "./repository.ts";
 
 const STATES: Record<string, CommitStatus["state"]> = {
   pending: "pending",

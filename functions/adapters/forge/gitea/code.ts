@@ -4,7 +4,7 @@ import * as z from "zod";
 import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { isCommitId } from "../../../base/hash.ts";
 import { ReplyTooLargeError } from "../../../base/http.ts";
-import { MAX_PAGES, text, time } from "../common/connection.ts";
+import { MAX_PAGES, text, time } from "../common/api.ts";
 import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
 import {
   ARCHIVE_TIMEOUT_MS,
@@ -16,7 +16,8 @@ import {
 } from "../common/parts.ts";
 import type { FilesAdded, NewFiles } from "../delivery.ts";
 import type { CodeHost, HostedCommit } from "../forge.ts";
-import { type GiteaRepository, listOf } from "./repository.ts";
+import { listOf } from "./replies.ts";
+import type { GiteaRepository } from "./repository.ts";
 
 const TREE_PAGE_SIZE = 1000;
 /** Gitea walks the whole tree for each page. */
@@ -35,7 +36,7 @@ function toCommit({ sha, commit }: z.infer<typeof commitFields>): HostedCommit {
   return { sha, date: commit.committer.date, author: commit.author.name, message: commit.message.trimEnd() };
 }
 
-export async function branchTip({ api, root }: GiteaRepository, branch: string): Promise<string | undefined> {
+async function branchTip({ api, root }: GiteaRepository, branch: string): Promise<string | undefined> {
   return (await api.find({ path: `${root}/branches/${encodePath(branch)}` }, branchReply))?.commit.id;
 }
 
@@ -116,12 +117,12 @@ export function giteaCode(repository: GiteaRepository): CodeHost {
   };
 }
 
-const madeBranchReply = z.object({ protected: z.boolean() });
+const protectionReply = z.object({ protected: z.boolean() });
 const commitReply = z.object({ commit: z.object({ sha: z.string() }) });
 
 /** Whether the branch is under a protection rule. */
 async function ensureBranch({ api, root, name }: GiteaRepository, { branch, from }: NewFiles): Promise<boolean> {
-  const found = await api.find({ path: `${root}/branches/${encodePath(branch)}` }, madeBranchReply);
+  const found = await api.find({ path: `${root}/branches/${encodePath(branch)}` }, protectionReply);
   if (found) return found.protected;
   if (!from) throw nothingToCommitTo(name, branch);
   const json = { new_branch_name: branch, old_ref_name: from };
@@ -133,7 +134,7 @@ async function ensureBranch({ api, root, name }: GiteaRepository, { branch, from
     if (!(error instanceof RetryableError)) throw error;
     throw new RetryableError(`${error.message} A protection rule of ${name} may forbid creating "${branch}".`);
   }
-  return (await api.json({ path: `${root}/branches/${encodePath(branch)}` }, madeBranchReply)).protected;
+  return (await api.json({ path: `${root}/branches/${encodePath(branch)}` }, protectionReply)).protected;
 }
 
 export async function addFiles(repository: GiteaRepository, change: NewFiles): Promise<FilesAdded> {

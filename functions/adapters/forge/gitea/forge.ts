@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import * as z from "zod";
 import { InputError } from "../../../base/errors.ts";
-import type { Connection } from "../common/connection.ts";
+import type { Connection, ForgeOptions } from "../common/connection.ts";
 import { isRefusal } from "../common/faults.ts";
 import { encodePath, ISSUES_AT_ONCE, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
@@ -12,10 +12,9 @@ import { giteaChecks } from "./checks.ts";
 import { addFiles, giteaCode } from "./code.ts";
 import { giteaIssues } from "./issues.ts";
 import { giteaPulls } from "./pulls.ts";
-import { descriptionReply, type GiteaOptions, listOf, openRepository } from "./repository.ts";
+import { listOf } from "./replies.ts";
+import { descriptionReply, openRepository } from "./repository.ts";
 import { editors, handlingOf } from "./timeline.ts";
-
-export type { GiteaOptions };
 
 function anchor(path: string, lines: LineRange | undefined): string {
   if (!lines) return "";
@@ -25,7 +24,7 @@ function anchor(path: string, lines: LineRange | undefined): string {
 }
 
 /** Gitea, and Forgejo and Codeberg, which share its API. Make one per run: it remembers the repository's settings. */
-export function giteaForge(options: GiteaOptions): Forge {
+export function giteaForge(options: ForgeOptions): Forge {
   const repository = openRepository(options);
   const home = `${repository.api.webUrl}/${repository.name}`;
   return {

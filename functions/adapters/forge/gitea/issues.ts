@@ -6,7 +6,8 @@ import { type Issues, sameName } from "../common/parts.ts";
 import { type Comment, DoubtfulWriteError, type Issue, type NewIssue } from "../forge.ts";
 import { organisationLabels, ownLabels } from "./access.ts";
 import { PAGE_SIZE } from "./api.ts";
-import { commentReply, type GiteaRepository, issueReply, issueUnlessPull, listOf } from "./repository.ts";
+import { commentReply, issueReply, issueUnlessPull, listOf } from "./replies.ts";
+import type { GiteaRepository } from "./repository.ts";
 
 // For the comments of an issue that is not there, Gitea answers 500 and not 404.
 async function isMissing({ api, root }: GiteaRepository, number: number): Promise<boolean> {

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { clip } from "../../../base/text.ts";
-import { text } from "../common/connection.ts";
+import { text } from "../common/api.ts";
 import { isRefusal } from "../common/faults.ts";
 import { duplicatePull, type Pulls } from "../common/parts.ts";
 import type { NewPullRequest, PullRequest } from "../delivery.ts";
 import { commentsOn, createComment, MAX_TITLE_LENGTH } from "./issues.ts";
+import { account, listOf } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
-import { account, listOf } from "./repository.ts";
 
 const side = z.object({ label: z.string(), ref: z.string(), sha: z.string(), repo_id: z.number() });
 

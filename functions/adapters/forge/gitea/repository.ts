@@ -1,84 +1,10 @@
 import * as z from "zod";
 import { InputError, PermanentError } from "../../../base/errors.ts";
 import { onceUnlessFailed } from "../../../base/once.ts";
-import { type Connection, text, time } from "../common/connection.ts";
+import type { ForgeOptions } from "../common/connection.ts";
 import { isPlainPath } from "../common/parts.ts";
-import type { Comment, Issue, Label } from "../forge.ts";
 import { type GiteaApi, giteaApi } from "./api.ts";
-
-export const account = z.object({ login: z.string() });
-
-/** Go writes an empty list as null. */
-export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
-
-const post = z.object({
-  body: text,
-  user: account.nullish(),
-  original_author: z.string().nullish(),
-  created_at: time,
-  updated_at: time,
-});
-
-/** What was imported from another forge belongs neither to the importer nor to a namesake here. */
-function authorOf({ user, original_author }: z.infer<typeof post>): string {
-  return original_author ? `${original_author} (imported)` : (user?.login ?? "Ghost");
-}
-
-export const labelReply = z
-  .object({ id: z.number(), name: z.string() })
-  .transform(({ id, name }): Label => ({ id: String(id), name }));
-
-const issueFields = post.extend({
-  number: z.number(),
-  title: z.string(),
-  state: z.enum(["open", "closed"]),
-  labels: listOf(labelReply),
-  html_url: z.string(),
-  closed_at: time.nullish(),
-  pull_request: z.object({}).nullish(),
-});
-
-function toIssue(issue: z.infer<typeof issueFields>): Issue {
-  return {
-    number: issue.number,
-    title: issue.title,
-    body: issue.body,
-    state: issue.state,
-    labels: issue.labels.map((label) => label.name),
-    author: authorOf(issue),
-    url: issue.html_url,
-    createdAt: issue.created_at,
-    updatedAt: issue.updated_at,
-    ...(issue.closed_at && { closedAt: issue.closed_at }),
-  };
-}
-
-export const issueReply = issueFields.transform(toIssue);
-export const issueUnlessPull = issueFields.transform((issue) => (issue.pull_request ? undefined : toIssue(issue)));
-
-// A comment gives the number of its issue only inside its address.
-const COMMENT_ADDRESS = /\/(\d+)#issuecomment-\d+$/;
-
-export const commentReply = post.extend({ id: z.number(), html_url: z.string().regex(COMMENT_ADDRESS) }).transform(
-  (comment): Comment => ({
-    id: comment.id,
-    issue: Number(COMMENT_ADDRESS.exec(comment.html_url)?.[1]),
-    body: comment.body,
-    author: authorOf(comment),
-    createdAt: comment.created_at,
-    updatedAt: comment.updated_at,
-  }),
-);
-
-export interface GiteaOptions extends Connection {
-  /** `owner/name` */
-  repo: string;
-}
+import { account } from "./replies.ts";
 
 export const descriptionReply = z.object({
   id: z.number(),
@@ -96,7 +22,7 @@ export const descriptionReply = z.object({
 type Description = z.infer<typeof descriptionReply>;
 
 export interface GiteaRepository {
-  options: GiteaOptions;
+  options: ForgeOptions;
   name: string;
   api: GiteaApi;
   /** `/repos/owner/name` */
@@ -105,7 +31,7 @@ export interface GiteaRepository {
   describe(): Promise<Description>;
 }
 
-export function openRepository(options: GiteaOptions): GiteaRepository {
+export function openRepository(options: ForgeOptions): GiteaRepository {
   const name = options.repo;
   if (!/^[\w.-]+\/[\w.-]+$/.test(name) || !isPlainPath(name)) {
     throw new InputError("The repository must be written as owner/name, such as acme/shop.");

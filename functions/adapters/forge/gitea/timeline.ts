@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { MINUTE } from "../../../base/clock.ts";
-import { text, time } from "../common/connection.ts";
+import { text, time } from "../common/api.ts";
 import { askersOf, encodePath } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
+import { account, listOf } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
-import { account, listOf } from "./repository.ts";
 
 /** Of those that mention an issue, the latest. Each may cost two requests. */
 const MAX_COMMITS_READ = 3;

@@ -4,7 +4,8 @@ import { clip } from "../../../base/text.ts";
 import { checkTakesIssues, isRefusal } from "../common/faults.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { type GithubRepository, labelFields, labelReply, type Overview, strangersCanRead } from "./repository.ts";
+import { labelFields, labelReply, strangersCanRead } from "./replies.ts";
+import type { GithubRepository, Overview } from "./repository.ts";
 
 const permissionReply = z.object({ permission: z.string() });
 
@@ -12,11 +13,7 @@ const permissionReply = z.object({ permission: z.string() });
  * GitHub lists the members of teams only to a token that may read the organisation's members, which a workflow's
  * never may. Asked about one person, it counts every way of having access.
  */
-export function githubPermission({
-  api,
-  name,
-  options,
-}: GithubRepository): (login: string) => Promise<boolean | undefined> {
+function githubPermission({ api, name, options }: GithubRepository): (login: string) => Promise<boolean | undefined> {
   let isRefused = false;
 
   return async (login) => {
@@ -40,7 +37,7 @@ const collaboratorsReply = z.array(
   z.object({ login: z.string(), permissions: z.object({ push: z.boolean() }).optional() }),
 );
 
-export function githubWriters(repository: GithubRepository, overview: Overview): Pick<Access, "writers" | "mayWrite"> {
+function githubWriters(repository: GithubRepository, overview: Overview): Pick<Access, "writers" | "mayWrite"> {
   const { list, credential, describe, name, options } = repository;
   const mayWrite = credential.seesTeams ? undefined : githubPermission(repository);
 

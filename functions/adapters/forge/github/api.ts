@@ -16,19 +16,11 @@ import {
 import { Redactor } from "../../../base/redact.ts";
 import { tryParseJson } from "../../../base/schema.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { type Connection, type ForgeCache, parseAddress, type ReplyReader, replyReader } from "../common/connection.ts";
+import { type ForgeApi, forgeApi } from "../common/api.ts";
+import { type Connection, parseAddress } from "../common/connection.ts";
 import { DoubtfulWriteError } from "../forge.ts";
 
-/** Its `token` may also be a GitHub App's id followed by its private key. */
-export interface GithubConnection extends Connection {
-  /** The API's address, where it is not to be worked out from `url`. */
-  apiUrl?: string | undefined;
-  /** Is told of each token that an App obtains. */
-  redactor?: Redactor | undefined;
-  cache?: ForgeCache | undefined;
-}
-
-export interface Addresses {
+interface Addresses {
   web: string;
   rest: string;
   /** What `/graphql` is appended to. */
@@ -40,7 +32,7 @@ const HOSTED = /^(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)$/;
 
 const parse = (address: string): URL => parseAddress(address, "https://github.com");
 
-export function addressesOf({ url, apiUrl }: Pick<GithubConnection, "url" | "apiUrl">): Addresses {
+export function addressesOf({ url, apiUrl }: Pick<Connection, "url" | "apiUrl">): Addresses {
   const { origin, hostname, pathname } = parse(url);
   const host = HOSTED.exec(hostname)?.[1];
   const web = host ? `https://${host}` : origin + pathname.replace(/\/api\/v3(\/.*)?$|\/+$/, "");
@@ -85,7 +77,7 @@ function limitWait({ headers }: HttpReply, attempt: number, now: Date): number {
 }
 
 /** Adds GitHub's rate limits and expiring tokens to the shared client. Neither refusal has any effect, even on a write. */
-export function githubTransport(site: GithubConnection, bearer: Bearer): Http {
+function githubTransport(site: Connection, bearer: Bearer): Http {
   const { clock, log, signal } = site;
   const { web, rest, graph } = addressesOf(site);
 
@@ -158,25 +150,26 @@ export type GithubCall<R extends GithubRoute> = { route: R; params: Params<R> } 
 >;
 
 /** Compiles only for a schema that takes every reply which GitHub's published description allows on that route. */
-export type CallOptions<R extends GithubRoute, S extends z.ZodType> = S &
+export type RouteSchema<R extends GithubRoute, S extends z.ZodType> = S &
   ([Endpoints[R]["response"]["data"]] extends [z.input<S>] ? unknown : never);
 
+/** The shared client, with each request named by its published route, so that the compiler checks it and its reply. */
 export interface GithubApi {
   webUrl: string;
   /** The request that a call comes to. */
   request<R extends GithubRoute>(call: GithubCall<R>): HttpRequest;
   exchange(request: HttpRequest): Promise<HttpReply>;
-  parse: ReplyReader["parse"];
+  parse: ForgeApi["parse"];
   send<R extends GithubRoute>(call: GithubCall<R>): Promise<HttpReply>;
   stream<R extends GithubRoute>(call: GithubCall<R>): Promise<Readable>;
   json<R extends GithubRoute, S extends z.ZodType>(
     call: GithubCall<R>,
-    schema: CallOptions<R, S>,
+    schema: RouteSchema<R, S>,
   ): Promise<z.output<S>>;
   /** Undefined when GitHub answers 404, or a status in `accept`. */
   find<R extends GithubRoute, S extends z.ZodType>(
     call: GithubCall<R>,
-    schema: CallOptions<R, S>,
+    schema: RouteSchema<R, S>,
   ): Promise<z.output<S> | undefined>;
   /** Read only. What is missing or hidden from the token comes back as null. */
   query<T>(query: string, variables: Record<string, string | number>, schema: z.ZodType<T>): Promise<T>;
@@ -189,9 +182,9 @@ const graphReply = z.object({
 });
 
 /** `place` fills in `{owner}` and `{repo}`. It is read for each call, since a repository may turn out to have moved. */
-export function githubApi(site: GithubConnection, bearer: Bearer, place: { owner?: string; repo?: string }): GithubApi {
+export function githubApi(site: Connection, bearer: Bearer, place: { owner?: string; repo?: string }): GithubApi {
   const webUrl = addressesOf(site).web;
-  const transport = githubTransport(site, bearer);
+  const api = forgeApi(githubTransport(site, bearer), webUrl, "GitHub");
 
   const request: GithubApi["request"] = ({ route, params, ...options }) => {
     const template: string = route;
@@ -201,33 +194,24 @@ export function githubApi(site: GithubConnection, bearer: Bearer, place: { owner
     return { ...options, method: verb, path: url, json: verb === "GET" ? undefined : body || {} };
   };
 
-  const { parse } = replyReader(webUrl, "GitHub");
-
   return {
     webUrl,
     request,
-    parse,
-    exchange: transport.send,
-    send: (call) => transport.send(request(call)),
-    stream: (call) => transport.stream(request(call)),
-    json: async (call, schema) => {
-      const made = request(call);
-      return parse(made, await transport.send(made), schema);
-    },
-    find: async (call, schema) => {
-      const made = request({ ...call, accept: [404, ...(call.accept ?? [])] });
-      const reply = await transport.send(made);
-      return reply.status >= 300 ? undefined : parse(made, reply, schema);
-    },
+    parse: api.parse,
+    exchange: api.send,
+    send: (call) => api.send(request(call)),
+    stream: (call) => api.stream(request(call)),
+    json: (call, schema) => api.json(request(call), schema),
+    find: (call, schema) => api.find(request(call), schema),
     query: async (query, variables, schema) => {
       const json = { query, variables: { ...place, ...variables } };
       const made = { method: "POST", path: "/graphql", json, repeatable: true } as const;
-      const reply = await transport.send(made);
-      const fault = parse(made, reply, graphReply).errors.find(
-        ({ type }) => !/^(NOT_FOUND|FORBIDDEN)$/.test(type ?? ""),
-      );
+      const reply = await api.send(made);
+      const fault = api
+        .parse(made, reply, graphReply)
+        .errors.find(({ type }) => !/^(NOT_FOUND|FORBIDDEN)$/.test(type ?? ""));
       if (fault) throw new RetryableError(`${webUrl} could not answer a query (${clip(oneLine(fault.message), 300)}).`);
-      return parse(made, reply, z.object({ data: schema })).data;
+      return api.parse(made, reply, z.object({ data: schema })).data;
     },
   };
 }

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { MINUTE, SECOND } from "../../../base/clock.ts";
 import { InputError, PermanentError } from "../../../base/errors.ts";
-import { cleanToken, time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
+import { type Connection, cleanToken } from "../common/connection.ts";
 import { isRefusal } from "../common/faults.ts";
-import type { Bearer, GithubConnection } from "./api.ts";
+import type { Bearer } from "./api.ts";
 import { type GithubApi, githubApi } from "./api.ts";
-import { id } from "./repository.ts";
+import { id } from "./replies.ts";
 
 /** A token lasts an hour, and must outlast the waits of one request. */
 const RENEW_BEFORE_MS = 10 * MINUTE;
@@ -13,7 +14,7 @@ const MAKE_TOKEN = "POST /app/installations/{installation_id}/access_tokens";
 const APP_SECRET = /^([\w.]+)[\s:]+(-----BEGIN [\s\S]+)$/;
 
 /** A repository, or with no `repo` an organisation. */
-export interface AppTarget {
+interface AppTarget {
   owner: string;
   repo?: string;
 }
@@ -57,7 +58,7 @@ async function findInstallation(
   throw new PermanentError(`The GitHub App is not installed on ${name}. Check the name, or install it there.`);
 }
 
-function appCredential(site: GithubConnection, place: AppTarget, app: { id: string; privateKey: string }): Credential {
+function appCredential(site: Connection, place: AppTarget, app: { id: string; privateKey: string }): Credential {
   const { clock, redactor, cache } = site;
 
   async function sign(): Promise<string> {
@@ -129,7 +130,7 @@ function appCredential(site: GithubConnection, place: AppTarget, app: { id: stri
   };
 }
 
-export function credentialFor(site: GithubConnection, place: AppTarget): Credential {
+export function credentialFor(site: Connection, place: AppTarget): Credential {
   const secret = site.token.trim();
   const [, appId, privateKey] = APP_SECRET.exec(secret) ?? [];
   if (appId && privateKey) return appCredential(site, place, { id: appId, privateKey });

@@ -1,14 +1,14 @@
 import pMap from "p-map";
 import * as z from "zod";
 import { clip } from "../../../base/text.ts";
-import { text } from "../common/connection.ts";
+import { text } from "../common/api.ts";
 import { type Checks, MAX_STATUS_LENGTH, plainPath } from "../common/parts.ts";
 import type { CiQueue, CommitStatus } from "../delivery.ts";
+import { id } from "./replies.ts";
 import type { GithubRepository } from "./repository.ts";
-import { id } from "./repository.ts";
 
 /** Of each status. Jobs are listed a run at a time, so a run beyond these counts as one job. */
-export const MAX_RUNS_READ = 20;
+const MAX_RUNS_READ = 20;
 
 const STATES = ["pending", "success", "failure"] as const;
 const statusesReply = z.array(z.object({ id, context: text, state: text, description: text, target_url: text }));

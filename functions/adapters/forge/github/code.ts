@@ -2,14 +2,14 @@ import type { Readable } from "node:stream";
 import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
 import { isCommitId } from "../../../base/hash.ts";
-import { text, time } from "../common/connection.ts";
+import { text, time } from "../common/api.ts";
 import { emptyRepository, isRefusal, unknownBranch, unknownCommit } from "../common/faults.ts";
 import { ARCHIVE_TIMEOUT_MS, historyPath, isPlainPath, plainPath } from "../common/parts.ts";
 import type { CodeHost, HostedCommit } from "../forge.ts";
 import type { GithubRepository } from "./repository.ts";
 
 /** For one list of paths. */
-export const MAX_TREE_REQUESTS = 500;
+const MAX_TREE_REQUESTS = 500;
 
 const treeReply = z.object({
   sha: z.string(),
@@ -31,7 +31,7 @@ export function partialTree({ name }: GithubRepository, commit: string): Permane
 }
 
 /** GitHub cuts a tree at 100,000 entries or 7 MB. One that is cut is read a folder at a time. */
-export async function allPaths(repository: GithubRepository, commit: string): Promise<string[]> {
+async function allPaths(repository: GithubRepository, commit: string): Promise<string[]> {
   const files: string[] = [];
   const folders = [{ prefix: "", sha: commit }];
   let requests = 0;

@@ -1,23 +1,23 @@
 import pMap from "p-map";
 import * as z from "zod";
 import { InputError } from "../../../base/errors.ts";
+import type { Connection, ForgeOptions } from "../common/connection.ts";
 import { isRefusal } from "../common/faults.ts";
 import { encodePath, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { githubAccess } from "./access.ts";
 import { addFiles } from "./add-files.ts";
-import { type GithubConnection, githubApi } from "./api.ts";
+import { githubApi } from "./api.ts";
 import { credentialFor } from "./app.ts";
 import { githubChecks } from "./checks.ts";
 import { githubCode } from "./code.ts";
 import { githubIssues } from "./issues.ts";
 import { lister } from "./paging.ts";
 import { githubPulls } from "./pulls.ts";
-import { type GithubOptions, githubOverview, openRepository, strangersCanRead, visibility } from "./repository.ts";
+import { strangersCanRead, visibility } from "./replies.ts";
+import { githubOverview, openRepository } from "./repository.ts";
 import { editors, handling } from "./timeline.ts";
-
-export type { GithubOptions };
 
 const RENDERED = /\.(md|markdown|mdx|rst|adoc|asciidoc|org|textile|rdoc|pod|creole|(media)?wiki|csv|tsv|svg|ipynb)$/i;
 
@@ -28,7 +28,7 @@ function anchor(path: string, lines: LineRange | undefined): string {
 }
 
 /** GitHub, hosted or Enterprise Server. Make one per run: it remembers the repository's settings. */
-export function githubForge(options: GithubOptions): Forge {
+export function githubForge(options: ForgeOptions): Forge {
   const repository = openRepository(options);
   const overview = githubOverview(repository);
   const home = `${repository.api.webUrl}/${repository.name}`;
@@ -63,10 +63,7 @@ const listedReply = z.object({
 });
 
 /** Every repository of an organisation that the token can see, by name. */
-export async function githubRepositories({
-  org,
-  ...site
-}: GithubConnection & { org: string }): Promise<ListedRepository[]> {
+export async function githubRepositories({ org, ...site }: Connection & { org: string }): Promise<ListedRepository[]> {
   const credential = credentialFor(site, { owner: org });
   const api = githubApi(site, credential, {});
   const unknown = new InputError(`${api.webUrl} has no organisation "${org}" that the token can see. Check the name.`);

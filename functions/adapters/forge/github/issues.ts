@@ -2,11 +2,13 @@ import * as z from "zod";
 import { SECOND } from "../../../base/clock.ts";
 import { PermanentError } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
+import { linked } from "../common/api.ts";
 import { issuesTurnedOff, nothingToCommentOn } from "../common/faults.ts";
 import { type Issues, sameName } from "../common/parts.ts";
 import type { Comment, Issue, NewIssue } from "../forge.ts";
-import { type Keep, linked } from "./paging.ts";
-import { commentReply, type GithubRepository, issueReply, type Overview, toIssue } from "./repository.ts";
+import type { Keep } from "./paging.ts";
+import { commentReply, issueReply, toIssue } from "./replies.ts";
+import type { GithubRepository, Overview } from "./repository.ts";
 
 /** GitHub pages no deeper into this list, so its last page is no count from here on. */
 const MAX_COUNTED_COMMENTS = 30_000;
@@ -16,23 +18,23 @@ const commentsReply = z.array(commentReply);
 const identify = ({ id }: Comment): number => id;
 
 /** GitHub documents `since` as "after", in whole seconds. What was changed at that very time is wanted too. */
-export function justBefore(time: string): string {
+function justBefore(time: string): string {
   return new Date(Date.parse(time) - SECOND).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
-export function changedSince(since: string | undefined): (item: { updatedAt: string }) => boolean {
+function changedSince(since: string | undefined): (item: { updatedAt: string }) => boolean {
   const start = since ? Math.floor(Date.parse(since) / SECOND) * SECOND : -Infinity;
   return ({ updatedAt }) => Date.parse(updatedAt) >= start;
 }
 
-export async function allComments({ list }: GithubRepository, since: string | undefined): Promise<Comment[]> {
+async function allComments({ list }: GithubRepository, since: string | undefined): Promise<Comment[]> {
   const params = { sort: "updated", direction: "asc", since: since && justBefore(since) } as const;
   const resume = (last: Comment): string => justBefore(last.updatedAt);
   const found = await list({ route: ALL_COMMENTS, params }, commentsReply, { identify, resume });
   return found.filter(changedSince(since)).sort((a, b) => a.id - b.id);
 }
 
-export async function countComments({ api }: GithubRepository): Promise<number | undefined> {
+async function countComments({ api }: GithubRepository): Promise<number | undefined> {
   const request = api.request({ route: ALL_COMMENTS, params: { per_page: 1 } });
   const reply = await api.exchange(request);
   if (!linked(reply, "next")) return api.parse(request, reply, commentsReply).length;

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { HttpReply } from "../../../base/http.ts";
 import { tryParseJson } from "../../../base/schema.ts";
-import { type ForgeCache, MAX_PAGES } from "../common/connection.ts";
+import { linked, MAX_PAGES } from "../common/api.ts";
+import type { ForgeCache } from "../common/connection.ts";
 import { tooManyPages } from "../common/faults.ts";
-import type { CallOptions, GithubApi, GithubCall, GithubRoute } from "./api.ts";
+import type { GithubApi, GithubCall, GithubRoute, RouteSchema } from "./api.ts";
 
 const MAX_REMEMBERED_PAGES = 32;
 
@@ -22,12 +23,12 @@ export interface Keep {
 }
 
 /** Pages that can be asked for conditionally: in memory and, with `keep`, in the cache. */
-export interface KnownPages {
+interface KnownPages {
   find(request: string, keep: Keep | undefined): Promise<HttpReply | undefined>;
   note(request: string, reply: HttpReply, keep: Keep | undefined): Promise<void>;
 }
 
-export function knownPages(cache: ForgeCache | undefined): KnownPages {
+function knownPages(cache: ForgeCache | undefined): KnownPages {
   const remembered = new Map<string, HttpReply>();
 
   return {
@@ -48,7 +49,7 @@ export function knownPages(cache: ForgeCache | undefined): KnownPages {
   };
 }
 
-export const PAGE_SIZE = 100;
+const PAGE_SIZE = 100;
 
 type Query = Record<string, string | number | boolean | undefined>;
 
@@ -65,15 +66,9 @@ interface Paging<T> {
 /** Every page, or the first `limit` items. Empty when GitHub answers a status in `accept`. */
 export type Lister = <R extends GithubRoute, S extends z.ZodType<unknown[]>>(
   call: GithubCall<R>,
-  page: CallOptions<R, S>,
+  page: RouteSchema<R, S>,
   paging: Paging<z.output<S>[number]>,
 ) => Promise<z.output<S>[number][]>;
-
-/** Only the query of a link is used, so that a link cannot lead the token elsewhere. */
-export function linked({ headers }: HttpReply, relation: "next" | "last"): Record<string, string> | undefined {
-  const query = new RegExp(`<[^>?]*\\?([^>]*)>;\\s*rel="${relation}"`).exec(headers.get("link") ?? "")?.[1];
-  return query === undefined ? undefined : Object.fromEntries(new URLSearchParams(query));
-}
 
 export function lister(api: GithubApi, cache?: ForgeCache): Lister {
   // A page that has not changed is answered 304, which costs nothing of the rate limit.

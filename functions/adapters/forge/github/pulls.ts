@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { clip } from "../../../base/text.ts";
-import { text } from "../common/connection.ts";
+import { text } from "../common/api.ts";
 import { isRefusal } from "../common/faults.ts";
 import { duplicatePull, type Pulls } from "../common/parts.ts";
 import type { NewPullRequest, PullRequest } from "../delivery.ts";
 import { commentsOn, createComment, MAX_TITLE_LENGTH } from "./issues.ts";
+import { id, login } from "./replies.ts";
 import type { GithubRepository } from "./repository.ts";
-import { id, login } from "./repository.ts";
 
 /** A fork that was deleted is null. */
 const side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id }).nullable() });

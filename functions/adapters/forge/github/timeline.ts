@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import { askersOf } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";

@@ -1,11 +1,10 @@
-import { PersonalAccessTokens, ProjectLabels } from "@gitbeaker/core";
 import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
 import { onceUnlessFailed } from "../../../base/once.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import type { Access } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { PAGE_SIZE } from "./api.ts";
+import { byId } from "./api.ts";
 import { labelReply } from "./replies.ts";
 import { type GitlabProject, ROLE } from "./repository.ts";
 
@@ -44,15 +43,14 @@ async function writers(project: GitlabProject, token: Token): Promise<string[]> 
 }
 
 /** The project's and its groups', which one list gives together. */
-export function allLabels(project: GitlabProject): Promise<Label[]> {
-  return project.call(z.array(labelReply), (via, id) =>
-    new ProjectLabels(via).all(id, { includeAncestorGroups: true, perPage: PAGE_SIZE }),
-  );
+export async function allLabels({ api, root }: GitlabProject): Promise<Label[]> {
+  return api.list({ path: `${await root()}/labels`, query: { include_ancestor_groups: true } }, byId(labelReply));
 }
 
 async function createLabel(project: GitlabProject, { name, color, description }: NewLabel): Promise<Label> {
+  const path = `${await project.root()}/labels`;
   try {
-    return await project.call(labelReply, (via, id) => new ProjectLabels(via).create(id, name, color, { description }));
+    return await project.api.json({ method: "POST", path, json: { name, color, description } }, labelReply);
   } catch (error) {
     const existing = isRefusal(error, 409) && (await allLabels(project)).find((label) => label.name === name);
     if (existing) return existing;
@@ -61,7 +59,7 @@ async function createLabel(project: GitlabProject, { name, color, description }:
 }
 
 export function gitlabAccess(project: GitlabProject): Access {
-  const token = onceUnlessFailed(() => project.api.call(tokenReply, (via) => new PersonalAccessTokens(via).show()));
+  const token = onceUnlessFailed(() => project.api.json({ path: "/v4/personal_access_tokens/self" }, tokenReply));
   return {
     // Anyone with an account can read an internal project.
     isPublic: async () => (await project.describe()).visibility !== "private",

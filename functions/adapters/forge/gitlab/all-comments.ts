@@ -3,10 +3,10 @@ import { MINUTE } from "../../../base/clock.ts";
 import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { ReplyTooLargeError } from "../../../base/http.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { MAX_PAGES, time } from "../common/connection.ts";
+import { MAX_PAGES, time } from "../common/api.ts";
 import { tooManyPages } from "../common/faults.ts";
 import type { Comment } from "../forge.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import { PAGE_SIZE } from "./api.ts";
 import { commentsOn, isComment, toComment } from "./comments.ts";
 import { post, text } from "./replies.ts";
 import type { GitlabProject } from "./repository.ts";
@@ -60,7 +60,7 @@ type Variables = { first: number; since?: string; after?: string | null };
 class OutOfTimeError extends RetryableError {}
 
 /** Issues with their first 100 comments each. */
-export async function readPage(project: GitlabProject, variables: Variables): Promise<NotesPage> {
+async function readPage(project: GitlabProject, variables: Variables): Promise<NotesPage> {
   const { api, name, describe } = project;
   const reply = await api.graphql(pageReply, QUERY, { path: (await describe()).path_with_namespace, ...variables });
   // A fault comes with status 200, and perhaps with part of the data. Part of a history would pass for all of it.
@@ -76,7 +76,7 @@ export async function readPage(project: GitlabProject, variables: Variables): Pr
 }
 
 /** Undefined when GitLab runs out of time, or the reply is too large: 100 issues may bring 10,000 notes. */
-export function readPageIfLight(project: GitlabProject, variables: Variables): Promise<NotesPage | undefined> {
+function readPageIfLight(project: GitlabProject, variables: Variables): Promise<NotesPage | undefined> {
   return readPage(project, variables).catch((error) => {
     if (error instanceof OutOfTimeError || error instanceof ReplyTooLargeError) return undefined;
     throw error;
@@ -102,7 +102,8 @@ export function bookmark({ api }: GitlabProject): string | undefined {
 
 /** One request per 100 issues, and one more per 100 notes of an issue that has over 100 comments. */
 export async function allComments(project: GitlabProject, since?: string): Promise<Comment[]> {
-  const comments: Comment[] = [];
+  // An issue can come twice, when the pages shift.
+  const comments = new Map<number, Comment>();
   const from = since ? Date.parse(since) : 0;
   let after: string | null | undefined;
   let first = PAGE_SIZE;
@@ -119,9 +120,10 @@ export async function allComments(project: GitlabProject, since?: string): Promi
         ? await commentsOn(project, { kind: "issue", number: iid })
         : notes.nodes.flatMap((note) => (note && isComment(note) ? [toComment(note, iid)] : []));
       // GraphQL gives whole seconds.
-      comments.push(...found.filter(({ updatedAt }) => Date.parse(updatedAt) >= from - (from % 1000)));
+      const changed = found.filter(({ updatedAt }) => Date.parse(updatedAt) >= from - (from % 1000));
+      for (const comment of changed) comments.set(comment.id, comment);
     }
-    if (!page.pageInfo.hasNextPage) return distinctInOrder(comments, ({ id }) => id);
+    if (!page.pageInfo.hasNextPage) return [...comments.values()].sort((a, b) => a.id - b.id);
     after = page.pageInfo.endCursor;
   }
   throw tooManyPages(project.api.webUrl, "issues");

@@ -1,9 +1,8 @@
-import type { Readable } from "node:stream";
-import { createRequesterFn, type RequestOptions, type ResourceOptions } from "@gitbeaker/requester-utils";
-import * as z from "zod";
+import type * as z from "zod";
 import { SECOND } from "../../../base/clock.ts";
-import { HttpRefusal, type HttpReply, type HttpRequest, httpClient } from "../../../base/http.ts";
-import { type Connection, cleanToken, MAX_PAGES, parseAddress, replyReader } from "../common/connection.ts";
+import { type Http, HttpRefusal, type HttpReply, type HttpRequest, httpClient } from "../../../base/http.ts";
+import { type ForgeApi, forgeApi, linked, MAX_PAGES, type Paging } from "../common/api.ts";
+import { type Connection, cleanToken, parseAddress } from "../common/connection.ts";
 import { isRefusal, MissingScopeError, tooManyPages } from "../common/faults.ts";
 import { DoubtfulWriteError } from "../forge.ts";
 
@@ -12,32 +11,14 @@ export const PAGE_SIZE = 100;
 /** GitLab works on a query for 30 seconds, and only then says that it ran out of time. */
 const QUERY_TIMEOUT_MS = 60 * SECOND;
 
-/** What a Gitbeaker resource is constructed with. */
-export interface Via {
-  requesterFn: ReturnType<typeof createRequesterFn>;
-  queryTimeout: null;
-  rateLimits: Record<string, never>;
-}
-
-/** One Gitbeaker call, such as `(via) => new Issues(via).all(…)`. A list follows its pages. */
-export type Call = (via: Via) => Promise<unknown>;
-
-export interface CallOptions extends Pick<HttpRequest, "repeatable" | "maxBytes"> {
-  /** The reply is a Buffer, and not JSON. */
-  raw?: boolean;
-}
-
-export interface GitlabApi {
-  webUrl: string;
-  call<T>(schema: z.ZodType<T>, call: Call, options?: CallOptions): Promise<T>;
-  /** Undefined when GitLab answers 404. */
-  find<T>(schema: z.ZodType<T>, call: Call, options?: CallOptions): Promise<T | undefined>;
-  /** Gitbeaker's own streams need its own requester. The path begins with `/v4`. */
-  stream(request: HttpRequest): Promise<Readable>;
+/** Paths begin with `/v4`, since GraphQL is beside the REST API and not under it. */
+export interface GitlabApi extends ForgeApi {
+  /** Every page, or the first `limit` items. Empty when GitLab answers a status in `accept`. */
+  list<T>(request: HttpRequest, paging: Paging<T>): Promise<T[]>;
+  /** A query, never a mutation: it is retried. */
+  graphql<T>(schema: z.ZodType<T>, query: string, variables: Record<string, unknown>): Promise<T>;
   /** By GitLab's clock, when it last answered. */
   lastReplyAt(): number | undefined;
-  /** A query, never a mutation: it is retried. Gitbeaker has no GraphQL client. */
-  graphql<T>(schema: z.ZodType<T>, query: string, variables: Record<string, unknown>): Promise<T>;
 }
 
 function webUrlOf(url: string): string {
@@ -57,24 +38,11 @@ function explainRefusal(error: unknown, webUrl: string): never {
   throw new MissingScopeError(`The forge token lacks the api scope. Make one that has it at ${webUrl}.`);
 }
 
-const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"] as const;
-
-function toRequest(endpoint: string, { method, prefixUrl = "", searchParams, body }: RequestOptions): HttpRequest {
-  // Some resources keep the start of their path, such as `projects`, in the prefix.
-  const start = prefixUrl.replace(/^.*\/api\/v4|\/$/g, "");
-  return {
-    method: METHODS.find((known) => known === method),
-    path: `/v4${start}/${endpoint}`,
-    query: Object.fromEntries(new URLSearchParams(searchParams)),
-    json: typeof body === "string" ? JSON.parse(body) : undefined,
-  };
-}
-
-export function gitlabApi({ url, token, ...rest }: Connection): GitlabApi {
+export function gitlabApi({ url, token, clock, log, signal }: Connection): GitlabApi {
   const webUrl = webUrlOf(url);
   const credentials = { authorization: `Bearer ${cleanToken(token)}` };
-  const http = httpClient({ ...rest, baseUrl: `${webUrl}/api`, credentials, DoubtfulWrite: DoubtfulWriteError });
-  const { decode, check, parse } = replyReader(webUrl, "GitLab");
+  const baseUrl = `${webUrl}/api`;
+  const http = httpClient({ baseUrl, credentials, clock, log, signal, DoubtfulWrite: DoubtfulWriteError });
   let lastReplyAt: number | undefined;
 
   async function send(request: HttpRequest): Promise<HttpReply> {
@@ -82,46 +50,37 @@ export function gitlabApi({ url, token, ...rest }: Connection): GitlabApi {
     lastReplyAt = Date.parse(reply.headers.get("date") ?? "") || undefined;
     return reply;
   }
+  const stream: Http["stream"] = (request) => http.stream(request).catch((error) => explainRefusal(error, webUrl));
+  const api = forgeApi({ send, stream }, webUrl, "GitLab");
 
-  // Gitbeaker's own requester sends a write again after a 502, and lets fetch carry the token through redirects.
-  async function call<T>(schema: z.ZodType<T>, make: Call, { raw, ...options }: CallOptions = {}): Promise<T> {
-    let request: HttpRequest = { path: "" };
-    let pages = 0;
-    const requesterFn = createRequesterFn(
-      async (_resource: ResourceOptions, given: RequestOptions) => given,
-      async (endpoint, given = {}) => {
-        request = { ...toRequest(endpoint, given), ...options };
-        if (++pages > MAX_PAGES) {
-          throw tooManyPages(webUrl, endpoint);
-        }
-        const reply = await send(request);
-        const body = raw ? reply.body : decode(request, reply);
-        if (pages > 1) check(request, body, z.array(z.unknown()));
-        return { body, status: reply.status, headers: Object.fromEntries(reply.headers) };
-      },
-    );
-    const value = await make({ requesterFn, queryTimeout: null, rateLimits: {} });
-    return check(request, value, schema);
+  async function list<T>(request: HttpRequest, { page, identify, limit = Infinity }: Paging<T>): Promise<T[]> {
+    const items = new Map<string | number, T>();
+    let query: HttpRequest["query"] = { ...request.query, per_page: Math.min(limit, PAGE_SIZE) };
+    for (let count = 0; count < MAX_PAGES; count++) {
+      const reply = await send({ ...request, query });
+      if (reply.status >= 300) return [];
+      for (const item of api.parse(request, reply, page)) items.set(identify(item), item);
+      query = linked(reply, "next");
+      if (!query || items.size >= limit) return [...items.values()].slice(0, limit);
+    }
+    throw tooManyPages(webUrl, request.path);
   }
 
   return {
-    webUrl,
-    call,
-    lastReplyAt: () => lastReplyAt,
-    stream: (request) => http.stream(request).catch((error) => explainRefusal(error, webUrl)),
-    find: (schema, make, options) =>
-      call(schema, make, options).catch((error) => {
-        if (isRefusal(error, 404)) return undefined;
-        throw error;
-      }),
-    graphql: async (schema, query, variables) => {
-      const request = { method: "POST", path: "/graphql", json: { query, variables }, repeatable: true } as const;
-      return parse(request, await send({ ...request, timeoutMs: QUERY_TIMEOUT_MS }), schema);
+    ...api,
+    list,
+    graphql: (schema, query, variables) => {
+      const json = { query, variables };
+      return api.json(
+        { method: "POST", path: "/graphql", json, repeatable: true, timeoutMs: QUERY_TIMEOUT_MS },
+        schema,
+      );
     },
+    lastReplyAt: () => lastReplyAt,
   };
 }
 
-/** Items move between pages when something is added meanwhile. */
-export function distinctInOrder<T>(items: readonly T[], idOf: (item: T) => number): T[] {
-  return [...new Map(items.map((item) => [idOf(item), item])).values()].sort((a, b) => idOf(a) - idOf(b));
+/** The paging of a list whose items have an `id`, as most of GitLab's do. */
+export function byId<T extends { id: string | number }>(item: z.ZodType<T>): Paging<T> {
+  return { page: item.array(), identify: ({ id }) => id };
 }

@@ -1,11 +1,10 @@
-import { Commits, Jobs } from "@gitbeaker/core";
 import * as z from "zod";
 import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
 import { isRefusal } from "../common/faults.ts";
 import { type Checks, MAX_STATUS_LENGTH } from "../common/parts.ts";
 import type { CiQueue, CommitStatus } from "../delivery.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import { byId } from "./api.ts";
 import { openPullRequests } from "./pulls.ts";
 import { text } from "./replies.ts";
 import type { GitlabProject } from "./repository.ts";
@@ -24,23 +23,20 @@ const identified = z.object({ id: z.number() });
 const statusReply = identified.extend({ name: z.string(), status: z.string(), description: text, target_url: text });
 
 async function setStatus(project: GitlabProject, commit: string, status: CommitStatus): Promise<void> {
-  const { context: name, state, url: targetUrl } = status;
-  const description = clip(status.description, MAX_STATUS_LENGTH);
+  const { context: name, state, url } = status;
+  const json = { state: SENT[state], name, description: clip(status.description, MAX_STATUS_LENGTH), target_url: url };
+  const path = `${await project.root()}/statuses/${encodeURIComponent(commit)}`;
   const send = (ref?: string): Promise<unknown> =>
-    project
-      .find(identified, (via, id) =>
-        new Commits(via).editStatus(id, commit, SENT[state], { name, description, targetUrl, ref }),
-      )
-      .catch((error) => {
-        if (state === "pending" && isRefusal(error, 400, /Cannot transition status/)) return "already pending";
-        // The statuses of one commit are set under a lock.
-        if (isRefusal(error, 409)) throw new RetryableError(`Another status is being set on ${commit}. Try again.`);
-        if (!isRefusal(error, 403)) throw error;
-        throw new PermanentError(
-          `The token may not set a status on ${commit} in ${project.name}. ` +
-            "It needs the Developer role and, on a protected branch, the right to merge.",
-        );
-      });
+    project.api.find({ method: "POST", path, json: { ...json, ref } }, identified).catch((error) => {
+      if (state === "pending" && isRefusal(error, 400, /Cannot transition status/)) return "already pending";
+      // The statuses of one commit are set under a lock.
+      if (isRefusal(error, 409)) throw new RetryableError(`Another status is being set on ${commit}. Try again.`);
+      if (!isRefusal(error, 403)) throw error;
+      throw new PermanentError(
+        `The token may not set a status on ${commit} in ${project.name}. ` +
+          "It needs the Developer role and, on a protected branch, the right to merge.",
+      );
+    });
   if (await send()) return;
   // A status needs a ref, and no branch holds a commit from a fork.
   const pull = (await openPullRequests(project)).find((open) => open.commit === commit);
@@ -48,11 +44,11 @@ async function setStatus(project: GitlabProject, commit: string, status: CommitS
   throw new PermanentError(`No branch or open merge request of ${project.name} has the commit ${commit}.`);
 }
 
-async function statuses(project: GitlabProject, commit: string): Promise<CommitStatus[]> {
-  const options = { all: false, perPage: PAGE_SIZE };
-  const all = await project.call(z.array(statusReply), (via, id) => new Commits(via).allStatuses(id, commit, options));
+async function statuses({ api, root }: GitlabProject, commit: string): Promise<CommitStatus[]> {
+  const path = `${await root()}/repository/commits/${encodeURIComponent(commit)}/statuses`;
+  const all = await api.list({ path, query: { all: false } }, byId(statusReply));
   const latest = new Map<string, CommitStatus>();
-  for (const { name: context, status, description, target_url: url } of distinctInOrder(all, ({ id }) => id)) {
+  for (const { name: context, status, description, target_url: url } of all.sort((a, b) => a.id - b.id)) {
     latest.set(context, { context, state: ENDED[status] ?? "pending", description, ...(url && { url }) });
   }
   return [...latest.values()];
@@ -61,7 +57,7 @@ async function statuses(project: GitlabProject, commit: string): Promise<CommitS
 /** The jobs of the project's pipelines. Their list has no total, so it is read. */
 async function ciQueue(project: GitlabProject): Promise<CiQueue> {
   const count = async (scope: "pending" | "running"): Promise<number> =>
-    (await project.call(z.array(identified), (via, id) => new Jobs(via).all(id, { scope, perPage: PAGE_SIZE }))).length;
+    (await project.api.list({ path: `${await project.root()}/jobs`, query: { scope } }, byId(identified))).length;
   try {
     const [waiting, running] = await Promise.all([count("pending"), count("running")]);
     return { available: true, waiting, running };

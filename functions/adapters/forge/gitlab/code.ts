@@ -1,16 +1,14 @@
 import type { Readable } from "node:stream";
-import { Branches, type CommitAction, Commits, Repositories, RepositoryFiles } from "@gitbeaker/core";
 import * as z from "zod";
 import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { isCommitId } from "../../../base/hash.ts";
-import { ReplyTooLargeError } from "../../../base/http.ts";
+import { type HttpRequest, ReplyTooLargeError } from "../../../base/http.ts";
 import { withUnixLineEnds } from "../../../base/text.ts";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
 import { ARCHIVE_TIMEOUT_MS, compareWithTip, historyPath, isPlainPath, plainPath } from "../common/parts.ts";
 import type { FilesAdded, NewFiles } from "../delivery.ts";
 import type { CodeHost, HostedCommit } from "../forge.ts";
-import { PAGE_SIZE } from "./api.ts";
 import type { GitlabProject } from "./repository.ts";
 
 const branchReply = z.object({ protected: z.boolean(), commit: z.object({ id: z.string() }) });
@@ -28,10 +26,13 @@ const commitReply = z
   );
 
 export async function findBranch(
-  project: GitlabProject,
+  { api, root }: GitlabProject,
   branch: string,
 ): Promise<z.infer<typeof branchReply> | undefined> {
-  return project.find(branchReply, (via, id) => new Branches(via).show(id, plainPath(branch)));
+  return api.find(
+    { path: `${await root()}/repository/branches/${encodeURIComponent(plainPath(branch))}` },
+    branchReply,
+  );
 }
 
 export async function defaultBranch(project: GitlabProject): Promise<string> {
@@ -49,8 +50,8 @@ async function head(project: GitlabProject, wanted?: string): Promise<string> {
   throw unknownBranch(project.name, wanted || usual, usual);
 }
 
-async function archive({ api, name, describe }: GitlabProject, commit: string): Promise<Readable> {
-  const path = `/v4/projects/${(await describe()).id}/repository/archive.tar.gz`;
+async function archive({ api, name, root }: GitlabProject, commit: string): Promise<Readable> {
+  const path = `${await root()}/repository/archive.tar.gz`;
   const query = { sha: commit, include_lfs_blobs: false };
   try {
     // In its default mode fetch sends `Sec-Fetch-Mode: cors`, which GitLab takes for hotlinking and answers with 406.
@@ -60,36 +61,36 @@ async function archive({ api, name, describe }: GitlabProject, commit: string): 
   }
 }
 
-async function paths(project: GitlabProject, ref: string): Promise<string[]> {
-  // Gitbeaker's types lack `pagination=none`, which gives the whole tree in one reply and not 100 entries a page.
-  const list = (paging: object): Promise<z.infer<typeof treeReply>> =>
-    project.call(treeReply, (via, id) =>
-      new Repositories(via).allRepositoryTrees(id, { ref, recursive: true, ...paging }),
-    );
-  const tree = await list({ pagination: "none" }).catch((error) => {
-    if (error instanceof ReplyTooLargeError) return list({ pagination: "keyset", perPage: PAGE_SIZE });
+async function paths({ api, root }: GitlabProject, ref: string): Promise<string[]> {
+  const path = `${await root()}/repository/tree`;
+  const request = (pagination: string): HttpRequest => ({ path, query: { ref, recursive: true, pagination } });
+  // The whole tree in one reply, unless that is too large: a page has only 100 entries.
+  const tree = await api.json(request("none"), treeReply).catch((error) => {
+    if (error instanceof ReplyTooLargeError)
+      return api.list(request("keyset"), { page: treeReply, identify: (entry) => entry.path });
     throw error;
   });
   return tree.filter(({ type }) => type === "blob").map(({ path }) => path);
 }
 
 /** Throws a ReplyTooLargeError for one over `maxBytes`. */
-export function readFile(
-  project: GitlabProject,
+async function readFile(
+  { api, root }: GitlabProject,
   { commit, path, maxBytes }: { commit: string; path: string; maxBytes: number },
 ): Promise<Buffer | undefined> {
-  const options = { raw: true, maxBytes };
-  return project.find(z.instanceof(Buffer), (via, id) => new RepositoryFiles(via).showRaw(id, path, commit), options);
+  const raw = `${await root()}/repository/files/${encodeURIComponent(path)}/raw`;
+  const { status, body } = await api.send({ path: raw, query: { ref: commit }, maxBytes, accept: [404] });
+  return status === 404 ? undefined : body;
 }
 
-async function findCommit(project: GitlabProject, sha: string): ReturnType<CodeHost["commit"]> {
+async function findCommit({ api, root }: GitlabProject, sha: string): ReturnType<CodeHost["commit"]> {
   if (!isCommitId(sha)) return undefined;
-  const found = await project.find(commitReply, (via, id) =>
-    new Commits(via).show(id, sha.toLowerCase(), { stats: false }),
-  );
+  const commits = `${await root()}/repository/commits`;
+  const found = await api.find({ path: `${commits}/${sha.toLowerCase()}`, query: { stats: false } }, commitReply);
   if (!found) return undefined;
-  const diffs = await project.call(diffReply, (via, id) =>
-    new Commits(via).showDiff(id, found.sha, { perPage: PAGE_SIZE }),
+  const diffs = await api.list(
+    { path: `${commits}/${encodeURIComponent(found.sha)}/diff` },
+    { page: diffReply, identify: (diff) => `${diff.old_path}\0${diff.new_path}` },
   );
   return { ...found, files: [...new Set(diffs.flatMap((diff) => [diff.old_path, diff.new_path]))] };
 }
@@ -109,11 +110,8 @@ export function gitlabCode(project: GitlabProject): CodeHost {
     commits: async ({ commit, path: given, limit }) => {
       const path = historyPath(given);
       if (limit < 1 || (path && !isPlainPath(path))) return [];
-      const paging = { perPage: Math.min(limit, PAGE_SIZE), maxPages: Math.ceil(limit / PAGE_SIZE) };
-      const found = await project.call(z.array(commitReply), (via, id) =>
-        new Commits(via).all(id, { refName: commit, path, ...paging }),
-      );
-      return found.slice(0, limit);
+      const request = { path: `${await project.root()}/repository/commits`, query: { ref_name: commit, path } };
+      return project.api.list(request, { page: z.array(commitReply), identify: ({ sha }) => sha, limit });
     },
     commit: (sha) => findCommit(project, sha),
   };
@@ -121,10 +119,10 @@ export function gitlabCode(project: GitlabProject): CodeHost {
 
 const madeCommitReply = z.object({ id: z.string() });
 
-function toAction({ path, content }: NewFiles["files"][number]): CommitAction {
+function toAction({ path, content }: NewFiles["files"][number]): Record<string, string> {
   return {
     action: "create",
-    filePath: plainPath(path),
+    file_path: plainPath(path),
     encoding: "base64",
     content: Buffer.from(content).toString("base64"),
   };
@@ -149,10 +147,10 @@ export async function addFiles(project: GitlabProject, change: NewFiles): Promis
   const parent = found?.commit.id ?? from;
   if (!parent) throw nothingToCommitTo(project.name, branch);
   if (await needsFileAsFolder(project, parent, change)) return { outcome: "exists" };
+  const json = { branch, commit_message: message, actions, start_sha: found ? undefined : from, stats: false };
+  const path = `${await project.root()}/repository/commits`;
   try {
-    const { id: commit } = await project.call(madeCommitReply, (via, id) =>
-      new Commits(via).create(id, branch, message, actions, { startSha: found ? undefined : from, stats: false }),
-    );
+    const { id: commit } = await project.api.json({ method: "POST", path, json }, madeCommitReply);
     return { outcome: "committed", commit };
   } catch (error) {
     if (isRefusal(error, 400, /with this name already exists/)) {

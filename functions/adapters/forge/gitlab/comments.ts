@@ -1,14 +1,13 @@
-import { IssueNotes, MergeRequestNotes } from "@gitbeaker/core";
 import * as z from "zod";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import { nothingToCommentOn } from "../common/faults.ts";
 import type { Comment } from "../forge.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import { byId } from "./api.ts";
 import { authorOf, post, text, withoutQuickActions } from "./replies.ts";
 import type { GitlabProject } from "./repository.ts";
 
 /** Issues and merge requests are numbered apart. */
-export interface Thread {
+interface Thread {
   kind: "issue" | "pull";
   number: number;
 }
@@ -21,7 +20,7 @@ const noteReply = post.extend({
   created_at: time,
   updated_at: time,
 });
-export type Note = z.infer<typeof noteReply>;
+type Note = z.infer<typeof noteReply>;
 
 export const reference = ({ kind, number }: Thread): string => `${kind === "issue" ? "#" : "!"}${number}`;
 
@@ -33,12 +32,17 @@ export function toComment(note: Note, issue: number): Comment {
   return { id, issue, body, author: authorOf(note), createdAt, updatedAt };
 }
 
-export async function notesOn(project: GitlabProject, { kind, number }: Thread): Promise<Note[]> {
-  const order = { orderBy: "created_at", sort: "asc", perPage: PAGE_SIZE } as const;
-  const notes = await project.find(z.array(noteReply), (via, id) =>
-    kind === "issue" ? new IssueNotes(via).all(id, number, order) : new MergeRequestNotes(via).all(id, number, order),
+async function notesPath({ root }: GitlabProject, { kind, number }: Thread): Promise<string> {
+  return `${await root()}/${kind === "issue" ? "issues" : "merge_requests"}/${number}/notes`;
+}
+
+export async function notesOn(project: GitlabProject, thread: Thread): Promise<Note[]> {
+  const query = { order_by: "created_at", sort: "asc" };
+  const notes = await project.api.list(
+    { path: await notesPath(project, thread), query, accept: [404] },
+    byId(noteReply),
   );
-  return distinctInOrder(notes ?? [], ({ id }) => id);
+  return notes.sort((a, b) => a.id - b.id);
 }
 
 export async function commentsOn(project: GitlabProject, thread: Thread): Promise<Comment[]> {
@@ -46,10 +50,8 @@ export async function commentsOn(project: GitlabProject, thread: Thread): Promis
 }
 
 export async function createComment(project: GitlabProject, thread: Thread, body: string): Promise<Comment> {
-  const Notes = thread.kind === "issue" ? IssueNotes : MergeRequestNotes;
-  const note = await project.find(noteReply, (via, id) =>
-    new Notes(via).create(id, thread.number, withoutQuickActions(body)),
-  );
+  const json = { body: withoutQuickActions(body) };
+  const note = await project.api.find({ method: "POST", path: await notesPath(project, thread), json }, noteReply);
   if (note) return toComment(note, thread.number);
   throw nothingToCommentOn(project.name, reference(thread));
 }

@@ -1,23 +1,21 @@
-import { Groups } from "@gitbeaker/core";
 import pMap from "p-map";
 import * as z from "zod";
 import { InputError } from "../../../base/errors.ts";
-import type { Connection } from "../common/connection.ts";
+import type { Connection, ForgeOptions } from "../common/connection.ts";
+import { isRefusal } from "../common/faults.ts";
 import { encodePath, ISSUES_AT_ONCE, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { gitlabAccess } from "./access.ts";
 import { bookmark } from "./all-comments.ts";
-import { gitlabApi, PAGE_SIZE } from "./api.ts";
+import { gitlabApi } from "./api.ts";
 import { gitlabChecks } from "./checks.ts";
 import { addFiles, defaultBranch, gitlabCode } from "./code.ts";
 import { reference } from "./comments.ts";
 import { gitlabIssues } from "./issues.ts";
 import { gitlabPulls } from "./pulls.ts";
-import { descriptionReply, type GitlabOptions, isNamespacePath, openProject } from "./repository.ts";
+import { descriptionReply, isNamespacePath, openProject } from "./repository.ts";
 import { editors, handlingOf } from "./timeline.ts";
-
-export type { GitlabOptions };
 
 function anchor(path: string, lines: LineRange | undefined): string {
   if (!lines) return "";
@@ -27,7 +25,7 @@ function anchor(path: string, lines: LineRange | undefined): string {
 }
 
 /** GitLab.com or self-managed. Make one per run: it remembers the project's settings and members. */
-export function gitlabForge(options: GitlabOptions): Forge {
+export function gitlabForge(options: ForgeOptions): Forge {
   const project = openProject(options);
   const home = `${project.api.webUrl}/${project.name}/-`;
   return {
@@ -68,14 +66,12 @@ export async function gitlabRepositories({ org, ...site }: Connection & { org: s
   const api = gitlabApi(site);
   const unknown = new InputError(`${api.webUrl} has no group "${org}" that the token can see. Check its full path.`);
   if (!isNamespacePath(org)) throw unknown;
-  const options = {
-    includeSubgroups: true,
-    withShared: false,
-    orderBy: "id",
-    sort: "asc",
-    perPage: PAGE_SIZE,
-  } as const;
-  const found = await api.find(z.array(listedReply), (via) => new Groups(via).allProjects(org, options));
-  if (!found) throw unknown;
-  return [...new Map(found.map((one) => [one.repo, one])).values()].sort((a, b) => a.repo.localeCompare(b.repo, "en"));
+  const query = { include_subgroups: true, with_shared: false, order_by: "id", sort: "asc" };
+  const request = { path: `/v4/groups/${encodeURIComponent(org)}/projects`, query };
+  try {
+    const found = await api.list(request, { page: z.array(listedReply), identify: ({ repo }) => repo });
+    return found.sort((a, b) => a.repo.localeCompare(b.repo, "en"));
+  } catch (error) {
+    throw isRefusal(error, 404) ? unknown : error;
+  }
 }

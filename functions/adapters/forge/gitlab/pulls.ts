@@ -1,11 +1,9 @@
-import { MergeRequests } from "@gitbeaker/core";
 import * as z from "zod";
 import { RetryableError } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
 import { isRefusal } from "../common/faults.ts";
 import { duplicatePull, type Pulls } from "../common/parts.ts";
 import type { NewPullRequest, PullRequest } from "../delivery.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
 import { findBranch } from "./code.ts";
 import { commentsOn, createComment } from "./comments.ts";
 import { MAX_TITLE_LENGTH } from "./issues.ts";
@@ -57,29 +55,31 @@ async function withHead(project: GitlabProject, found: MergeRequest): Promise<Pu
 }
 
 export async function openPullRequests(project: GitlabProject): Promise<PullRequest[]> {
-  const found = await project
-    .call(z.array(mergeRequestReply), (via, projectId) =>
-      new MergeRequests(via).all({ projectId, state: "opened", sort: "asc", perPage: PAGE_SIZE }),
-    )
-    .catch((error) => {
+  const request = { path: `${await project.root()}/merge_requests`, query: { state: "opened", sort: "asc" } };
+  const found = await project.api
+    .list(request, { page: z.array(mergeRequestReply), identify: ({ iid }) => iid })
+    .catch((error): MergeRequest[] => {
       // Merge requests are turned off.
       if (isRefusal(error, 403)) return [];
       throw error;
     });
-  const pulls = await Promise.all(distinctInOrder(found, ({ iid }) => iid).map((one) => toPull(project, one)));
+  const pulls = await Promise.all(found.sort((a, b) => a.iid - b.iid).map((one) => toPull(project, one)));
   return pulls.filter((pull) => pull !== undefined);
 }
 
 async function createPullRequest(project: GitlabProject, pull: NewPullRequest): Promise<PullRequest> {
   const { title, body, branch, base } = pull;
+  const json = {
+    source_branch: branch,
+    target_branch: base,
+    title: clip(title, MAX_TITLE_LENGTH),
+    description: withoutQuickActions(body),
+    // In a fork, the default target can be the project that it was forked from.
+    target_project_id: (await project.describe()).id,
+  };
+  const path = `${await project.root()}/merge_requests`;
   try {
-    const made = await project.call(mergeRequestReply, (via, id) =>
-      new MergeRequests(via).create(id, branch, base, clip(title, MAX_TITLE_LENGTH), {
-        description: withoutQuickActions(body),
-        // In a fork, the default target can be the project that it was forked from.
-        targetProjectId: id,
-      }),
-    );
+    const made = await project.api.json({ method: "POST", path, json }, mergeRequestReply);
     return await withHead(project, made);
   } catch (error) {
     const duplicate = isRefusal(error, 409) && duplicatePull(pull, await openPullRequests(project));
@@ -91,7 +91,10 @@ async function createPullRequest(project: GitlabProject, pull: NewPullRequest): 
 export function gitlabPulls(project: GitlabProject): Pulls {
   return {
     pullRequest: async (number) => {
-      const found = await project.find(mergeRequestReply, (via, id) => new MergeRequests(via).show(id, number));
+      const found = await project.api.find(
+        { path: `${await project.root()}/merge_requests/${number}` },
+        mergeRequestReply,
+      );
       return found && withHead(project, found);
     },
     openPullRequests: () => openPullRequests(project),

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { withUnixLineEnds } from "../../../base/text.ts";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import type { Issue, Label } from "../forge.ts";
 
 /** A word joiner, which cannot be seen. */

@@ -1,10 +1,9 @@
-import { Commits, IssueLabelEvents, IssueStateEvents, Issues } from "@gitbeaker/core";
 import * as z from "zod";
-import { time } from "../common/connection.ts";
+import { time } from "../common/api.ts";
 import { askersOf } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
-import { distinctInOrder, PAGE_SIZE } from "./api.ts";
+import { byId } from "./api.ts";
 import { notesOn } from "./comments.ts";
 import { authorOf } from "./replies.ts";
 import type { GitlabProject } from "./repository.ts";
@@ -35,33 +34,41 @@ const mergeReply = z.object({
   squash_commit_sha: z.string().nullish(),
 });
 
-async function labelChanges(project: GitlabProject, number: number): Promise<LabelChange[]> {
-  const events = await project.find(z.array(labelEventReply), (via, id) =>
-    new IssueLabelEvents(via).all(id, number, { perPage: PAGE_SIZE }),
-  );
-  return distinctInOrder(events ?? [], ({ id }) => id).flatMap(({ label, action, user, created_at }) =>
-    label ? { name: label.name, added: action === "add", by: user, at: created_at } : [],
-  );
+async function labelChanges({ api, root }: GitlabProject, number: number): Promise<LabelChange[]> {
+  const path = `${await root()}/issues/${number}/resource_label_events`;
+  const events = await api.list({ path, accept: [404] }, byId(labelEventReply));
+  return events
+    .sort((a, b) => a.id - b.id)
+    .flatMap(({ label, action, user, created_at }) =>
+      label ? { name: label.name, added: action === "add", by: user, at: created_at } : [],
+    );
 }
 
-async function lastChangeTo(project: GitlabProject, number: number, state: string): Promise<StateEvent | undefined> {
-  const events = await project.find(z.array(stateEventReply), (via, id) =>
-    new IssueStateEvents(via).all(id, number, { perPage: PAGE_SIZE }),
-  );
-  return distinctInOrder(events ?? [], ({ id }) => id).findLast((change) => change.state === state);
+async function lastChangeTo(
+  { api, root }: GitlabProject,
+  number: number,
+  state: string,
+): Promise<StateEvent | undefined> {
+  const path = `${await root()}/issues/${number}/resource_state_events`;
+  const events = await api.list({ path, accept: [404] }, byId(stateEventReply));
+  return events.sort((a, b) => a.id - b.id).findLast((change) => change.state === state);
 }
 
 /** Only this project's: whoever may close an issue can do so from a project of their own. */
-async function commitOf(project: GitlabProject, number: number, closing: StateEvent): Promise<string | undefined> {
+async function commitOf(
+  { api, root, describe }: GitlabProject,
+  number: number,
+  closing: StateEvent,
+): Promise<string | undefined> {
   const { source_commit: sha, source_merge_request_id: request } = closing;
-  if (sha) return (await project.find(z.object({ id: z.string() }), (via, id) => new Commits(via).show(id, sha)))?.id;
+  if (sha) {
+    const path = `${await root()}/repository/commits/${encodeURIComponent(sha)}`;
+    return (await api.find({ path }, z.object({ id: z.string() })))?.id;
+  }
   if (!request) return undefined;
-  const home = (await project.describe()).id;
-  // Gitbeaker spells it so.
-  const all = await project.find(z.array(mergeReply), (via, id) =>
-    new Issues(via).allClosedByMergeRequestst(id, number),
-  );
-  const merged = all?.find(({ id, project_id }) => id === request && project_id === home);
+  const home = (await describe()).id;
+  const all = await api.list({ path: `${await root()}/issues/${number}/closed_by`, accept: [404] }, byId(mergeReply));
+  const merged = all.find(({ id, project_id }) => id === request && project_id === home);
   // A fast-forward makes no commit of its own.
   return merged?.merge_commit_sha ?? merged?.squash_commit_sha ?? merged?.sha ?? undefined;
 }
