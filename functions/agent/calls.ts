@@ -2,6 +2,7 @@ import { messageOf } from "../base/errors.ts";
 import { firstFault } from "../base/schema.ts";
 import { clipBytes } from "../base/text.ts";
 import { addUsage, NO_USAGE } from "../engine/result.ts";
+import { reserve } from "../engine/spending.ts";
 import { Budget } from "./budget.ts";
 import type { Conversation, TrailEntry } from "./conversation.ts";
 import type { AgentOptions } from "./options.ts";
@@ -9,7 +10,7 @@ import { LostReplyError, type ToolUse, toolUsesOf } from "./reply.ts";
 import { BRIEFING_TOOL } from "./request.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
 import { markUntrusted, sendable } from "./tool.ts";
-import { callsMade, reserve } from "./turn.ts";
+import { callsMade } from "./turn.ts";
 
 export const MAX_TOOL_OUTPUT_BYTES = 60_000;
 /** Enough for an error message, however little money is left. */

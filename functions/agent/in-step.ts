@@ -1,11 +1,11 @@
 import { PermanentError } from "../base/errors.ts";
 import { exactDollars } from "../base/money.ts";
 import { clip, oneLine } from "../base/text.ts";
+import { reserve } from "../engine/spending.ts";
 import type { Budgeted, Checkpoints, Reporter, Services, StepOutcome } from "../engine/step.ts";
 import { conversationSchema, isBegun } from "./conversation.ts";
 import { runAgent } from "./loop.ts";
 import type { AgentOptions, AgentResult } from "./options.ts";
-import { reserve } from "./turn.ts";
 
 /** Evidence keeps this much of each tool's output. */
 const KEPT_OUTPUT = 1500;

@@ -1,6 +1,7 @@
 import { exactDollars } from "../base/money.ts";
 import { addUsage, NO_USAGE, type Usage } from "../engine/result.ts";
-import type { Reservation, Spending } from "../engine/step.ts";
+import { reserve } from "../engine/spending.ts";
+import type { Reservation } from "../engine/step.ts";
 import { Budget } from "./budget.ts";
 import type { Conversation, ForcedBy } from "./conversation.ts";
 import type { AgentOptions, Failure } from "./options.ts";
@@ -23,11 +24,6 @@ interface PlannedTurn extends Turn {
   forcedBy: ForcedBy | undefined;
   reservation: Reservation;
   mostUsd: number;
-}
-
-/** Holds money against the daily caps, where there are any. */
-export async function reserve(usd: number, spending: Spending | undefined): ReturnType<Spending["reserve"]> {
-  return spending && usd > 0 ? spending.reserve(usd) : { settle: async () => {} };
 }
 
 /** Makes the next request that the limits allow and counts it. The caller decides whether the reply is kept. */

@@ -13,7 +13,7 @@ export const daySpendSchema = z.object({
   /** Calls in flight, by id. One whose run died stays for the day, since it may have been billed. */
   heldUsd: z.record(z.string(), z.number()),
 });
-export type DaySpend = z.infer<typeof daySpendSchema>;
+type DaySpend = z.infer<typeof daySpendSchema>;
 
 /** One day's spending of a project or of the fleet, and the setting that caps it. */
 const accountSchema = z.object({ key: z.string(), capUsd: z.number().optional(), setting: z.string() });
@@ -30,25 +30,6 @@ export function totalUsd(day: DaySpend): number {
   return Object.values(day.heldUsd).reduce((sum, usd) => sum + usd, day.spentUsd);
 }
 
-export async function hold(store: Store, account: Account, id: string, usd: number): Promise<boolean> {
-  const day = await updateJson(store, account.key, daySpendSchema, (current) => {
-    const before: DaySpend = current ?? { schemaVersion: 1, spentUsd: 0, heldUsd: {} };
-    if (id in before.heldUsd || totalUsd(before) + usd > (account.capUsd ?? Number.POSITIVE_INFINITY)) return current;
-    return { ...before, heldUsd: { ...before.heldUsd, [id]: usd } };
-  });
-  return day !== undefined && id in day.heldUsd;
-}
-
-export async function settle(store: Store, accounts: readonly Account[], id: string, usd: number): Promise<void> {
-  for (const { key } of accounts) {
-    await updateJson(store, key, daySpendSchema, (current) => {
-      if (!current || !(id in current.heldUsd)) return current;
-      const { [id]: _settled, ...heldUsd } = current.heldUsd;
-      return { ...current, heldUsd, spentUsd: Math.round((current.spentUsd + usd) * 1e6) / 1e6 };
-    });
-  }
-}
-
 export function planHold(
   { project, clock }: { project: Project; clock: Clock },
   { id, usd, fleetDayUsd }: { id: string; usd: number; fleetDayUsd: number | undefined },
@@ -60,18 +41,33 @@ export function planHold(
 }
 
 /** Holds it in every account or in none. When refused, names the cap: `today's cap of $5 (day_usd)`. */
-export async function takeHold(store: Store, { id, usd, accounts }: Hold): Promise<string | undefined> {
-  for (const account of accounts) {
-    if (await hold(store, account, id, usd)) continue;
-    await settle(store, accounts, id, 0);
+export async function takeHold(store: Store, hold: Hold): Promise<string | undefined> {
+  for (const account of hold.accounts) {
+    if (await holdIn(store, account, hold)) continue;
+    await settleHold(store, hold, 0);
     return `today's cap of $${account.capUsd} (${account.setting})`;
   }
   return undefined;
 }
 
+async function holdIn(store: Store, account: Account, { id, usd }: Hold): Promise<boolean> {
+  const day = await updateJson(store, account.key, daySpendSchema, (current) => {
+    const before: DaySpend = current ?? { schemaVersion: 1, spentUsd: 0, heldUsd: {} };
+    if (id in before.heldUsd || totalUsd(before) + usd > (account.capUsd ?? Number.POSITIVE_INFINITY)) return current;
+    return { ...before, heldUsd: { ...before.heldUsd, [id]: usd } };
+  });
+  return day !== undefined && id in day.heldUsd;
+}
+
 /** Replaces the held amount with what was spent. */
-export function settleHold(store: Store, { id, accounts }: Hold, usd: number): Promise<void> {
-  return settle(store, accounts, id, usd);
+export async function settleHold(store: Store, { id, accounts }: Hold, usd: number): Promise<void> {
+  for (const { key } of accounts) {
+    await updateJson(store, key, daySpendSchema, (current) => {
+      if (!current || !(id in current.heldUsd)) return current;
+      const { [id]: _settled, ...heldUsd } = current.heldUsd;
+      return { ...current, heldUsd, spentUsd: Math.round((current.spentUsd + usd) * 1e6) / 1e6 };
+    });
+  }
 }
 
 /** Counts a project's spending by UTC day, and holds it to its own cap and the fleet's. */
@@ -81,10 +77,15 @@ export function dailySpending(
 ): Spending {
   return {
     async reserve(usd) {
-      const held = planHold({ project, clock }, { id: randomUUID(), usd, fleetDayUsd: config.fleetDayUsd });
-      const cap = await takeHold(store, held);
+      const hold = planHold({ project, clock }, { id: randomUUID(), usd, fleetDayUsd: config.fleetDayUsd });
+      const cap = await takeHold(store, hold);
       if (cap) return { refused: `Another model call could pass ${cap}.` };
-      return { settle: (cost) => settleHold(store, held, cost) };
+      return { settle: (cost) => settleHold(store, hold, cost) };
     },
   };
+}
+
+/** Holds money against the daily caps, where there are any and it costs something. */
+export async function reserve(usd: number, spending: Spending | undefined): ReturnType<Spending["reserve"]> {
+  return spending && usd > 0 ? spending.reserve(usd) : { settle: async () => {} };
 }

@@ -6,7 +6,7 @@ import type { Formula } from "../config/formula/formula.ts";
 import { assignmentFault } from "../config/formula/variables.ts";
 import { actionRunId } from "../engine/identity.ts";
 import { DEFAULT_TIMEOUT_MINUTES } from "../engine/protocol.ts";
-import type { Dispatched, Filed } from "../engine/result.ts";
+import type { Dispatched } from "../engine/result.ts";
 import type { Reporter } from "../engine/step.ts";
 import { readRequest } from "./action.ts";
 import { claimStart } from "./claims.ts";
@@ -139,25 +139,6 @@ export async function startFiled(actions: readonly FiledAction[], { context, led
     if (entry?.issue.state !== "open") continue;
     const dispatcher = { context, ledger, launcher: await launcher() };
     const started = await startAction(dispatcher, { entry, formula, vars, attempt: 1, after: 0 });
-    if (started) dispatched.push(started);
-  }
-  if (dispatched.length > 0) await context.report({ dispatched });
-}
-
-export async function dispatchFiled(
-  filed: readonly Filed[],
-  { context, ledger, formulas, launcher }: Filer & { formulas: readonly Formula[] },
-): Promise<void> {
-  const dispatched: Dispatched[] = [];
-  for (const { type, number } of context.project.dispatch ? filed : []) {
-    const entry = ledger.history.entries.get(number);
-    if (type !== "action" || entry?.issue.state !== "open") continue;
-    const admitted = admitAction(entry, { history: ledger.history, editors: [], formulas });
-    if ("fault" in admitted) continue;
-    const started = await startAction(
-      { context, ledger, launcher: await launcher() },
-      { ...admitted, entry, attempt: 1, after: 0 },
-    );
     if (started) dispatched.push(started);
   }
   if (dispatched.length > 0) await context.report({ dispatched });

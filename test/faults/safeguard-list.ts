@@ -7,7 +7,7 @@ export const SAFEGUARDS: [name: string, file: string, text: string, left: string
     "if (found !== undefined && !what.includes('comment')) return found;",
     "comment twice",
   ],
-  ["Look again after a doubtful reply", "issues/writer.ts", "await this.#reading.reread();", "", "issue twice"],
+  ["Look again after a doubtful reply", "issues/writer.ts", "await this.#view.reread();", "", "issue twice"],
   ["Let a doubtful write settle", "issues/writer.ts", "SETTLE_SECONDS = 2", "SETTLE_SECONDS = 0", "issue twice"],
   [
     "Store the intent before a write",
@@ -133,8 +133,8 @@ export const SAFEGUARDS: [name: string, file: string, text: string, left: string
   [
     "Tell a reopened action from an unclosed one",
     "features/actions/dispatch-step.ts",
-    "&& isLastChange(result, entry)",
-    "",
+    "idle.closed === request || !isLastChange(result, entry)",
+    "false",
     "no progress",
   ],
 ];
