@@ -4,8 +4,6 @@ import { hasLabel, LABELS } from "./labels.ts";
 import { DUPLICATE_COMMENT } from "./triage.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "./verdict.ts";
 
-export { DUPLICATE_COMMENT };
-
 export interface Duplicate {
   duplicate: Entry;
   kept: Entry;
