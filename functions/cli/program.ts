@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { addAcceptCommand, offerToAccept } from "./accept.ts";
-import { addAttacksCommand } from "./attacks-command.ts";
+import { addAttacksCommand } from "./attacks.ts";
 import { addEvalCommand } from "./eval.ts";
 import { addOperateCommands } from "./operate-commands.ts";
 import { addPredictCommand } from "./predict.ts";

@@ -7,7 +7,7 @@ import type { Redactor } from "../base/redact.ts";
 import type { Deployment } from "../config/config.ts";
 import type { Listener } from "../engine/news.ts";
 import type { Machine } from "../engine/runtime.ts";
-import type { Meter } from "../features/resources/step.ts";
+import type { Meter } from "../features/resources/meters.ts";
 import type { Kind } from "./registry.ts";
 
 /** What a run reaches the world with, which differs between a laptop and Lambda. The ports are made from it. */

@@ -21,7 +21,7 @@ import type { Engine } from "../engine/protocol.ts";
 import type { Runtime } from "../engine/runtime.ts";
 import type { StepContext } from "../engine/step.ts";
 import type { ModelAccess } from "../features/red-team/job.ts";
-import type { Meter } from "../features/resources/step.ts";
+import type { Meter } from "../features/resources/meters.ts";
 import type { Checkouts } from "../jobs/job.ts";
 import { findPull, openCheckouts, pullNumber } from "./checkouts.ts";
 import type { Clients } from "./clients.ts";
@@ -90,9 +90,9 @@ export function createEngine(clients: Clients): Engine {
 /** The ports of one invocation. Each loads its code and reads its secret only when a step asks for it. */
 function createPorts(clients: Clients, context: StepContext): Ports {
   const { project, formula, clock, log, signal, redactor } = context;
-  const { local, endpoints, deployment } = clients;
+  const { local, endpoints, deployment, secret } = clients;
   const scratchFolder = join(tmpdir(), `goblin-${process.getuid?.() ?? "scratch"}`);
-  const surroundings = { secret: (name: string) => clients.secret(name), clock, log, signal, redactor };
+  const surroundings = { secret, clock, log, signal, redactor };
   const connect = (settings: ForgeSettings): Promise<Forge> => connectForge(settings, surroundings);
 
   const forge = once(() =>
@@ -132,7 +132,7 @@ function createPorts(clients: Clients, context: StepContext): Ports {
   const modelName = modelNameOf(project, formula);
   const model: Ports["model"] = once(async () => {
     if (local && !local.useModel) return undefined;
-    const [{ createModel }, apiKey] = await Promise.all([import("../agent/model.ts"), clients.secret(MODEL_KEY)]);
+    const [{ createModel }, apiKey] = await Promise.all([import("../agent/model.ts"), secret(MODEL_KEY)]);
     return createModel({ name: modelName, apiKey, baseUrl: endpoints.anthropic, prices: deployment.config.prices });
   });
 
@@ -151,7 +151,7 @@ function createPorts(clients: Clients, context: StepContext): Ports {
         import("../agent/research/toolsets.ts"),
       ]);
       const searcher = await model();
-      const keys = searcher ? await readResearchKeys((name) => clients.secret(name)) : {};
+      const keys = searcher ? await readResearchKeys(secret) : {};
       const tools = searcher && researchToolsets({ model: searcher, keys, clock, proxyUrl: endpoints.research });
       return {
         ...(tools ?? { web: [], markets: [] }),
@@ -161,11 +161,14 @@ function createPorts(clients: Clients, context: StepContext): Ports {
     logs: once(async () => project.logs && openLogs(project.logs)),
     experiments: async () => experimentsOf(project, deployment.formulas),
     forges: async () => project.forge && { main: await forge(), ops: await opsForge() },
-    meters: async (woodpeckerUrl) =>
-      (await import("./meters.ts")).openMeters(clients, context, { forge, woodpeckerUrl }),
-    async jobModel(secret) {
-      if (local && !(local.jobKeys?.includes(secret) ?? local.useModel)) return undefined;
-      return (await import("./job-model.ts")).openJobModel(clients, { name: modelName, secret });
+    async meters(woodpeckerUrl) {
+      const { openMeters } = await import("../features/resources/meters.ts");
+      const { fleetDayUsd } = deployment.config;
+      return openMeters(context, { local, deployed: clients.meters, fleetDayUsd, woodpeckerUrl, forge, secret });
+    },
+    async jobModel(keyName) {
+      if (local && !(local.jobKeys?.includes(keyName) ?? local.useModel)) return undefined;
+      return (await import("./job-model.ts")).openJobModel(clients, { name: modelName, secret: keyName });
     },
     rpc: async (options) => (await import("./rpc.ts")).openRpc(clients, context, options),
     launcher: () => clients.launcher(),

@@ -6,7 +6,7 @@ import {
 } from "@aws-sdk/client-cloudwatch";
 import { type Clock, DAY, SECOND } from "../../base/clock.ts";
 import type { Formula } from "../../config/formula/formula.ts";
-import type { Measurement, Meter } from "../../features/resources/step.ts";
+import type { Measurement, Meter } from "../../features/resources/meters.ts";
 import { awsNames } from "./names.ts";
 
 /** What one GetMetricData request takes. */
