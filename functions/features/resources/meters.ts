@@ -122,7 +122,7 @@ async function brokenRuns({ store, clock, project, formula }: RunInfo & Services
 }
 
 /** What the store knows, wherever Goblin runs. */
-export function storeMeters(context: RunInfo & Services, fleetDayUsd: number | undefined): Meter[] {
+function storeMeters(context: RunInfo & Services, fleetDayUsd: number | undefined): Meter[] {
   const { name, dayUsd } = context.project;
   const budget = { unit: "% of the day's budget", threshold: "max_budget_percent" } as const;
   return [
@@ -140,7 +140,7 @@ export function storeMeters(context: RunInfo & Services, fleetDayUsd: number | u
   ];
 }
 
-export function queueMeter(name: string, ask: () => Promise<CiQueue>): Meter {
+function queueMeter(name: string, ask: () => Promise<CiQueue>): Meter {
   async function read(): Promise<Measurement> {
     const queue = await ask();
     return queue.available
@@ -151,7 +151,7 @@ export function queueMeter(name: string, ask: () => Promise<CiQueue>): Meter {
 }
 
 /** The repository's own pipelines, since only an administrator may see the server's queue. */
-export async function woodpeckerQueue(http: Http, repo: string): Promise<CiQueue> {
+async function woodpeckerQueue(http: Http, repo: string): Promise<CiQueue> {
   async function get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
     const reply = tryParseJson((await http.send({ path })).body.toString(), schema);
     if (reply === undefined)

@@ -5,8 +5,6 @@ import { endStepWith } from "../../issues/conclusion.ts";
 import type { Measurement, Meter } from "./meters.ts";
 import { type ResourcesSettings, resourcesSettings } from "./settings.ts";
 
-export type { Measurement, Meter };
-
 interface Needs {
   meters(woodpeckerUrl: string | undefined): Promise<Meter[]>;
 }

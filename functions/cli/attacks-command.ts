@@ -1,1 +1,0 @@
-export { addAttacksCommand } from "./attacks.ts";
