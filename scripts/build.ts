@@ -13,7 +13,7 @@ const [command, functions, runner] = await Promise.all([
     entryPoints: ["functions/cli/main.ts"],
     outdir: COMMAND,
     // Large, and loaded by few commands.
-    external: ["@aws-sdk/*", "@gitbeaker/*", "@observablehq/*", "linkedom", "viem"],
+    external: ["@aws-sdk/*", "@observablehq/*", "linkedom", "viem"],
     outExtension: {},
   }),
   bundle({

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { ForgeCache } from "../adapters/forge/common/connection.ts";
 import type { ListedRepository } from "../adapters/forge/delivery.ts";
 import type { Forge, Tracker } from "../adapters/forge/forge.ts";
+import { FORGES } from "../adapters/forge/forges.ts";
 import type { Clock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
@@ -46,19 +47,11 @@ async function forgeToken(name: string, secret: ForgeSurroundings["secret"]): Pr
   throw new InputError(`${name} holds a model key, which is never sent to a forge. Set it to the forge's token.`);
 }
 
-/** Loads only the back end that the settings choose. */
 export async function connectForge(settings: ForgeSettings, surroundings: ForgeSurroundings): Promise<Forge> {
-  const { secret, redactor, cache, ...rest } = surroundings;
+  const { secret, ...rest } = surroundings;
   const { api, url, apiUrl, repo } = settings;
-  const options = { url, repo, token: await forgeToken(settings.token, secret), ...rest };
-  switch (api) {
-    case "gitea":
-      return (await import("../adapters/forge/gitea/forge.ts")).giteaForge(options);
-    case "github":
-      return (await import("../adapters/forge/github/forge.ts")).githubForge({ ...options, apiUrl, redactor, cache });
-    case "gitlab":
-      return (await import("../adapters/forge/gitlab/forge.ts")).gitlabForge(options);
-  }
+  const token = await forgeToken(settings.token, secret);
+  return (await FORGES[api]()).connect({ url, apiUrl, repo, token, ...rest });
 }
 
 /** Every repository of an organisation, or of a GitLab group, that the token can see. */
@@ -67,17 +60,10 @@ export async function listRepositories(
   org: string,
   surroundings: Omit<ForgeSurroundings, "cache">,
 ): Promise<ListedRepository[]> {
-  const { secret, redactor, ...rest } = surroundings;
+  const { secret, ...rest } = surroundings;
   const { api, url, apiUrl } = settings;
-  const options = { url, org, token: await forgeToken(settings.token, secret), ...rest };
-  switch (api) {
-    case "gitea":
-      return (await import("../adapters/forge/gitea/forge.ts")).giteaRepositories(options);
-    case "github":
-      return (await import("../adapters/forge/github/forge.ts")).githubRepositories({ ...options, apiUrl, redactor });
-    case "gitlab":
-      return (await import("../adapters/forge/gitlab/forge.ts")).gitlabRepositories(options);
-  }
+  const token = await forgeToken(settings.token, secret);
+  return (await FORGES[api]()).listRepositories({ url, apiUrl, org, token, ...rest });
 }
 
 interface TrackerPlace {
