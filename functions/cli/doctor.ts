@@ -1,16 +1,36 @@
+import type { Command } from "commander";
 import { groupBy } from "../base/lists.ts";
 import { plural } from "../base/text.ts";
-import type { Diagnosis } from "../features/operate/doctor.ts";
-import { doctor } from "../features/operate/doctor-local.ts";
+import type { Diagnosis } from "../features/operate/checks.ts";
 import { progressLog } from "./progress.ts";
-import { printJson, type SiteFlags } from "./site.ts";
-import type { Terminal } from "./terminal.ts";
-import { colorsFor, paragraph, printable } from "./terminal.ts";
-import { cell, page } from "./view.ts";
+import { type SiteFlags, siteCommand } from "./site.ts";
+import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { cell, page, printJson } from "./view.ts";
 
 const MAX_LISTED = 3;
 const MAX_NAMED = 5;
 const INDENT = 9;
+
+export function addDoctorCommand(program: Command, terminal: Terminal): void {
+  siteCommand(program, "doctor", "Check the configuration, tokens, labels, model key and deployment")
+    .option("--no-model", "do not ask for a model key")
+    .action(async (flags) => {
+      process.exitCode = await runDoctor(flags, terminal);
+    });
+}
+
+/** The exit code: 0 with no fault, warnings or not; 1 with a fault. */
+async function runDoctor(flags: SiteFlags, terminal: Terminal): Promise<number> {
+  const { env, cwd, stdout, stderr } = terminal;
+  const { doctor } = await import("../host/setup.ts");
+  const progress = progressLog(terminal);
+  const log = stderr.isTTY ? progress : { ...progress, info: () => {} };
+  const checks = await doctor({ ...flags, env, cwd }, log).finally(() => progress.stop());
+  const healthy = checks.every(({ status }) => status !== "fault");
+  if (flags.json) printJson({ healthy, checks }, terminal);
+  else stdout.write(describeChecks(checks, terminal));
+  return healthy ? 0 : 1;
+}
 
 /** In a fleet, a check that went well everywhere is one line, and so is a fault that many projects share. */
 function grouped(found: readonly Diagnosis[]): Diagnosis[] {
@@ -25,13 +45,7 @@ function grouped(found: readonly Diagnosis[]): Diagnosis[] {
   });
 }
 
-/** The exit code: 0 with no fault, warnings or not; 1 with a fault. */
-export async function doctorCommand(flags: SiteFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
-  const log = progressLog(terminal);
-  const checks = await doctor({ ...flags, env, cwd }, stderr.isTTY ? log : { ...log, info: () => {} }).finally(() =>
-    log.stop(),
-  );
+function describeChecks(checks: readonly Diagnosis[], { stdout, env }: Terminal): string {
   const count = (status: Diagnosis["status"]): number => checks.filter((it) => it.status === status).length;
   const { green, yellow, red, bold } = colorsFor(stdout, env);
   const marks = { ok: green("ok       "), warning: yellow("warning  "), fault: red("fault    ") };
@@ -50,7 +64,5 @@ export async function doctorCommand(flags: SiteFlags, terminal: Terminal): Promi
     count("fault") + count("warning") === 0
       ? "All is well."
       : `${plural(count("fault"), "fault")}, ${plural(count("warning"), "warning")}.`;
-  if (flags.json) printJson({ healthy: count("fault") === 0, checks }, terminal);
-  else stdout.write(page(lines.join("\n"), summary));
-  return count("fault") > 0 ? 1 : 0;
+  return page(lines.join("\n"), summary);
 }

@@ -1,15 +1,75 @@
-import * as z from "zod";
+import type { Command } from "commander";
+import { minuteOf } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
 import type { Check } from "../engine/evidence.ts";
 import type { Site } from "../engine/site.ts";
-import { findEvidence, listEvidence, namesPiece, type TrailEntry, trailIn } from "../features/operate/evidence.ts";
-import { minuteOf } from "../features/operate/times.ts";
-import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./site.ts";
+import type { EvidenceList, FoundEvidence, TrailEntry } from "../features/operate/index.ts";
+import { LIMIT_OPTION, parseLimit, type SiteFlags, siteCommand, siteOf } from "./site.ts";
 import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
-import { cell, outcomeWord, page, table } from "./view.ts";
+import { cell, outcomeWord, page, printJson, table, warnOf } from "./view.ts";
 
 const MAX_CHECKS = 30;
 const MAX_DETAIL_LENGTH = 600;
+
+type EvidenceFlags = SiteFlags & { limit?: string | undefined };
+
+export function addEvidenceCommand(program: Command, terminal: Terminal): void {
+  siteCommand(program, "evidence", "List evidence, or show one piece")
+    .argument("[name]", "a category to list, or a piece such as predictor/2026-12-25")
+    .option(...LIMIT_OPTION)
+    .action(async (name, flags) => {
+      process.exitCode = await runEvidence(name, flags, terminal);
+    });
+}
+
+async function runEvidence(name: string | undefined, flags: EvidenceFlags, terminal: Terminal): Promise<number> {
+  const { findEvidence, listEvidence, namesPiece } = await import("../features/operate/index.ts");
+  const limit = parseLimit(flags.limit);
+  const site = await siteOf(flags, terminal);
+  if (name !== undefined && namesPiece(name)) {
+    const found = await findEvidence(site, name);
+    if (flags.json) printJson(found.evidence, terminal);
+    else terminal.stdout.write(describePiece(found, terminal));
+  } else {
+    const list = await listEvidence(site, { category: name?.replace(/\/$/, ""), limit });
+    warnOf(list.faults, terminal);
+    if (flags.json) printJson(list, terminal);
+    else terminal.stdout.write(describeList(list, site, terminal));
+  }
+  return 0;
+}
+
+function describeList({ evidence, more }: EvidenceList, site: Site, { stdout, env }: Terminal): string {
+  if (evidence.length === 0) return `There is no evidence yet. To make some: goblin start${site.flags}\n`;
+  const colors = colorsFor(stdout, env);
+  const names = evidence.map((it) => cell(site.projects.length > 1 ? `${it.project}/${it.name}` : it.name));
+  const room = Math.max(30, (stdout.columns || 120) - Math.max(0, ...names.map(({ length }) => length)) - 15);
+  const rows = evidence.map((it, index) => [
+    names[index] ?? "",
+    outcomeWord(it.verdict, colors),
+    cell(it.summary, room),
+  ]);
+  const hint = `To see one: goblin evidence ${names[0]}${site.flags}${more ? "\nFor earlier ones, raise --limit." : ""}`;
+  return page(table(["Evidence", "Verdict", "Summary"], rows, colors), colors.dim(hint));
+}
+
+function describePiece({ evidence, location, text, trail }: FoundEvidence, terminal: Terminal): string {
+  const { stdout, env } = terminal;
+  const colors = colorsFor(stdout, env);
+  const { project, category, runId, commit, verdict, finishedAt } = evidence;
+  const facts = [
+    `${minuteOf(finishedAt)} UTC`,
+    `run ${runId}`,
+    commit && !commit.startsWith("folder-") && `commit ${commit.slice(0, 10)}`,
+  ];
+  return page(
+    `${colors.bold(cell(`${project}, ${category}`))}: ${outcomeWord(verdict, colors)}\n${colors.dim(cell(facts.filter(Boolean).join(" · ")))}`,
+    paragraph(printable(text), stdout),
+    checksBlock(evidence.checks, terminal),
+    trailBlock(trail, terminal),
+    colors.dim(`For all of it, add --json, or open ${printable(location)}`),
+  );
+}
 
 /** Each call, and the start of its answer. */
 export function trailBlock(trail: readonly TrailEntry[], { stdout, env }: Terminal): string {
@@ -36,59 +96,4 @@ export function checksBlock(checks: readonly Check[], { stdout, env }: Terminal)
   return checks.length > 0
     ? [bold(`${plural(checks.length, "check")}, ${failed.length} failed`), ...lines, ...more].join("\n")
     : "";
-}
-
-type EvidenceFlags = SiteFlags & { limit?: string | undefined };
-
-const reportSchema = z.object({ report: z.string() });
-
-async function showPiece(site: Site, name: string, flags: EvidenceFlags, terminal: Terminal): Promise<void> {
-  const { stdout, env } = terminal;
-  const { evidence, location } = await findEvidence(site, name);
-  if (flags.json) return printJson(evidence, terminal);
-  const colors = colorsFor(stdout, env);
-  const { project, category, runId, commit, verdict, finishedAt } = evidence;
-  const facts = [
-    `${minuteOf(finishedAt)} UTC`,
-    `run ${runId}`,
-    commit && !commit.startsWith("folder-") && `commit ${commit.slice(0, 10)}`,
-  ];
-  stdout.write(
-    page(
-      `${colors.bold(cell(`${project}, ${category}`))}: ${outcomeWord(verdict, colors)}\n${colors.dim(cell(facts.filter(Boolean).join(" · ")))}`,
-      paragraph(printable(reportSchema.safeParse(evidence.data).data?.report ?? evidence.summary), stdout),
-      checksBlock(evidence.checks, terminal),
-      trailBlock(trailIn(evidence), terminal),
-      colors.dim(`For all of it, add --json, or open ${printable(location)}`),
-    ),
-  );
-}
-
-export async function evidenceCommand(
-  name: string | undefined,
-  flags: EvidenceFlags,
-  terminal: Terminal,
-): Promise<number> {
-  const { stdout, env } = terminal;
-  const limit = parseLimit(flags.limit);
-  const site = await siteOf(flags, terminal);
-  if (name !== undefined && namesPiece(name)) {
-    await showPiece(site, name, flags, terminal);
-    return 0;
-  }
-  const found = await listEvidence(site, { category: name?.replace(/\/$/, ""), limit });
-  warnOf(found.faults, terminal);
-  const colors = colorsFor(stdout, env);
-  const names = found.evidence.map((it) => cell(site.projects.length > 1 ? `${it.project}/${it.name}` : it.name));
-  const room = Math.max(30, (stdout.columns || 120) - Math.max(0, ...names.map(({ length }) => length)) - 15);
-  const rows = found.evidence.map((it, index) => [
-    names[index] ?? "",
-    outcomeWord(it.verdict, colors),
-    cell(it.summary, room),
-  ]);
-  const hint = `To see one: goblin evidence ${names[0]}${site.flags}${found.more ? "\nFor earlier ones, raise --limit." : ""}`;
-  if (flags.json) printJson(found, terminal);
-  else if (rows.length === 0) stdout.write(`There is no evidence yet. To make some: goblin start${site.flags}\n`);
-  else stdout.write(page(table(["Evidence", "Verdict", "Summary"], rows, colors), colors.dim(hint)));
-  return 0;
 }

@@ -1,20 +1,43 @@
+import type { Command } from "commander";
 import { plural } from "../base/text.ts";
-import { type InitFlags, init } from "../features/operate/init.ts";
-import { shellWord } from "../host/site.ts";
+import { shellWord } from "../engine/site.ts";
+import type { InitFlags, WrittenConfig } from "../features/operate/init.ts";
 import { progressLog } from "./progress.ts";
-import { printJson } from "./site.ts";
 import type { Terminal } from "./terminal.ts";
-import { page } from "./view.ts";
+import { page, printJson } from "./view.ts";
 
-export async function initCommand(flags: InitFlags & { json?: boolean }, terminal: Terminal): Promise<number> {
+export function addInitCommand(program: Command, terminal: Terminal): void {
+  program
+    .command("init")
+    .description("Write a goblin.toml for this checkout, or for a whole organisation")
+    .option("--org <name>", "add every repository of an organisation or GitLab group")
+    .option("--forge <forge>", "gitea, forgejo, codeberg, github or gitlab (default: from the git remote)")
+    .option("--url <url>", "the forge's address (default: from the git remote)")
+    .option("--token <name>", "the name of the variable that holds the forge's token")
+    .option("--project <name>", "what to call the project (default: as its repository)")
+    .option("--repo <dir>", "the checkout whose remote is read (default: this folder)")
+    .option("--config <file>", "the file to write (default: goblin.toml)")
+    .option("--json", "print the result as JSON")
+    .action(async (flags) => {
+      process.exitCode = await runInit(flags, terminal);
+    });
+}
+
+async function runInit(flags: InitFlags & { json?: boolean }, terminal: Terminal): Promise<number> {
   const { env, cwd, stdout } = terminal;
+  const { init } = await import("../host/setup.ts");
   const log = progressLog(terminal);
   const written = await init({ ...flags, env, cwd, log }).finally(() => log.stop());
-  if (flags.json) {
-    printJson(written, terminal);
-    return 0;
-  }
-  const { file, forge, projects, leftOut } = written;
+  if (flags.json) printJson(written, terminal);
+  else stdout.write(describeWritten(written, flags, terminal));
+  return 0;
+}
+
+function describeWritten(
+  { file, forge, projects, leftOut }: WrittenConfig,
+  flags: InitFlags,
+  { env }: Terminal,
+): string {
   const [first] = projects;
   const what =
     projects.length === 1 ? (first?.repo ?? first?.name) : plural(projects.length, "repository", "repositories");
@@ -30,11 +53,8 @@ export async function initCommand(flags: InitFlags & { json?: boolean }, termina
     leftOut.length > 0
       ? ` ${leftOut.length} more ${leftOut.length === 1 ? "is" : "are"} left out: the end of the file says why.`
       : "";
-  stdout.write(
-    page(
-      `Wrote ${file} for ${what}${forge ? ` on ${forge.url}` : ""}.${omitted}`,
-      steps.map((step, index) => `${index + 1}. ${step}`).join("\n"),
-    ),
+  return page(
+    `Wrote ${file} for ${what}${forge ? ` on ${forge.url}` : ""}.${omitted}`,
+    steps.map((step, index) => `${index + 1}. ${step}`).join("\n"),
   );
-  return 0;
 }

@@ -1,35 +1,39 @@
-import { InputError } from "../base/errors.ts";
+import type { Command } from "commander";
+import { minuteOf } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
-import { addUsage, NO_USAGE, type Outcome, outcomeSchema } from "../engine/result.ts";
-import { findRuns, findUnrecorded, nothingHasRun } from "../features/operate/runs.ts";
-import { minuteOf } from "../features/operate/times.ts";
-import { parseLimit, printJson, type SiteFlags, siteOf, warnOf } from "./site.ts";
-import type { Terminal } from "./terminal.ts";
-import { colorsFor } from "./terminal.ts";
-import { cell, money, outcomeWord, page, span, table } from "./view.ts";
+import type { Site } from "../engine/site.ts";
+import type { RunList } from "../features/operate/index.ts";
+import { LIMIT_OPTION, parseLimit, type SiteFlags, siteCommand, siteOf } from "./site.ts";
+import { colorsFor, type Terminal } from "./terminal.ts";
+import { cell, money, outcomeWord, page, printJson, span, table, warnOf } from "./view.ts";
 
 type RunsFlags = SiteFlags & Partial<Record<"formula" | "outcome" | "limit", string>>;
 
-function parseOutcome(flag: string | undefined): Outcome | undefined {
-  const parsed = outcomeSchema.optional().safeParse(flag?.toLowerCase().replace(/^broken$/, "error"));
-  if (!parsed.success) throw new InputError("--outcome takes passed, failed, skipped or error.");
-  return parsed.data;
+export function addRunsCommand(program: Command, terminal: Terminal): void {
+  siteCommand(program, "runs", "List runs, newest first")
+    .option("--formula <name>", "only this formula's")
+    .option("--outcome <outcome>", "only passed, failed, skipped or error")
+    .option(...LIMIT_OPTION)
+    .action(async (flags) => {
+      process.exitCode = await runRuns(flags, terminal);
+    });
 }
 
-export async function runsCommand(flags: RunsFlags, terminal: Terminal): Promise<number> {
+async function runRuns(flags: RunsFlags, terminal: Terminal): Promise<number> {
+  const { listRuns, nothingHasRun, parseOutcome } = await import("../features/operate/index.ts");
   const query = { formula: flags.formula, outcome: parseOutcome(flags.outcome), limit: parseLimit(flags.limit) };
   const site = await siteOf(flags, terminal);
-  const unrecorded = await findUnrecorded(site);
-  const { runs, ...found } = await findRuns(site, query, unrecorded);
-  const unfinished = unrecorded.unfinished.filter(
-    ({ formula }) => !query.outcome && formula === (query.formula ?? formula),
-  );
-  warnOf(found.faults, terminal);
-  if (flags.json) {
-    printJson({ unfinished, runs, more: found.more, faults: found.faults }, terminal);
-    return 0;
-  }
-  const colors = colorsFor(terminal.stdout, terminal.env);
+  const list = await listRuns(site, query);
+  const { unfinished, runs, more, faults } = list;
+  warnOf(faults, terminal);
+  if (flags.json) printJson({ unfinished, runs, more, faults }, terminal);
+  else if (unfinished.length + runs.length > 0) terminal.stdout.write(describeRuns(list, site, terminal));
+  else terminal.stdout.write(page((query.formula ?? query.outcome) ? "No run matches." : nothingHasRun(site)));
+  return 0;
+}
+
+function describeRuns({ unfinished, runs, more, costUsd }: RunList, site: Site, { stdout, env }: Terminal): string {
+  const colors = colorsFor(stdout, env);
   const nameOf = ({ project, runId }: { project: string; runId: string }): string =>
     cell(site.projects.length === 1 && site.projects[0] === project ? runId : `${project}/${runId}`);
   const rows = [
@@ -43,10 +47,10 @@ export async function runsCommand(flags: RunsFlags, terminal: Terminal): Promise
       money(run.usage.costUsd),
     ]),
   ];
-  const { costUsd } = runs.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE);
-  const total = `${plural(rows.length, "run")}, cost ${money(costUsd)}.${found.more ? " For earlier ones, raise --limit." : ""}`;
-  const none = (query.formula ?? query.outcome) ? "No run matches." : nothingHasRun(site);
-  const head = ["Run", "Started (UTC)", "Took", "Outcome", "Filed", "Cost"];
-  terminal.stdout.write(rows.length === 0 ? page(none) : page(table(head, rows, colors), colors.dim(total)));
-  return 0;
+  return page(
+    table(["Run", "Started (UTC)", "Took", "Outcome", "Filed", "Cost"], rows, colors),
+    colors.dim(
+      `${plural(rows.length, "run")}, cost ${money(costUsd)}.${more ? " For earlier ones, raise --limit." : ""}`,
+    ),
+  );
 }

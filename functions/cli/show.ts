@@ -1,14 +1,60 @@
-import { evidenceOf, trailIn } from "../features/operate/evidence.ts";
-import { type FoundRun, findRun } from "../features/operate/runs.ts";
-import { minuteOf } from "../features/operate/times.ts";
+import type { Command } from "commander";
+import { minuteOf } from "../base/clock.ts";
+import type { Site } from "../engine/site.ts";
+import type { RunDetails } from "../features/operate/index.ts";
 import { checksBlock, trailBlock } from "./evidence.ts";
 import { describeRun } from "./run-view.ts";
-import { printJson, type SiteFlags, siteOf } from "./site.ts";
-import type { Terminal } from "./terminal.ts";
-import { type Colors, colorsFor, paragraph, printable } from "./terminal.ts";
-import { cell, outcomeWord, page, span } from "./view.ts";
+import { RUN_ARGUMENT, type SiteFlags, siteCommand, siteOf } from "./site.ts";
+import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { cell, outcomeWord, page, printJson, span } from "./view.ts";
 
-function stepsBlock({ result: { steps }, condition }: FoundRun, colors: Colors): string {
+export function addShowCommand(program: Command, terminal: Terminal): void {
+  siteCommand(program, "show", "Show a run: its steps, what it filed and rejected, and the model's trail")
+    .argument(...RUN_ARGUMENT)
+    .action(async (name, flags) => {
+      process.exitCode = await runShow(name, flags, terminal);
+    });
+}
+
+async function runShow(name: string | undefined, flags: SiteFlags, terminal: Terminal): Promise<number> {
+  const { readRunDetails } = await import("../features/operate/index.ts");
+  const site = await siteOf(flags, terminal);
+  const run = await readRunDetails(site, name);
+  if (flags.json) printJson(jsonOf(run), terminal);
+  else terminal.stdout.write(describeDetails(run, site, terminal));
+  return 0;
+}
+
+function jsonOf({ result, condition, state, checks, trail }: RunDetails): object {
+  if (condition !== "running") return { ...result, condition, checks, trail };
+  const steps = state?.steps.map(({ id, outcome = null }) => ({ id, outcome }));
+  return { ...result, outcome: null, finishedAt: null, steps, condition, checks, trail };
+}
+
+function describeDetails(run: RunDetails, site: Site, terminal: Terminal): string {
+  const { stdout, env } = terminal;
+  const { result, condition, state, checks, trail } = run;
+  const isRunning = condition === "running";
+  const colors = colorsFor(stdout, env);
+  const fullName = cell(`${result.project}/${result.runId}`);
+  const took = span(
+    (isRunning ? site.clock.now().getTime() : Date.parse(result.finishedAt)) - Date.parse(result.startedAt),
+  );
+  const isBroken = !isRunning && result.outcome === "error";
+  return page(
+    `${colors.bold(fullName)}\n${colors.dim(`Started ${minuteOf(result.startedAt)} UTC, ${isRunning ? `${took} ago` : `took ${took}`}`)}`,
+    stepsBlock(run, colors),
+    trailBlock(trail, terminal),
+    checksBlock(checks, terminal),
+    isRunning
+      ? "It is still running."
+      : describeRun(result, terminal, (project, file) => site.store.locate(`${project}/${file}`)).trim(),
+    isBroken && paragraph(printable(result.reason), stdout),
+    isBroken && state && `Once that is put right: goblin retry ${fullName}${site.flags}`,
+  );
+}
+
+function stepsBlock({ result: { steps }, condition }: RunDetails, colors: Colors): string {
   const stop = steps.findIndex(({ outcome }) => outcome === "error");
   const width = Math.max(0, ...steps.map(({ id }) => cell(id).length));
   const lines = steps.map(({ id, outcome }, index) => {
@@ -16,43 +62,4 @@ function stepsBlock({ result: { steps }, condition }: FoundRun, colors: Colors):
     return `   ${cell(id).padEnd(width)}  ${stop >= 0 && index > stop ? colors.dim("not reached") : word}`;
   });
   return [colors.bold("Steps"), ...lines].join("\n");
-}
-
-export async function showCommand(name: string | undefined, flags: SiteFlags, terminal: Terminal): Promise<number> {
-  const { stdout, env } = terminal;
-  const site = await siteOf(flags, terminal);
-  const found = await findRun(site, name);
-  const { result, condition, state } = found;
-  const evidence = await evidenceOf(site.store, result);
-  const trail = evidence.flatMap(trailIn);
-  const checks = evidence.flatMap((piece) => piece.checks);
-  const isRunning = condition === "running";
-  if (flags.json) {
-    const steps = isRunning ? state?.steps.map(({ id, outcome = null }) => ({ id, outcome })) : result.steps;
-    printJson(
-      { ...result, ...(isRunning && { outcome: null, finishedAt: null }), steps, condition, checks, trail },
-      terminal,
-    );
-    return 0;
-  }
-  const colors = colorsFor(stdout, env);
-  const fullName = cell(`${result.project}/${result.runId}`);
-  const took = span(
-    (isRunning ? site.clock.now().getTime() : Date.parse(result.finishedAt)) - Date.parse(result.startedAt),
-  );
-  const isBroken = !isRunning && result.outcome === "error";
-  stdout.write(
-    page(
-      `${colors.bold(fullName)}\n${colors.dim(`Started ${minuteOf(result.startedAt)} UTC, ${isRunning ? `${took} ago` : `took ${took}`}`)}`,
-      stepsBlock(found, colors),
-      trailBlock(trail, terminal),
-      checksBlock(checks, terminal),
-      isRunning
-        ? "It is still running."
-        : describeRun(result, terminal, (project, file) => site.store.locate(`${project}/${file}`)).trim(),
-      isBroken && paragraph(printable(result.reason), stdout),
-      isBroken && state && `Once that is put right: goblin retry ${fullName}${site.flags}`,
-    ),
-  );
-  return 0;
 }

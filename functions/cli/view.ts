@@ -1,14 +1,22 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../base/clock.ts";
 import { dollars } from "../base/money.ts";
 import { clip, oneLine } from "../base/text.ts";
-import { FLEET } from "../engine/keys.ts";
 import type { Outcome } from "../engine/result.ts";
 import type { Trouble } from "../engine/troubles.ts";
 import type { Condition } from "../features/operate/runs.ts";
-import type { Terminal } from "./terminal.ts";
-import { type Colors, colorsFor, columns, paragraph, printable } from "./terminal.ts";
+import { type Colors, colorsFor, columns, paragraph, printable, type Terminal } from "./terminal.ts";
+
+// The pieces that several commands print.
 
 const MAX_TROUBLES = 10;
+
+export function printJson(value: object, { stdout }: Terminal): void {
+  stdout.write(`${JSON.stringify({ schemaVersion: 1, ...value })}\n`);
+}
+
+export function warnOf(faults: readonly string[], { stderr }: Terminal): void {
+  for (const fault of new Set(faults)) stderr.write(`warning: ${printable(fault)}\n`);
+}
 
 export function table(head: string[], rows: string[][], { dim }: Colors): string {
   return columns([head.map(dim), ...rows]);
@@ -17,10 +25,6 @@ export function table(head: string[], rows: string[][], { dim }: Colors): string
 /** Text from a run, on one line. */
 export function cell(text: string, limit = 200): string {
   return clip(oneLine(printable(text)), limit);
-}
-
-export function projectCell(project: string): string {
-  return project === FLEET ? "(all)" : cell(project);
 }
 
 export function outcomeWord(outcome: Outcome | Condition, colors: Colors): string {

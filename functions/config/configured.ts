@@ -1,11 +1,22 @@
 import { unique } from "../base/lists.ts";
 import { describeProblem, isError, warningsOrThrow } from "../base/problem.ts";
 import { MAX_PROBLEMS_PER_FILE } from "../base/toml.ts";
-import type { Deployment } from "../host/clients.ts";
-import type { SiteOptions } from "../host/site.ts";
-import { readEnvironment, tokenVariable } from "./environment.ts";
+import type { Deployment } from "./config.ts";
+import { type Environment, readEnvironment, tokenVariable } from "./environment.ts";
 import { checkFormulaNames, checkProject, resolveAllProjects, resolveChosenProject } from "./projects.ts";
-import { inspectSources, layersOf, readSources } from "./sources.ts";
+import { inspectSources, layersOf, readSources, type SourceOptions } from "./sources.ts";
+
+/** The flags that say which projects a command is about, and its surroundings. */
+export interface ProjectChoice extends Pick<SourceOptions, "reliesOn"> {
+  project?: string | undefined;
+  repo?: string | undefined;
+  config?: string | undefined;
+  state?: string | undefined;
+  env: Environment;
+  cwd: string;
+}
+
+type Options = ProjectChoice & Pick<SourceOptions, "kinds">;
 
 export interface ConfiguredProjects {
   /** The chosen project, or else all. */
@@ -16,8 +27,9 @@ export interface ConfiguredProjects {
 }
 
 /** What goblin.toml and the environment describe, as `goblin run` would see it. */
-export function readConfigured({ config, project, repo, state, reliesOn, env, cwd }: SiteOptions): ConfiguredProjects {
-  const sources = readSources({ configFile: config, cwd, env, reliesOn });
+export function readConfigured(options: Options): ConfiguredProjects {
+  const { project, repo, state, env, cwd } = options;
+  const sources = readSources({ ...options, configFile: options.config });
   warningsOrThrow(sources.problems);
   const isNamed = (project ?? readEnvironment(env).name) !== undefined;
   const projects =
@@ -35,11 +47,9 @@ export function readConfigured({ config, project, repo, state, reliesOn, env, cw
 }
 
 /** By project, the errors that `goblin validate` finds in its part of goblin.toml and in the formulas that it uses. */
-export function invalidSettings(
-  names: readonly string[],
-  { config, state, env, cwd }: SiteOptions,
-): Map<string, string[]> {
-  const sources = inspectSources({ configFile: config, cwd });
+export function invalidSettings(names: readonly string[], options: Options): Map<string, string[]> {
+  const { state, env, cwd } = options;
+  const sources = inspectSources({ ...options, configFile: options.config });
   const { problems, catalogue } = sources;
 
   function errorsOf(name: string): string[] {

@@ -4,6 +4,45 @@ import type { Log } from "../base/log.ts";
 import type { RunResult } from "./result.ts";
 import type { RunState } from "./state.ts";
 
+/** Where Goblin runs: a state folder or a deployment. The operating commands know no more of the difference. */
+export interface Site extends ReadOnlySite {
+  /** As a heading gives it. */
+  label: string;
+  /** Before the first write, which may make the state folder. */
+  prepare(): Promise<void>;
+  start(request: StartRequest, watcher: Watcher): Promise<EndedRun | PendingRun>;
+  startAt(request: StartRequest, at: Date, watcher: Watcher): Promise<EndedRun | PendingRun>;
+  /** Only where nothing keeps time, so that schedules fire only when this is called. */
+  startDue?(formula: string | undefined, watcher: Watcher): Promise<DueRuns>;
+  retry(state: RunState, watcher: Watcher): Promise<EndedRun | PendingRun>;
+}
+
+/** Enough of a site to tell what has run there, and what should have. */
+export interface ReadOnlySite {
+  store: Store;
+  clock: Clock;
+  /** What a suggested command needs in order to come here again, with a space before it. */
+  flags: string;
+  /** The project that flags or the environment name, as it is spelt here. */
+  chosen: string | undefined;
+  /** The chosen project, or else all. */
+  projects: string[];
+  /** A project that nothing names, and that only stands for the current folder. */
+  implied?: string | undefined;
+  schedules(): Promise<Schedule[]>;
+  /** By project, what is wrong with its settings. A deployment's were checked when it was deployed. */
+  invalidSettings(): Promise<ReadonlyMap<string, string[]>>;
+  /** Whether anything is still at work on an unfinished run. */
+  isAlive(state: RunState, changedAt: Date): Promise<boolean>;
+}
+
+/** A schedule as goblin.toml and the formulas give it. */
+export interface Timing {
+  project: string;
+  formula: string;
+  cron: string;
+}
+
 export interface Schedule {
   /** `_fleet` for the poller. */
   project: string;
@@ -42,33 +81,16 @@ export interface PendingRun {
   at?: string;
 }
 
-/** Where Goblin runs: a state folder or a deployment. The operating commands know no more of the difference. */
-export interface Site {
-  /** As a heading gives it. */
-  label: string;
-  /** What a suggested command needs in order to come here again, with a space before it. */
-  flags: string;
-  /** Nothing there keeps time, so its schedules fire only when `goblin start --due` is called. */
-  needsCron: boolean;
-  store: Store;
-  clock: Clock;
-  /** The project that flags or the environment name, as it is spelt here. */
-  chosen: string | undefined;
-  /** The chosen project, or else all. */
-  projects: string[];
-  /** A project that nothing names, and that only stands for the current folder. */
-  implied?: string | undefined;
-  /** Before the first write, which may make the state folder. */
-  prepare(): Promise<void>;
-  schedules(): Promise<Schedule[]>;
-  /** By project, what is wrong with its settings. A deployment's were checked when it was deployed. */
-  invalidSettings(): Promise<ReadonlyMap<string, string[]>>;
-  /** Whether anything is still at work on an unfinished run. */
-  isAlive(state: RunState, changedAt: Date): Promise<boolean>;
-  start(start: StartRequest, watcher: Watcher): Promise<EndedRun | PendingRun>;
-  startAt(start: StartRequest, at: Date, watcher: Watcher): Promise<EndedRun | PendingRun>;
-  retry(state: RunState, watcher: Watcher): Promise<EndedRun | PendingRun>;
+export interface DueRuns {
+  runs: EndedRun[];
+  /** Why others could not begin. */
+  faults: string[];
 }
 
 /** Requests to the store, or to AWS, that are in flight at once. */
 export const AT_ONCE = 32;
+
+/** A flag's value as a shell takes it, for a suggested command. */
+export function shellWord(text: string): string {
+  return /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,25 +1,17 @@
 import type { Clock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
-import type { Environment } from "../config/environment.ts";
-import type { SourceOptions } from "../config/sources.ts";
+import type { ProjectChoice } from "../config/configured.ts";
 import type { Site } from "../engine/site.ts";
 import { DEFAULT_DEPLOYMENT_NAME } from "./aws/names.ts";
 
 /** The flags that say where a command acts, and its surroundings. */
-export interface SiteOptions {
+export interface SiteOptions extends ProjectChoice {
   /** A deployment's name, or true for the default one. */
   aws?: string | boolean | undefined;
-  project?: string | undefined;
-  repo?: string | undefined;
-  config?: string | undefined;
-  state?: string | undefined;
   /** False uses the rules alone. */
   model?: boolean | undefined;
   /** Not even a cache is written. */
   readOnly?: boolean | undefined;
-  reliesOn?: SourceOptions["reliesOn"];
-  env: Environment;
-  cwd: string;
   clock?: Clock | undefined;
 }
 
@@ -44,9 +36,4 @@ export async function openSite(options: SiteOptions): Promise<Site> {
   const name = deploymentNamed(options);
   if (name === undefined) return (await import("./local/site.ts")).localSite(options);
   return (await import("./aws/site.ts")).awsSite(name, options);
-}
-
-/** A word as a shell takes it. */
-export function shellWord(text: string): string {
-  return /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

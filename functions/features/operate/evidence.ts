@@ -6,10 +6,10 @@ import { InputError } from "../../base/errors.ts";
 import { chooseFrom, listNames, quote } from "../../base/problem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
-import { type Evidence, evidenceSchema } from "../../engine/evidence.ts";
+import { type Check, type Evidence, evidenceSchema } from "../../engine/evidence.ts";
 import { keys } from "../../engine/keys.ts";
-import type { RunResult } from "../../engine/result.ts";
-import { AT_ONCE, type Site } from "../../engine/site.ts";
+import { AT_ONCE, type ReadOnlySite } from "../../engine/site.ts";
+import { type FoundRun, findRun } from "./runs.ts";
 
 const NAME = /^(.+)\/(\d{4}-\d\d-\d\d)(?:-(\d+))?(?:\.json)?$/;
 
@@ -21,8 +21,45 @@ interface Piece {
   order: string;
 }
 
-export interface ListedEvidence extends Pick<Evidence, "project" | "runId" | "finishedAt" | "verdict" | "summary"> {
+interface ListedEvidence extends Pick<Evidence, "project" | "runId" | "finishedAt" | "verdict" | "summary"> {
   name: string;
+}
+
+export interface EvidenceList {
+  evidence: ListedEvidence[];
+  more: boolean;
+  faults: string[];
+}
+
+export interface FoundEvidence {
+  evidence: Evidence;
+  location: string;
+  /** Its report, or else its summary. */
+  text: string;
+  trail: TrailEntry[];
+}
+
+export interface RunDetails extends FoundRun {
+  checks: Check[];
+  trail: TrailEntry[];
+}
+
+const reportSchema = z.object({ report: z.string() });
+const entrySchema = z.object({ tool: z.string(), input: z.unknown(), output: z.string(), isError: z.boolean() });
+export type TrailEntry = z.infer<typeof entrySchema>;
+
+/** A forecast calls its trail a trace. */
+const trailSchema = z.object({ trail: z.array(entrySchema).optional(), trace: z.array(entrySchema).optional() });
+
+function trailIn({ data }: Evidence): TrailEntry[] {
+  const { trail, trace } = trailSchema.safeParse(data).data ?? {};
+  return trail ?? trace ?? [];
+}
+
+/** Undefined for a file that has been removed or damaged. */
+async function tryReadEvidence(store: Store, key: string): Promise<Evidence | undefined> {
+  const stored = await store.get(key);
+  return stored && tryParseJson(decodeText(stored.body), evidenceSchema);
 }
 
 const keyOf = ({ project, name }: Piece): string => `${keys.evidence(project)}${name}.json`;
@@ -46,9 +83,9 @@ export function namesPiece(name: string): boolean {
 }
 
 export async function listEvidence(
-  { store, projects }: Site,
+  { store, projects }: ReadOnlySite,
   { category, limit }: { category: string | undefined; limit: number },
-): Promise<{ evidence: ListedEvidence[]; more: boolean; faults: string[] }> {
+): Promise<EvidenceList> {
   const all = await listPieces(store, projects);
   const pieces = all.filter((piece) => piece.category === (category ?? piece.category));
   if (category !== undefined && all.length > 0 && pieces.length === 0) {
@@ -57,11 +94,11 @@ export async function listEvidence(
   }
   const faults: string[] = [];
   async function read(piece: Piece): Promise<ListedEvidence[]> {
-    const stored = await store.get(keyOf(piece));
-    const evidence = stored && tryParseJson(decodeText(stored.body), evidenceSchema);
-    if (!evidence)
+    const evidence = await tryReadEvidence(store, keyOf(piece));
+    if (!evidence) {
       faults.push(`${store.locate(keyOf(piece))} is not Goblin's evidence, or is damaged. It is left out.`);
-    if (!evidence) return [];
+      return [];
+    }
     const { runId, finishedAt, verdict, summary } = evidence;
     return [{ project: piece.project, name: piece.name, runId, finishedAt, verdict, summary }];
   }
@@ -70,7 +107,7 @@ export async function listEvidence(
 }
 
 /** `name` is as a list or a run gives it: `[PROJECT/][evidence/]CATEGORY/DAY[.json]`. */
-export async function findEvidence(site: Site, name: string): Promise<{ evidence: Evidence; location: string }> {
+export async function findEvidence(site: ReadOnlySite, name: string): Promise<FoundEvidence> {
   const { store } = site;
   const parts = name.replace(/\.json$/, "").split("/");
   const named = parts.length > 2 ? site.projects.filter((project) => project === parts[0]) : [];
@@ -89,24 +126,15 @@ export async function findEvidence(site: Site, name: string): Promise<{ evidence
   const key = pieces[0] && keyOf(pieces[0]);
   const evidence = key && (await readJson(store, key, evidenceSchema));
   if (!evidence) throw new InputError(`There is no evidence ${quote(name)}. To list it: goblin evidence${site.flags}`);
-  return { evidence, location: store.locate(key) };
+  const text = reportSchema.safeParse(evidence.data).data?.report ?? evidence.summary;
+  return { evidence, location: store.locate(key), text, trail: trailIn(evidence) };
 }
 
-const callsSchema = z.array(
-  z.object({ tool: z.string(), input: z.unknown(), output: z.string(), isError: z.boolean() }),
-);
-export type TrailEntry = z.infer<typeof callsSchema>[number];
-
-/** A forecast calls its trail a trace. */
-const trailSchema = z.object({ trail: callsSchema.optional(), trace: callsSchema.optional() });
-
-export function trailIn({ data }: Evidence): TrailEntry[] {
-  const { trail, trace } = trailSchema.safeParse(data).data ?? {};
-  return trail ?? trace ?? [];
-}
-
-/** What a run left as evidence. A file that has since been removed or damaged is left out. */
-export async function evidenceOf(store: Store, { project, evidence }: RunResult): Promise<Evidence[]> {
-  const files = await Promise.all(evidence.map((name) => store.get(`${project}/${name}`)));
-  return files.flatMap((file) => (file && tryParseJson(decodeText(file.body), evidenceSchema)) ?? []);
+/** The run that `name` names, or the latest, with what its evidence adds. */
+export async function readRunDetails(site: ReadOnlySite, name: string | undefined): Promise<RunDetails> {
+  const run = await findRun(site, name);
+  const { project, evidence: names } = run.result;
+  const read = await Promise.all(names.map((file) => tryReadEvidence(site.store, `${project}/${file}`)));
+  const evidence = read.filter((piece) => piece !== undefined);
+  return { ...run, checks: evidence.flatMap(({ checks }) => checks), trail: evidence.flatMap(trailIn) };
 }

@@ -4,14 +4,16 @@ import { basename, resolve } from "node:path";
 import { promisify } from "node:util";
 import type * as z from "zod";
 import type { ListedRepository } from "../../adapters/forge/delivery.ts";
-import { systemClock } from "../../base/clock.ts";
+import { type Clock, systemClock } from "../../base/clock.ts";
 import { codeOf, InputError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { chooseFrom, explainIssue, quote } from "../../base/problem.ts";
 import { acceptQuietly, filesToAccept } from "../../config/acceptance.ts";
+import type { ForgeSettings } from "../../config/config.ts";
 import { checkOwners, checkRoutes, forgeRoutes } from "../../config/destinations.ts";
 import { type Environment, tokenVariable } from "../../config/environment.ts";
 import { DEFAULT_RUN_USD, MAX_PROJECTS } from "../../config/file-schema.ts";
+import type { KindSpec } from "../../config/formula/formula.ts";
 import { nameOfRepo } from "../../config/projects.ts";
 import { guessForge, locateRepo, parseRemote, type Remote } from "../../config/remote.ts";
 import { secretFor } from "../../config/secrets.ts";
@@ -25,23 +27,151 @@ import {
   SUPPORTED_FORGES,
   splitAddress,
 } from "../../config/values.ts";
-import { listRepositories } from "../../host/forge.ts";
 
-// The goblin.toml that `goblin init` writes.
+export type InitFlags = Partial<Record<"org" | "forge" | "url" | "token" | "project" | "repo" | "config", string>>;
 
-export interface StarterForge {
+export interface InitRequest extends InitFlags {
+  env: Environment;
+  cwd: string;
+  log: Log;
+}
+
+interface InitOptions extends InitRequest {
+  kinds: readonly KindSpec[];
+  listRepositories(
+    forge: Omit<ForgeSettings, "repo">,
+    org: string,
+    surroundings: { secret(name: string): Promise<string>; clock: Clock; log: Log },
+  ): Promise<ListedRepository[]>;
+}
+
+interface StarterForge {
   forge: string;
   url: string;
   token: string;
 }
 
-export interface Starter {
+/** What goes into a first goblin.toml. */
+interface Starter {
   forge: StarterForge | undefined;
   projects: { name: string; repo?: string }[];
   leftOut: { repo: string; reason: string }[];
 }
 
-function objection({ archived, empty, copy, hasIssues }: ListedRepository): string | undefined {
+export interface WrittenConfig extends Starter {
+  file: string;
+}
+
+/** Writes a new goblin.toml, and never over another file. */
+export async function writeConfig(options: InitOptions): Promise<WrittenConfig> {
+  const { cwd, env, org, kinds } = options;
+  const path = resolve(cwd, options.config ?? CONFIG_FILE);
+  const file = shortPath(path, cwd);
+  const taken = new InputError(`${file} exists already, and is left as it is. To write another, pass --config FILE.`);
+  if (await lstat(path).catch(() => undefined)) throw taken;
+  const folder = resolve(cwd, options.repo ?? ".");
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
+    throw new InputError(`${folder} is not a folder. Give --repo the path of a checkout.`);
+  }
+  const forge = chooseForge(options, await readRemote(folder, env));
+  const starter = org === undefined ? oneProject(forge, folder, options) : await wholeOrganisation(org, forge, options);
+  await writeFile(path, starterText(starter), { flag: "wx" }).catch((error: unknown) => {
+    throw codeOf(error) === "EEXIST"
+      ? taken
+      : new InputError(`${file} cannot be written (${messageOf(error)}). Choose another place with --config.`);
+  });
+  acceptQuietly(filesToAccept(inspectSources({ configFile: path, cwd, kinds })), env);
+  return { file, ...starter };
+}
+
+function checked(flag: string, value: string | undefined, schema: z.ZodType<string>): string | undefined {
+  const [issue] = schema.optional().safeParse(value).error?.issues ?? [];
+  if (!issue) return value;
+  const { cause, fix } = explainIssue(issue, flag, value);
+  throw new InputError(`${cause} ${fix}`);
+}
+
+/** `origin`, or else the first remote. Undefined outside a checkout, and without git. */
+async function readRemote(folder: string, env: Environment): Promise<Remote | undefined> {
+  const git = (...args: string[]): Promise<string> =>
+    promisify(execFile)("git", args, { cwd: folder, env }).then(
+      ({ stdout }) => stdout.trim(),
+      () => "",
+    );
+  const names = (await git("remote")).split(/\s+/);
+  const name = names.includes("origin") ? "origin" : names[0];
+  return name ? parseRemote(await git("remote", "get-url", "--", name)) : undefined;
+}
+
+function chooseForge(options: InitOptions, remote: Remote | undefined): (StarterForge & { repo?: string }) | undefined {
+  const named = options.forge?.trim().toLowerCase();
+  if (named !== undefined && !FORGES.has(named)) {
+    throw new InputError(`--forge ${quote(named)} is not a forge. ${chooseFrom(named, SUPPORTED_FORGES)}`);
+  }
+  const address = checked("--url", options.url, forgeAddress);
+  const given = address && splitAddress(address).url;
+  // The checkout that one happens to be in says nothing of an organisation on a public site.
+  const site = given ?? (options.org !== undefined ? FORGES.get(named ?? "")?.url : undefined) ?? remote?.origin;
+  if (site === undefined) return undefined;
+  const guess = guessForge(site);
+  const forge = named ?? guess.forge;
+  if (!named && guess.isGuess) options.log.warn(`${site} is taken for ${forge}. If it is not, pass --forge.`);
+  const place = remote && (given || site === remote.origin) ? locateRepo(remote, { forge, url: given }) : { url: site };
+  if (!given && remote?.overSsh && guess.isGuess) {
+    options.log.warn(
+      `The remote uses SSH, so the forge's web address is a guess: ${place.url}. Correct it if need be.`,
+    );
+  }
+  const usual = FORGES.get(forge)?.token ?? `${forge.toUpperCase()}_TOKEN`;
+  return { forge, ...place, token: checked("--token", options.token, secretFor("forge")) ?? usual };
+}
+
+async function wholeOrganisation(
+  org: string,
+  forge: StarterForge | undefined,
+  { env, log, project, listRepositories }: InitOptions,
+): Promise<Starter> {
+  const api = forge && FORGES.get(forge.forge)?.api;
+  if (project !== undefined)
+    throw new InputError("--project names one project, and --org adds many. Leave one of them out.");
+  if (!api) throw new InputError(`Say where ${quote(org)} is: pass --forge github, gitlab or codeberg, or --url.`);
+  async function secret(name: string): Promise<string> {
+    const value = env[tokenVariable(name, env)]?.trim();
+    if (!value)
+      throw new InputError(`${name} is not set. Export a token that may read ${org}, or name another with --token.`);
+    return value;
+  }
+  const token = tokenVariable(forge.token, env);
+  checkOwners({ forge: [token] }, env);
+  checkRoutes(forgeRoutes({ ...forge, api, token }), env);
+  const found = projectsOf(await listRepositories({ ...forge, api }, org, { secret, clock: systemClock, log }));
+  if (found.projects.length === 0) {
+    throw new InputError(`The token sees no repository in ${org} with code and issues of its own. Check its rights.`);
+  }
+  if (found.projects.length > MAX_PROJECTS) {
+    throw new InputError(
+      `${org} has ${found.projects.length} repositories, and a goblin.toml holds ${MAX_PROJECTS}. Choose a smaller group.`,
+    );
+  }
+  return { forge, ...found };
+}
+
+function oneProject(
+  forge: (StarterForge & { repo?: string }) | undefined,
+  folder: string,
+  options: InitOptions,
+): Starter {
+  const repo = repoName.safeParse(forge?.repo).data;
+  if (!repo && (options.forge ?? options.url ?? options.token) !== undefined) {
+    throw new InputError(`${folder} has no git remote that names a repository. Add one, or pass --org.`);
+  }
+  if (!repo) options.log.warn("No git remote names a repository on a forge, so issues will be Markdown files.");
+  const name =
+    checked("--project", options.project, projectName) ?? (repo ? nameOfRepo(repo) : projectNameFrom(basename(folder)));
+  return { forge: repo ? forge : undefined, projects: [{ name, ...(repo && { repo }) }], leftOut: [] };
+}
+
+function reasonToLeaveOut({ archived, empty, copy, hasIssues }: ListedRepository): string | undefined {
   if (archived) return "archived";
   if (empty) return "empty";
   if (copy) return "a fork or mirror";
@@ -50,7 +180,7 @@ function objection({ archived, empty, copy, hasIssues }: ListedRepository): stri
 
 /** Repositories of one name, in different groups, are called by their whole paths. */
 export function projectsOf(repositories: readonly ListedRepository[]): Pick<Starter, "projects" | "leftOut"> {
-  const usable = repositories.filter((it) => !objection(it)).map(({ repo }) => repo);
+  const usable = repositories.filter((it) => !reasonToLeaveOut(it)).map(({ repo }) => repo);
   const shortName = (repo: string): string => repo.slice(repo.lastIndexOf("/") + 1);
   const names = usable.map((repo) => shortName(repo).toLowerCase());
   const isShared = (name: string): boolean => names.indexOf(name) !== names.lastIndexOf(name);
@@ -60,7 +190,7 @@ export function projectsOf(repositories: readonly ListedRepository[]): Pick<Star
       repo,
     })),
     leftOut: repositories.flatMap((it) => {
-      const reason = objection(it);
+      const reason = reasonToLeaveOut(it);
       return reason ? [{ repo: it.repo, reason }] : [];
     }),
   };
@@ -115,116 +245,4 @@ export function starterText({ forge, projects, leftOut }: Starter): string {
     leftOut.map(({ repo, reason }) => `# Left out: ${text(repo)} (${reason})`),
   ];
   return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
-}
-
-export type InitFlags = Partial<Record<"org" | "forge" | "url" | "token" | "project" | "repo" | "config", string>>;
-type InitOptions = InitFlags & { env: Environment; cwd: string; log: Log };
-
-function checked(flag: string, value: string | undefined, schema: z.ZodType<string>): string | undefined {
-  const [issue] = schema.optional().safeParse(value).error?.issues ?? [];
-  if (!issue) return value;
-  const { cause, fix } = explainIssue(issue, flag, value);
-  throw new InputError(`${cause} ${fix}`);
-}
-
-/** `origin`, or else the first remote. Undefined outside a checkout, and without git. */
-async function readRemote(folder: string, env: Environment): Promise<Remote | undefined> {
-  const git = (...args: string[]): Promise<string> =>
-    promisify(execFile)("git", args, { cwd: folder, env }).then(
-      ({ stdout }) => stdout.trim(),
-      () => "",
-    );
-  const names = (await git("remote")).split(/\s+/);
-  const name = names.includes("origin") ? "origin" : names[0];
-  return name ? parseRemote(await git("remote", "get-url", "--", name)) : undefined;
-}
-
-function chooseForge(options: InitOptions, remote: Remote | undefined): (StarterForge & { repo?: string }) | undefined {
-  const named = options.forge?.trim().toLowerCase();
-  if (named !== undefined && !FORGES.has(named)) {
-    throw new InputError(`--forge ${quote(named)} is not a forge. ${chooseFrom(named, SUPPORTED_FORGES)}`);
-  }
-  const address = checked("--url", options.url, forgeAddress);
-  const given = address && splitAddress(address).url;
-  // The checkout that one happens to be in says nothing of an organisation on a public site.
-  const site = given ?? (options.org !== undefined ? FORGES.get(named ?? "")?.url : undefined) ?? remote?.origin;
-  if (site === undefined) return undefined;
-  const guess = guessForge(site);
-  const forge = named ?? guess.forge;
-  if (!named && guess.isGuess) options.log.warn(`${site} is taken for ${forge}. If it is not, pass --forge.`);
-  const place = remote && (given || site === remote.origin) ? locateRepo(remote, { forge, url: given }) : { url: site };
-  if (!given && remote?.overSsh && guess.isGuess) {
-    options.log.warn(
-      `The remote uses SSH, so the forge's web address is a guess: ${place.url}. Correct it if need be.`,
-    );
-  }
-  const usual = FORGES.get(forge)?.token ?? `${forge.toUpperCase()}_TOKEN`;
-  return { forge, ...place, token: checked("--token", options.token, secretFor("forge")) ?? usual };
-}
-
-async function wholeOrganisation(
-  org: string,
-  forge: StarterForge | undefined,
-  { env, log, project }: InitOptions,
-): Promise<Starter> {
-  const api = forge && FORGES.get(forge.forge)?.api;
-  if (project !== undefined)
-    throw new InputError("--project names one project, and --org adds many. Leave one of them out.");
-  if (!api) throw new InputError(`Say where ${quote(org)} is: pass --forge github, gitlab or codeberg, or --url.`);
-  async function secret(name: string): Promise<string> {
-    const value = env[tokenVariable(name, env)]?.trim();
-    if (!value)
-      throw new InputError(`${name} is not set. Export a token that may read ${org}, or name another with --token.`);
-    return value;
-  }
-  const token = tokenVariable(forge.token, env);
-  checkOwners({ forge: [token] }, env);
-  checkRoutes(forgeRoutes({ ...forge, api, token }), env);
-  const found = projectsOf(await listRepositories({ ...forge, api }, org, { secret, clock: systemClock, log }));
-  if (found.projects.length === 0) {
-    throw new InputError(`The token sees no repository in ${org} with code and issues of its own. Check its rights.`);
-  }
-  if (found.projects.length > MAX_PROJECTS) {
-    throw new InputError(
-      `${org} has ${found.projects.length} repositories, and a goblin.toml holds ${MAX_PROJECTS}. Choose a smaller group.`,
-    );
-  }
-  return { forge, ...found };
-}
-
-function oneProject(
-  forge: (StarterForge & { repo?: string }) | undefined,
-  folder: string,
-  options: InitOptions,
-): Starter {
-  const repo = repoName.safeParse(forge?.repo).data;
-  if (!repo && (options.forge ?? options.url ?? options.token) !== undefined) {
-    throw new InputError(`${folder} has no git remote that names a repository. Add one, or pass --org.`);
-  }
-  if (!repo) options.log.warn("No git remote names a repository on a forge, so issues will be Markdown files.");
-  const name =
-    checked("--project", options.project, projectName) ?? (repo ? nameOfRepo(repo) : projectNameFrom(basename(folder)));
-  return { forge: repo ? forge : undefined, projects: [{ name, ...(repo && { repo }) }], leftOut: [] };
-}
-
-/** Writes a new goblin.toml, and never over another file. */
-export async function init(options: InitOptions): Promise<Starter & { file: string }> {
-  const { cwd, env, org } = options;
-  const path = resolve(cwd, options.config ?? CONFIG_FILE);
-  const file = shortPath(path, cwd);
-  const taken = new InputError(`${file} exists already, and is left as it is. To write another, pass --config FILE.`);
-  if (await lstat(path).catch(() => undefined)) throw taken;
-  const folder = resolve(cwd, options.repo ?? ".");
-  if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
-    throw new InputError(`${folder} is not a folder. Give --repo the path of a checkout.`);
-  }
-  const forge = chooseForge(options, await readRemote(folder, env));
-  const starter = org === undefined ? oneProject(forge, folder, options) : await wholeOrganisation(org, forge, options);
-  await writeFile(path, starterText(starter), { flag: "wx" }).catch((error: unknown) => {
-    throw codeOf(error) === "EEXIST"
-      ? taken
-      : new InputError(`${file} cannot be written (${messageOf(error)}). Choose another place with --config.`);
-  });
-  acceptQuietly(filesToAccept(inspectSources({ configFile: path, cwd })), env);
-  return { file, ...starter };
 }

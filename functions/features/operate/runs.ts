@@ -2,80 +2,28 @@ import pMap from "p-map";
 import { readJson } from "../../adapters/store/json.ts";
 import type { Store } from "../../adapters/store/store.ts";
 import { InputError } from "../../base/errors.ts";
-import type { Log } from "../../base/log.ts";
 import { chooseFrom, listNames, quote } from "../../base/problem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
 import { FLEET, keys, WORK_PREFIX } from "../../engine/keys.ts";
 import { listRecords, type RecordKey, readRecords, seriesOf } from "../../engine/records.ts";
-import { type Outcome, type RunResult, runResultSchema } from "../../engine/result.ts";
-import { AT_ONCE, type Site } from "../../engine/site.ts";
+import {
+  addUsage,
+  NO_USAGE,
+  type Outcome,
+  outcomeSchema,
+  type RunResult,
+  runResultSchema,
+} from "../../engine/result.ts";
+import { AT_ONCE, type ReadOnlySite } from "../../engine/site.ts";
 import { type RunState, runStateSchema, summarise } from "../../engine/state.ts";
 
 /** A filter gives up after this many records. */
 export const MAX_SEARCHED = 5000;
-
-function fullName({ project, runId }: Pick<RecordKey, "project" | "runId">): string {
-  return `${project}/${runId}`;
-}
-
-/** The poller keeps its records under `_fleet`. */
-export function scopesOf({ chosen, projects }: Pick<Site, "chosen" | "projects">): string[] {
-  return chosen === undefined ? [...projects, FLEET] : projects;
-}
-
-export interface RunsQuery {
-  formula?: string | undefined;
-  outcome?: Outcome | undefined;
-  limit: number;
-}
-
-export async function findRuns(
-  site: Site,
-  { formula, outcome, limit }: RunsQuery,
-  unrecorded: { unfinished: readonly Pick<RecordKey, "project" | "runId">[]; ended: readonly RunResult[] },
-): Promise<{ runs: RunResult[]; more: boolean; faults: string[] }> {
-  const isWanted = (run: RunResult): boolean =>
-    run.formula === (formula ?? run.formula) && run.outcome === (outcome ?? run.outcome);
-  // A run that is retried still has the record of its earlier end.
-  const outdated = new Set([...unrecorded.unfinished, ...unrecorded.ended].map(fullName));
-  const records = (await listRecords(site.store, scopesOf(site)))
-    .filter((record) => !outdated.has(fullName(record)))
-    .filter((record) => !formula || (seriesOf(record)?.startsWith(formula) ?? true));
-  const runs: RunResult[] = [];
-  const faults: string[] = [];
-  const batch = outcome ? Math.max(limit, AT_ONCE) : limit;
-  let read = 0;
-  for (; read < Math.min(records.length, MAX_SEARCHED) && runs.length < limit; read += batch) {
-    const found = await readRecords(site.store, records.slice(read, read + batch));
-    runs.push(...found.results.filter(isWanted));
-    faults.push(...found.faults);
-  }
-  if (runs.length < limit && read < records.length) {
-    faults.push(`Only the newest ${read} runs were searched. Narrow the search with --project or --formula.`);
-  }
-  runs.push(...unrecorded.ended.filter(isWanted));
-  // An action's place was guessed from its file's time.
-  runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
-  return { runs: runs.slice(0, limit), more: runs.length > limit || read < records.length, faults };
-}
-
-/** The one of `candidates` that `id` names in full or by its start. */
-export function onlyMatch<T extends { project: string; runId: string }>(
-  candidates: readonly T[],
-  id: string,
-): T | undefined {
-  const exact = candidates.filter(({ runId }) => runId === id);
-  const matches = exact.length > 0 ? exact : candidates;
-  const names = [...new Set(matches.map(fullName))];
-  if (names.length < 2) return matches[0];
-  throw new InputError(`${quote(id)} fits ${names.length} runs. Choose one: ${listNames(names)}.`);
-}
-
 /** Broken runs keep their states, and those under way are the last to have changed. */
 const STATES_PER_PROJECT = 4;
 
-export interface StateKey {
+interface StateKey {
   project: string;
   runId: string;
   changedAt: Date;
@@ -91,6 +39,15 @@ export interface UnfinishedRun {
   condition: Condition;
   step: string | null;
   startedAt: string;
+}
+
+function fullName({ project, runId }: Pick<RecordKey, "project" | "runId">): string {
+  return `${project}/${runId}`;
+}
+
+/** The poller keeps its records under `_fleet`. */
+function scopesOf({ chosen, projects }: ReadOnlySite): string[] {
+  return chosen === undefined ? [...projects, FLEET] : projects;
 }
 
 /** The runs that have a state: those under way, and those that can be resumed. Last changed first. */
@@ -111,14 +68,12 @@ export async function loadState(
   return stored && tryParseJson(decodeText(stored.body), runStateSchema);
 }
 
-export async function conditionOf(site: Pick<Site, "isAlive">, state: RunState, changedAt: Date): Promise<Condition> {
+async function conditionOf(site: ReadOnlySite, state: RunState, changedAt: Date): Promise<Condition> {
   return (await site.isAlive(state, changedAt)) ? "running" : "killed";
 }
 
 /** The runs that have no record yet: those that are unfinished, and those that have ended and wait for `finish`. */
-export async function findUnrecorded(
-  site: Pick<Site, "store" | "chosen" | "projects" | "isAlive">,
-): Promise<{ unfinished: UnfinishedRun[]; ended: RunResult[] }> {
+export async function findUnrecorded(site: ReadOnlySite): Promise<{ unfinished: UnfinishedRun[]; ended: RunResult[] }> {
   const seen = new Map<string, number>();
   const newest = (await listStates(site.store, scopesOf(site))).filter(({ project }) => {
     seen.set(project, (seen.get(project) ?? 0) + 1);
@@ -141,6 +96,62 @@ function unfinishedRunOf({ project, runId, execution, steps }: RunState, conditi
   return { project, runId, formula: execution.formula, condition, step, startedAt: execution.startedAt };
 }
 
+export interface RunsQuery {
+  formula?: string | undefined;
+  outcome?: Outcome | undefined;
+  limit: number;
+}
+
+export interface RunList {
+  unfinished: UnfinishedRun[];
+  /** Newest first. */
+  runs: RunResult[];
+  /** What `runs` cost together. Null when a price is unknown. */
+  costUsd: number | null;
+  more: boolean;
+  faults: string[];
+}
+
+export function parseOutcome(flag: string | undefined): Outcome | undefined {
+  const parsed = outcomeSchema.optional().safeParse(flag?.toLowerCase().replace(/^broken$/, "error"));
+  if (!parsed.success) throw new InputError("--outcome takes passed, failed, skipped or error.");
+  return parsed.data;
+}
+
+export async function listRuns(site: ReadOnlySite, { formula, outcome, limit }: RunsQuery): Promise<RunList> {
+  const unrecorded = await findUnrecorded(site);
+  const isWanted = (run: RunResult): boolean =>
+    run.formula === (formula ?? run.formula) && run.outcome === (outcome ?? run.outcome);
+  // A run that is retried still has the record of its earlier end.
+  const outdated = new Set([...unrecorded.unfinished, ...unrecorded.ended].map(fullName));
+  const records = (await listRecords(site.store, scopesOf(site)))
+    .filter((record) => !outdated.has(fullName(record)))
+    .filter((record) => !formula || (seriesOf(record)?.startsWith(formula) ?? true));
+  const runs: RunResult[] = [];
+  const faults: string[] = [];
+  const batch = outcome ? Math.max(limit, AT_ONCE) : limit;
+  let read = 0;
+  for (; read < Math.min(records.length, MAX_SEARCHED) && runs.length < limit; read += batch) {
+    const found = await readRecords(site.store, records.slice(read, read + batch));
+    runs.push(...found.results.filter(isWanted));
+    faults.push(...found.faults);
+  }
+  if (runs.length < limit && read < records.length) {
+    faults.push(`Only the newest ${read} runs were searched. Narrow the search with --project or --formula.`);
+  }
+  runs.push(...unrecorded.ended.filter(isWanted));
+  // The id of an action's run holds no time, so the listing had to guess its place from the file's.
+  runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  const newest = runs.slice(0, limit);
+  return {
+    unfinished: outcome ? [] : unrecorded.unfinished.filter((run) => run.formula === (formula ?? run.formula)),
+    runs: newest,
+    costUsd: newest.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE).costUsd,
+    more: runs.length > limit || read < records.length,
+    faults,
+  };
+}
+
 export interface FoundRun {
   /** For a run that is unfinished, as far as it has come. */
   result: RunResult;
@@ -151,7 +162,7 @@ export interface FoundRun {
 
 const KILLED = "The run was killed before it could be recorded.";
 
-function parseName(site: Site, name: string): { scopes: string[]; id: string } {
+function parseName(site: ReadOnlySite, name: string): { scopes: string[]; id: string } {
   const [, project, id] = /^(?:([\w.-]+)\/)?(\w[\w.-]*?)(?:\.json)?$/.exec(name.trim()) ?? [];
   if (!id) throw new InputError(`${quote(name)} is not a run's id. To list them: goblin runs${site.flags}`);
   if (project === undefined) return { scopes: scopesOf(site), id };
@@ -160,7 +171,16 @@ function parseName(site: Site, name: string): { scopes: string[]; id: string } {
   return { scopes: [known], id };
 }
 
-async function open(site: Site, { project, runId, changedAt }: StateKey): Promise<FoundRun | undefined> {
+/** The one of `candidates` that `id` names in full or by its start. */
+function onlyMatch<T extends { project: string; runId: string }>(candidates: readonly T[], id: string): T | undefined {
+  const exact = candidates.filter(({ runId }) => runId === id);
+  const matches = exact.length > 0 ? exact : candidates;
+  const names = [...new Set(matches.map(fullName))];
+  if (names.length < 2) return matches[0];
+  throw new InputError(`${quote(id)} fits ${names.length} runs. Choose one: ${listNames(names)}.`);
+}
+
+async function open(site: ReadOnlySite, { project, runId, changedAt }: StateKey): Promise<FoundRun | undefined> {
   const state = await loadState(site.store, { project, runId });
   const record = await readJson(site.store, keys.record(project, runId), runResultSchema);
   if (!state || (state.finished && record)) return record && { result: record, condition: "ended", state };
@@ -171,13 +191,13 @@ async function open(site: Site, { project, runId, changedAt }: StateKey): Promis
 }
 
 /** A project may be misspelt, and then others here do have runs. */
-export function nothingHasRun({ chosen, flags }: Pick<Site, "chosen" | "flags">): string {
+export function nothingHasRun({ chosen, flags }: ReadOnlySite): string {
   if (chosen === undefined) return `Nothing has run yet. To begin: goblin start${flags}`;
   return `The project ${quote(chosen)} has no runs. Check its name, or begin with: goblin start --project ${chosen}${flags}`;
 }
 
 /** The run that `name` names, or the latest. */
-export async function findRun(site: Site, name: string | undefined): Promise<FoundRun> {
+export async function findRun(site: ReadOnlySite, name: string | undefined): Promise<FoundRun> {
   const { scopes, id } = name === undefined ? { scopes: scopesOf(site), id: "" } : parseName(site, name);
   const [records, states] = await Promise.all([listRecords(site.store, scopes, id), listStates(site.store, scopes)]);
   const candidates = [
@@ -201,57 +221,4 @@ export async function findRun(site: Site, name: string | undefined): Promise<Fou
       ? nothingHasRun(site)
       : `There is no run ${quote(name)}${site.chosen === undefined ? "" : ` of ${quote(site.chosen)}`}. To list them: goblin runs${site.flags}`,
   );
-}
-
-/** The state that a retry resumes from. Throws the reason when there is none. */
-export function resumable(site: Site, { result, condition, state }: FoundRun): RunState {
-  const { project, runId, formula, outcome } = result;
-  const again = `goblin start ${formula}${project === FLEET ? "" : ` --project ${project}`}${site.flags}`;
-  if (condition === "running")
-    throw new InputError(`${project}/${runId} is still running, so there is nothing to retry.`);
-  if (condition === "ended" && outcome !== "error") {
-    const how = { passed: "it passed", failed: "its gate failed", skipped: "it was skipped" }[outcome];
-    throw new InputError(`${project}/${runId} is not broken: ${how}. For a new run: ${again}`);
-  }
-  if (!state) throw new InputError(`The checkpoints of ${project}/${runId} are gone. For a new run: ${again}`);
-  return state;
-}
-
-function newsOf({ steps, waits, fault }: RunState): string[] {
-  return [
-    ...(waits > 0 ? ["Waiting for another run to end."] : []),
-    ...steps.flatMap(({ id, begun, outcome, report }) => [
-      ...(begun ? [`${id}: started`] : []),
-      ...(outcome ? [`${id}: ${outcome}. ${report.reason ?? ""}`.trim()] : []),
-    ]),
-    ...(fault && !fault.isPermanent ? [`Trying again after: ${fault.message}`] : []),
-  ];
-}
-
-/** Follows a run that is elsewhere. Each call tells what has happened since the last, and returns the run's state. */
-export function progressOf(
-  store: Store,
-  { project = FLEET, execution, log }: { project: string | undefined; execution: string; log: Log },
-): () => Promise<RunState | undefined> {
-  const others = new Set<string>();
-  const told = new Set<string>();
-  let known: RunState | undefined;
-
-  async function find(): Promise<RunState | undefined> {
-    for (const key of await listStates(store, [project])) {
-      const state = others.has(key.runId) ? undefined : await loadState(store, key);
-      if (state?.execution.id === execution) return state;
-      others.add(key.runId);
-    }
-    return undefined;
-  }
-
-  return async () => {
-    known = (await (known ? loadState(store, known) : find())) ?? known;
-    for (const line of known ? newsOf(known) : []) {
-      if (!told.has(line)) log.info(line);
-      told.add(line);
-    }
-    return known;
-  };
 }

@@ -13,11 +13,13 @@ import {
   standing,
   standingInRecords,
 } from "../../engine/records.ts";
-import { AT_ONCE, type Schedule, type Site } from "../../engine/site.ts";
+import { AT_ONCE, type ReadOnlySite, type Schedule } from "../../engine/site.ts";
 import type { Trouble } from "../../engine/troubles.ts";
 import { isWaiting, readWithheld } from "../../issues/findings/withheld.ts";
 import { findUnrecorded, type UnfinishedRun } from "./runs.ts";
 import { troublesOf } from "./troubles.ts";
+
+export type { ReadOnlySite as StatusSource }; // MOVED
 
 export interface FormulaStatus {
   formula: string;
@@ -65,7 +67,7 @@ async function runsOf(store: Store, project: string, noted: Latest | undefined):
     runs: [],
     faults: [messageOf(error)],
   }));
-  // Of two accounts of one run the later stands, and the record says more.
+  // Where both know of a run the later entry wins, and the record is the fuller one.
   return { runs: [...(noted?.runs ?? []), ...found.runs], faults: found.faults };
 }
 
@@ -93,13 +95,8 @@ function byFormula(runs: RunBrief[], unfinished: UnfinishedRun[], schedules: Sch
   }));
 }
 
-export type StatusSource = Pick<
-  Site,
-  "store" | "clock" | "flags" | "chosen" | "projects" | "implied" | "schedules" | "invalidSettings" | "isAlive"
->;
-
 /** A project that cannot be read is a fault, and hides no other. */
-export async function readStatus(site: StatusSource): Promise<FleetStatus> {
+export async function readStatus(site: ReadOnlySite): Promise<FleetStatus> {
   const { store } = site;
   const now = site.clock.now();
   const today = utcDay(now);

@@ -1,9 +1,9 @@
 import { CronExpressionParser } from "cron-parser";
-import { DAY, HOUR, MINUTE, SECOND } from "../../base/clock.ts";
+import { DAY, HOUR, MINUTE, minuteOf, SECOND } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import { groupBy } from "../../base/lists.ts";
 import { quote } from "../../base/problem.ts";
-import type { Schedule } from "../../engine/site.ts";
+import type { Schedule, Timing } from "../../engine/site.ts";
 
 const FURTHEST_DAYS = 366;
 
@@ -22,7 +22,7 @@ export function lastFiring(cron: string, now: Date, tz = "UTC"): Date {
 }
 
 /** The last firing that a run should have answered by now. A day allows for a cron of one's own, at another hour. */
-export function lastDue(cron: string, now: Date, tz = "UTC"): string {
+function lastDue(cron: string, now: Date, tz = "UTC"): string {
   return lastFiring(cron, new Date(now.getTime() - DAY), tz).toISOString();
 }
 
@@ -51,11 +51,7 @@ export function lastDueOnAws(expression: string, now: Date, tz: string): string 
   return onAwsCron(expression, (cron) => lastDue(cron, now, tz));
 }
 
-/** Schedules as goblin.toml and the formulas give them. */
-export function schedulesOf(
-  timings: readonly { project: string; formula: string; cron: string }[],
-  now: Date,
-): Schedule[] {
+export function schedulesOf(timings: readonly Timing[], now: Date): Schedule[] {
   return [...groupBy(timings, ({ cron }) => cron)].flatMap(([cron, same]) => {
     const times = { next: nextFiring(cron, now)?.toISOString() ?? null, lastDue: lastDue(cron, now) };
     return same.map(({ project, formula }) => ({
@@ -95,9 +91,4 @@ export function parseAt(text: string, now: Date): Date {
     throw new InputError(`--at ${quote(text)} is more than ${FURTHEST_DAYS} days away. Check its year.`);
   }
   return new Date(Math.ceil(time / SECOND) * SECOND);
-}
-
-/** `2026-12-25 06:00`, in UTC. */
-export function minuteOf(time: Date | string): string {
-  return new Date(time).toJSON()?.slice(0, 16).replace("T", " ") ?? "unknown";
 }

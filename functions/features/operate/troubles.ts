@@ -1,4 +1,4 @@
-import { daysBetween } from "../../base/clock.ts";
+import { daysBetween, minuteOf } from "../../base/clock.ts";
 import { unique } from "../../base/lists.ts";
 import { plural } from "../../base/text.ts";
 import { FLEET } from "../../engine/keys.ts";
@@ -7,7 +7,6 @@ import { effortOf, type RunBrief } from "../../engine/records.ts";
 import type { Schedule } from "../../engine/site.ts";
 import { invalidTrouble, type Trouble, unreadTrouble, worstFirst } from "../../engine/troubles.ts";
 import type { UnfinishedRun } from "./runs.ts";
-import { minuteOf } from "./times.ts";
 
 /** A project with no schedule is overdue after this long without a run. */
 export const OVERDUE_AFTER_DAYS = 7;
@@ -27,7 +26,7 @@ export interface ProjectActivity {
   unread: readonly string[];
 }
 
-interface Setting {
+interface Viewpoint {
   now: Date;
   /** What each command needs after it. */
   flags: string;
@@ -40,7 +39,7 @@ function dueOf({ schedules }: ProjectActivity, formula: string): string | undefi
     .at(-1);
 }
 
-function ofRuns(facts: ProjectActivity, formula: string, { now, flags }: Setting): Trouble[] {
+function runTroubles(facts: ProjectActivity, formula: string, { now, flags }: Viewpoint): Trouble[] {
   const due = dueOf(facts, formula);
   const runs = facts.runs.filter(
     (run) => run.formula === formula && (due !== undefined || daysBetween(run.finishedAt, now) <= FORGOTTEN_AFTER_DAYS),
@@ -69,7 +68,7 @@ function ofRuns(facts: ProjectActivity, formula: string, { now, flags }: Setting
   });
 }
 
-function ofSilence(facts: ProjectActivity, { now, flags }: Setting): Trouble[] {
+function silenceTroubles(facts: ProjectActivity, { now, flags }: Viewpoint): Trouble[] {
   const { project, schedules, unfinished } = facts;
   const runs = facts.runs.filter((run) => effortOf(run) !== "put-off");
   const command = `goblin doctor${flags}`;
@@ -102,10 +101,10 @@ function ofSilence(facts: ProjectActivity, { now, flags }: Setting): Trouble[] {
 }
 
 /** The one rule on whether all is well with a project. It is when this is empty. */
-export function troublesOf(facts: ProjectActivity, setting: Setting): Trouble[] {
+export function troublesOf(facts: ProjectActivity, viewpoint: Viewpoint): Trouble[] {
   const { project, runs, unfinished, schedules, pauses, invalid, unread } = facts;
-  const { flags } = setting;
-  const all: Trouble[] = unique(runs.map(({ formula }) => formula)).flatMap((it) => ofRuns(facts, it, setting));
+  const { flags } = viewpoint;
+  const all: Trouble[] = unique(runs.map(({ formula }) => formula)).flatMap((it) => runTroubles(facts, it, viewpoint));
   all.push(...invalid.map(invalidTrouble), ...unique(unread).map(unreadTrouble));
   for (const { formula, runId, step } of unfinished.filter(({ condition }) => condition === "killed")) {
     const command = `goblin retry ${project}/${runId}${flags}`;
@@ -119,6 +118,6 @@ export function troublesOf(facts: ProjectActivity, setting: Setting): Trouble[] 
     all.push({ kind: "paused", summary: `${formula} is switched off.`, detail: "Its schedule is disabled." });
   }
   // The poller leaves no trace when it has nothing to do.
-  if (project !== FLEET && pauses.length === 0) all.push(...ofSilence(facts, setting));
+  if (project !== FLEET && pauses.length === 0) all.push(...silenceTroubles(facts, viewpoint));
   return worstFirst(all);
 }

@@ -58,7 +58,7 @@ export async function awsSite(name: string, options: SiteOptions): Promise<Site 
 
   const executions = once(async () => (await import("./state-machines.ts")).executionsOf(account, clock));
 
-  async function prepare({
+  async function executionFor({
     formula = PREDICTOR,
     vars,
     dryRun,
@@ -88,7 +88,6 @@ export async function awsSite(name: string, options: SiteOptions): Promise<Site 
     account,
     label: `Deployment ${name} in ${account.region}`,
     flags: account.flag,
-    needsCron: false,
     prepare: async () => {},
     store: account.store,
     clock,
@@ -100,11 +99,11 @@ export async function awsSite(name: string, options: SiteOptions): Promise<Site 
       (!fault?.isPermanent && clock.now().getTime() - changedAt.getTime() < QUIET_MS) ||
       (await executions()).isRunning(execution.id),
     async start(request, watcher) {
-      const { formula, input } = await prepare(request);
+      const { formula, input } = await executionFor(request);
       return (await executions()).start(formula, input, watcher);
     },
     startAt: async (request, at) => ({
-      arn: await scheduleOnce(account, { ...(await prepare(request)), at }),
+      arn: await scheduleOnce(account, { ...(await executionFor(request)), at }),
       at: at.toISOString(),
     }),
     retry: async (state, watcher) => (await executions()).redrive(state, watcher),

@@ -13,9 +13,8 @@ import { tryParseJson } from "../../base/schema.ts";
 import type { ExecutionInput } from "../../engine/protocol.ts";
 import { runResultSchema } from "../../engine/result.ts";
 import type { EndedRun, PendingRun, Watcher } from "../../engine/site.ts";
-import type { RunState } from "../../engine/state.ts";
-import { summarise } from "../../engine/state.ts";
-import { progressOf } from "../../features/operate/runs.ts";
+import { type RunState, summarise } from "../../engine/state.ts";
+import { progressOf } from "../../features/operate/start.ts";
 import { type AwsAccount, explained, unless } from "./account.ts";
 import { failureOf } from "./failure.ts";
 

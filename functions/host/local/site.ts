@@ -1,20 +1,24 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { folderStore } from "../../adapters/store/folder.ts";
-import { MINUTE, systemClock } from "../../base/clock.ts";
+import { systemClock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import { invalidSettings, readConfigured } from "../../config/configured.ts";
-import { loadLocalDeployment } from "../../config/deployment.ts";
+import { type LocalDeployment, loadLocalDeployment } from "../../config/deployment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
+import { DEFAULT_STATE_FOLDER, keepHome, prepareStateFolder, stateFolderOf } from "../../config/home.ts";
+import { wasUnpacked } from "../../config/provenance.ts";
 import { shortPath } from "../../config/sources.ts";
-import { FLEET, keys } from "../../engine/keys.ts";
+import { FLEET, keys, WORK_PREFIX } from "../../engine/keys.ts";
 import { asResumer, followingResumers } from "../../engine/lease.ts";
-import type { EndedRun, Site, StartRequest, Watcher } from "../../engine/site.ts";
-import { minuteOf, schedulesOf } from "../../features/operate/times.ts";
-import { registry } from "../registry.ts";
-import { type SiteOptions, shellWord } from "../site.ts";
+import type { Execution } from "../../engine/protocol.ts";
+import { type EndedRun, type Site, type StartRequest, shellWord, type Watcher } from "../../engine/site.ts";
+import { startDue, waitUntil } from "../../features/operate/start.ts";
+import { schedulesOf } from "../../features/operate/times.ts";
+import { registry as kinds } from "../registry.ts";
+import type { SiteOptions } from "../site.ts";
 import { timingsOf } from "../timings.ts";
-import { DEFAULT_STATE_FOLDER, localExecutionId, thisMachine as machine, prepareStateFolder } from "./clients.ts";
+import { localClients, localExecutionId, thisMachine as machine } from "./clients.ts";
 
 /** Those that have run in the state folder, as one does with `goblin run --repo`. */
 export function projectsIn(folder: string): string[] {
@@ -28,8 +32,8 @@ export function projectsIn(folder: string): string[] {
 
 /** Opening it writes nothing. */
 export function localSite(options: SiteOptions): Site {
-  const { env, cwd, clock = systemClock } = options;
-  const { deployment, chosen, isImplied } = readConfigured({ ...options, reliesOn: "nothing" });
+  const { cwd, clock = systemClock } = options;
+  const { deployment, chosen, isImplied } = readConfigured({ ...options, kinds, reliesOn: "nothing" });
   const folder = resolve(cwd, options.state ?? DEFAULT_STATE_FOLDER);
   const store = folderStore(folder);
   const configured = deployment.config.projects.map(({ name }) => name);
@@ -45,7 +49,6 @@ export function localSite(options: SiteOptions): Site {
     flags: (["config", "state", "repo"] as const)
       .map((flag) => (options[flag] ? ` --${flag} ${shellWord(options[flag])}` : ""))
       .join(""),
-    needsCron: true,
     prepare: async () => void (await prepareStateFolder(options.state, cwd)),
     store,
     clock,
@@ -53,28 +56,29 @@ export function localSite(options: SiteOptions): Site {
     projects: [...configured, ...others],
     implied: isImplied ? configured[0] : undefined,
     schedules: async () => schedulesOf(timingsOf(deployment), clock.now()),
-    invalidSettings: async () => invalidSettings(configured, options),
+    invalidSettings: async () => invalidSettings(configured, { ...options, kinds }),
     isAlive: async ({ execution }) => !(await followingResumers(store, machine)).hasEnded(execution.id),
     start,
     async startAt(request, at, watcher) {
       // A slip is better told now than then.
-      const { project, formula } = await loadLocalDeployment({
-        ...request,
-        configFile: options.config,
-        repoFolder: options.repo,
-        state: options.state,
-        env,
-        cwd,
-      });
-      bindFormula(formula, { use: project.formulas[formula.name], vars: request.vars, kinds: registry });
-      watcher.log.info(`Waiting until ${minuteOf(at)} UTC. Without AWS, this command has to keep running.`);
-      // In short sleeps, since a timer stands still while a laptop does.
-      for (let left = 1; left > 0; left = at.getTime() - clock.now().getTime()) {
-        await clock.sleep(Math.min(left, MINUTE), watcher.signal).catch(() => {
-          throw new InputError("Stopped before the time came. Nothing was started.");
-        });
-      }
+      const { project, formula } = await loadProject(request, options);
+      bindFormula(formula, { use: project.formulas[formula.name], vars: request.vars, kinds });
+      await waitUntil(at, clock, watcher);
       return start(request, watcher);
+    },
+    async startDue(only, watcher) {
+      // Read again, since a goblin.toml that is to be run has to have been accepted.
+      const { deployment } = readConfigured({ ...options, kinds });
+      const timings = timingsOf(deployment).filter(({ formula }) => formula === (only ?? formula));
+      return startDue(timings, {
+        store,
+        clock,
+        deployment,
+        kinds,
+        newExecutionId: localExecutionId,
+        drive: (execution) => drive(execution, options, watcher),
+        signal: watcher.signal,
+      });
     },
     async retry(state, watcher) {
       if (others.includes(state.project)) {
@@ -82,11 +86,46 @@ export function localSite(options: SiteOptions): Site {
           `${state.project} is not configured here. Give retry the --repo or --config that the run had.`,
         );
       }
-      const { driveHere } = await import("../../features/operate/start.ts");
       const execution = { ...state.execution, redrives: state.execution.redrives + 1 };
       return asResumer({ store, machine, runner: state, process: localExecutionId() }, () =>
-        driveHere(execution, options, watcher),
+        resume(execution, options, watcher),
       );
     },
   };
+}
+
+function loadProject(
+  { project, formula }: Pick<StartRequest, "project" | "formula">,
+  { config: configFile, repo: repoFolder, state, env, cwd }: SiteOptions,
+): Promise<LocalDeployment> {
+  return loadLocalDeployment({ configFile, repoFolder, project, formula, state, env, cwd, kinds });
+}
+
+/** Resumes a run from its checkpoints, which say what to run. */
+async function resume(execution: Execution, options: SiteOptions, watcher: Watcher): Promise<EndedRun> {
+  const folder = stateFolderOf(options.state, options.cwd);
+  const checkpoints = options.state === undefined ? await folderStore(folder).list(WORK_PREFIX) : [];
+  if (checkpoints.some(({ key }) => key.endsWith("/state.json") && wasUnpacked(join(folder, key)))) {
+    throw new InputError(
+      `${folder} holds runs that came from an archive, and may be a stranger's. If they are yours, pass --state .goblin.`,
+    );
+  }
+  const { repoFolder, noModel } = execution.local ?? {};
+  return drive(execution, { ...options, repo: options.repo ?? repoFolder, ...(noModel && { model: false }) }, watcher);
+}
+
+/** Carries out an execution that `goblin run` cannot describe: a scheduled one, or one that is resumed. */
+async function drive(execution: Execution, options: SiteOptions, { log, signal }: Watcher): Promise<EndedRun> {
+  const { chooseModelUse, driveWithExperiments } = await import("./run.ts");
+  const { repo: repoFolder, env, cwd, clock } = options;
+  const { formula, input } = execution;
+  const loaded =
+    input.project === undefined
+      ? { deployment: readConfigured({ ...options, kinds }).deployment, repoFolder, homed: undefined }
+      : await loadProject({ project: input.project, formula }, options);
+  const modelUse = chooseModelUse(loaded.deployment, { formula, model: options.model, env });
+  const stateFolder = await prepareStateFolder(options.state, cwd);
+  const clients = localClients({ loaded, stateFolder, ...modelUse, env, log, clock });
+  if (loaded.homed) await keepHome(clients.store, loaded.homed);
+  return driveWithExperiments(clients, execution, signal);
 }

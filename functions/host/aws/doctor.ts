@@ -1,0 +1,48 @@
+import { paginateListSecrets, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import { Redactor } from "../../base/redact.ts";
+import { MODEL_KEY } from "../../config/secrets.ts";
+import type { Credentials, Diagnosis, DoctorOptions } from "../../features/operate/checks.ts";
+import { examineAws, type StoredSecret } from "../../features/operate/doctor.ts";
+import { connectForge } from "../forge.ts";
+import type { SiteOptions } from "../site.ts";
+import { timingsOf } from "../timings.ts";
+import { explained } from "./account.ts";
+import { awsNames, secretIdOf } from "./names.ts";
+import { secretsManager } from "./secrets.ts";
+import { awsSite } from "./site.ts";
+import { executionsOf } from "./state-machines.ts";
+
+/** Hands `goblin doctor` the clients of the deployment called `name`. */
+export async function awsDoctor(name: string, options: SiteOptions & DoctorOptions): Promise<Diagnosis[]> {
+  const site = await awsSite(name, { ...options, readOnly: true });
+  const { account, clock } = site;
+  const client = new SecretsManagerClient(account.config);
+  const redactor = new Redactor();
+  const reader = (idOf: (secret: string) => string): Credentials["secret"] =>
+    secretsManager({ client, region: account.region, idOf, clock, redactor });
+
+  async function listSecrets(): Promise<StoredSecret[]> {
+    const ids: string[] = [];
+    for await (const page of paginateListSecrets({ client }, { Filters: [{ Key: "name", Values: [`${name}/`] }] })) {
+      ids.push(...(page.SecretList ?? []).flatMap(({ Name }) => Name ?? []));
+    }
+    return ids.map((id) => ({
+      id,
+      isVital: id.startsWith(awsNames.forgeSecret(name, "")) || id === awsNames.otherSecret(name, MODEL_KEY),
+      read: () => reader(() => id)(id.slice(id.lastIndexOf("/") + 1)),
+    }));
+  }
+
+  return examineAws(options, {
+    site,
+    account,
+    redactor,
+    credentialsFor(config) {
+      const secret = reader((it) => secretIdOf(it, { deployment: name, config }));
+      return { secret, connect: (forge) => connectForge(forge, { secret, clock, redactor, log: options.log }) };
+    },
+    timingsOf,
+    hasStateMachine: executionsOf(account, clock).isDeployed,
+    listSecrets: () => explained(listSecrets(), `the secrets of ${name}`, "secretsmanager:ListSecrets"),
+  });
+}
