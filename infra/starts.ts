@@ -1,5 +1,5 @@
 import { shortHash } from "../functions/base/hash.ts";
-import type { Timing } from "../functions/host/aws/settings.ts";
+import type { Timing } from "../functions/engine/site.ts";
 
 // When each scheduled run starts. Pure, and free of the CDK.
 

@@ -1,7 +1,7 @@
 import { toAwsCron } from "../functions/base/cron.ts";
 import { InputError, messageOf } from "../functions/base/errors.ts";
 import { POLLER } from "../functions/config/config.ts";
-import type { Timing } from "../functions/host/aws/settings.ts";
+import type { Timing } from "../functions/engine/site.ts";
 import type { Deployment } from "../functions/host/clients.ts";
 import { timingsOf, usersOf } from "../functions/host/timings.ts";
 import { MAX_WINDOW_MINUTES, spreadStarts } from "./starts.ts";

@@ -2,8 +2,8 @@ import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { InputError } from "../base/errors.ts";
 import type { WaitingFile } from "../config/sources.ts";
-import { printJson } from "./site.ts";
 import { printable, type Terminal } from "./terminal.ts";
+import { printJson } from "./view.ts";
 
 export function addAcceptCommand(program: Command, terminal: Terminal): void {
   program

@@ -2,16 +2,24 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { addAcceptCommand, offerToAccept } from "./accept.ts";
 import { addAttacksCommand } from "./attacks.ts";
+import { addDoctorCommand } from "./doctor.ts";
 import { addEvalCommand } from "./eval.ts";
-import { addOperateCommands } from "./operate-commands.ts";
+import { addEvidenceCommand } from "./evidence.ts";
+import { addInitCommand } from "./init.ts";
+import { addPauseCommand, addResumeCommand } from "./pause.ts";
 import { addPredictCommand } from "./predict.ts";
 import { addReplayCommand } from "./replay-command.ts";
 import { addReportCommand } from "./report.ts";
 import { addResolveCommand } from "./resolve.ts";
 import { addRunCommand } from "./run.ts";
+import { addRunsCommand } from "./runs.ts";
 import { addScoreCommand } from "./score.ts";
+import { addShowCommand } from "./show.ts";
+import { addRetryCommand, addStartCommand } from "./start.ts";
+import { addStatusCommand } from "./status.ts";
 import type { Terminal } from "./terminal.ts";
 import { addValidateCommand } from "./validate.ts";
+import { addDecideCommand, addWithheldCommand } from "./withheld.ts";
 
 // Each command's file has its flags, its call and its view. It imports the rest inside its action, to keep --help quick.
 
@@ -29,7 +37,18 @@ const ADDITIONS = [
   addRunCommand,
   addValidateCommand,
   addAcceptCommand,
-  addOperateCommands,
+  addInitCommand,
+  addDoctorCommand,
+  addStatusCommand,
+  addStartCommand,
+  addRunsCommand,
+  addShowCommand,
+  addEvidenceCommand,
+  addWithheldCommand,
+  addDecideCommand,
+  addRetryCommand,
+  addPauseCommand,
+  addResumeCommand,
   addPredictCommand,
   addResolveCommand,
   addScoreCommand,

@@ -34,5 +34,3 @@ export function parseLimit(flag: string | undefined): number {
   if (Number.isInteger(limit) && limit >= 1 && limit <= MAX_LIMIT) return limit;
   throw new InputError(`--limit takes a whole number from 1 to ${MAX_LIMIT}.`);
 }
-
-export { printJson } from "./view.ts"; // MOVED

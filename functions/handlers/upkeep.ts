@@ -1,19 +1,28 @@
+import type { Timing } from "../engine/site.ts";
+import type { Troubled } from "../engine/troubles.ts";
 import { findMissedRuns, refreshPage } from "../features/operate/upkeep.ts";
 import { publishMetrics } from "../host/aws/listeners.ts";
 import type { AwsRuntime } from "../host/aws/runtime.ts";
-import type { Timing } from "../host/aws/settings.ts";
 import { type Handler, lambdaHandler } from "./lambda.ts";
 
 /** Called every half hour, and not by Scheduler, which it watches. */
 export function upkeepHandler(runtime: AwsRuntime, starts: readonly Timing[]): Handler<void> {
   const { name, host, logger } = runtime;
+  const needs = { ...host, kinds: host.registry, starts };
+  async function render(status: { troubled: Troubled[]; flags: string }): Promise<string> {
+    const [{ deployedPage }, { scoreSources }] = await Promise.all([
+      import("../features/scores/page/page.ts"),
+      import("../host/projects.ts"),
+    ]);
+    return deployedPage(scoreSources(host), status);
+  }
   return lambdaHandler(runtime, async () => {
     try {
-      const missed = await findMissedRuns(host, starts);
+      const missed = await findMissedRuns(needs);
       for (const run of missed) logger.error("A scheduled run never started.", { ...run });
       publishMetrics(name, { RunsMissed: missed.length });
     } finally {
-      if (await refreshPage(host, { name, starts })) logger.info("The page is refreshed.");
+      if (await refreshPage(needs, { name, render })) logger.info("The page is refreshed.");
     }
   });
 }

@@ -8,7 +8,7 @@ import { type Environment, readEnvironment, tokenVariable } from "../config/envi
 import { prepareStateFolder } from "../config/home.ts";
 import { resolveAllProjects, resolveChosenProject } from "../config/projects.ts";
 import { type ConfigSources, inspectSources, readSources } from "../config/sources.ts";
-import type { StatusSource } from "../features/operate/status.ts";
+import type { ReadOnlySite } from "../engine/site.ts";
 import type { ScoreSources } from "../features/scores/scores.ts";
 import type { Clients } from "./clients.ts";
 import { connectForge, openTracker } from "./forge.ts";
@@ -34,7 +34,7 @@ interface Published {
 export interface OpenedProjects {
   sources: ScoreSources;
   /** The same projects, as `goblin status` sees them. */
-  site(): StatusSource;
+  site(): ReadOnlySite;
   warnings: string[];
   /** For a deployment: puts the page in its bucket. */
   publish?(html: string): Promise<Published>;
@@ -89,7 +89,7 @@ export async function openProjects(options: ProjectsOptions): Promise<OpenedProj
   const ran = isImplied ? projectsIn(stateFolder).map((name) => ({ ...chosen.project, name })) : [];
   const config = { projects: ran.length > 0 ? ran : projects, prices: {} };
   const loaded = { deployment: { config, formulas: [] }, repoFolder: undefined };
-  const site = (): StatusSource => ({
+  const site = (): ReadOnlySite => ({
     ...localSite(options),
     projects: config.projects.map(({ name }) => name),
   });

@@ -1,7 +1,7 @@
 import { type Deployment, usersOf } from "../config/config.ts";
 import { isFleetWide } from "../engine/identity.ts";
 import { FLEET } from "../engine/keys.ts";
-import type { Timing } from "./aws/settings.ts";
+import type { Timing } from "../engine/site.ts";
 import { registry } from "./registry.ts";
 
 /** The schedules that a deploy would make. A formula that serves the fleet has one: that of its first project. */

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { DAY, MINUTE } from "../../functions/base/clock.ts";
-import { doctor } from "../../functions/features/operate/doctor-local.ts";
+import { doctor } from "../../functions/host/setup.ts";
 import { withMarker } from "../../functions/issues/marker.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "../../functions/issues/verdict.ts";
 import { actionBody, checkConfig } from "../support/experiments.ts";

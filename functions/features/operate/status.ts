@@ -19,8 +19,6 @@ import { isWaiting, readWithheld } from "../../issues/findings/withheld.ts";
 import { findUnrecorded, type UnfinishedRun } from "./runs.ts";
 import { troublesOf } from "./troubles.ts";
 
-export type { ReadOnlySite as StatusSource }; // MOVED
-
 export interface FormulaStatus {
   formula: string;
   last: RunBrief | null;

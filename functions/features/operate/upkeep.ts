@@ -2,14 +2,16 @@ import { CronExpressionParser } from "cron-parser";
 import pMap from "p-map";
 import * as z from "zod";
 import { readJson, writeJson } from "../../adapters/store/json.ts";
-import { DAY, MINUTE, utcDay } from "../../base/clock.ts";
+import type { Store } from "../../adapters/store/store.ts";
+import { type Clock, DAY, MINUTE, utcDay } from "../../base/clock.ts";
 import { shortHash } from "../../base/hash.ts";
+import type { Deployment } from "../../config/config.ts";
+import type { KindSpec } from "../../config/formula/formula.ts";
 import { runnerOf } from "../../engine/identity.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
+import type { ReadOnlySite, Timing } from "../../engine/site.ts";
 import { stateKey } from "../../engine/state.ts";
-import type { Timing } from "../../host/aws/settings.ts";
-import type { Clients } from "../../host/clients.ts";
-import { readStatus, type StatusSource } from "./status.ts";
+import { type ProjectStatus, readStatus } from "./status.ts";
 import { schedulesOf } from "./times.ts";
 
 /** Scheduler keeps trying to start a run for an hour. */
@@ -26,7 +28,16 @@ export const watchSchema = z.object({
 const PAGE_KEY = keys.cache(FLEET, "page");
 export const pageSchema = z.object({ schemaVersion: z.literal(1), builtFrom: z.string() });
 
-export interface MissedRun {
+interface UpkeepNeeds {
+  store: Store;
+  clock: Clock;
+  deployment: Deployment;
+  kinds: readonly KindSpec[];
+  /** The schedules as they were deployed. */
+  starts: readonly Timing[];
+}
+
+interface MissedRun {
   project: string;
   runId: string;
 }
@@ -41,8 +52,7 @@ function timesDue(cron: string, { after, until }: { after: number; until: number
  * The scheduled runs that have become late since the last call, and have left no trace. A schedule is watched from
  * the first call that sees it. A fleet-wide one is not: it leaves no trace when it has nothing to do.
  */
-export async function findMissedRuns(host: Clients, starts: readonly Timing[]): Promise<MissedRun[]> {
-  const { store, clock, deployment, registry } = host;
+export async function findMissedRuns({ store, clock, deployment, kinds, starts }: UpkeepNeeds): Promise<MissedRun[]> {
   const now = clock.now().getTime();
   const until = now - LATE_AFTER_MINUTES * MINUTE;
   const before = (await readJson(store, WATCH_KEY, watchSchema))?.checked ?? {};
@@ -56,7 +66,7 @@ export async function findMissedRuns(host: Clients, starts: readonly Timing[]): 
     checked[schedule] = new Date(Math.max(after, until)).toISOString();
     return timesDue(cron, { after, until }).map((scheduledTime) => {
       const execution = { id: "", redrives: 0, formula, input: { project, scheduledTime }, startedAt: scheduledTime };
-      return runnerOf({ ...deployment, kinds: registry }, execution);
+      return runnerOf({ ...deployment, kinds }, execution);
     });
   });
   const missed = await pMap(
@@ -73,8 +83,8 @@ export async function findMissedRuns(host: Clients, starts: readonly Timing[]): 
   return missed.flat();
 }
 
-/** This function cannot ask whether an execution is alive. One that never ends makes its project overdue. */
-function watched({ store, clock, deployment }: Clients, starts: readonly Timing[], flags: string): StatusSource {
+/** The upkeep has no right to ask whether an execution is alive. One that never ends makes its project overdue. */
+function siteOf({ store, clock, deployment, starts }: UpkeepNeeds, flags: string): ReadOnlySite {
   return {
     store,
     clock,
@@ -89,29 +99,18 @@ function watched({ store, clock, deployment }: Clients, starts: readonly Timing[
 
 /** Builds the fleet's page, unless it is today's and nothing has happened since. Returns whether it did. */
 export async function refreshPage(
-  host: Clients,
-  { name, starts }: { name: string; starts: readonly Timing[] },
+  needs: UpkeepNeeds,
+  { name, render }: { name: string; render(status: { troubled: ProjectStatus[]; flags: string }): Promise<string> },
 ): Promise<boolean> {
-  const { store, clock, deployment } = host;
+  const { store, clock, deployment } = needs;
   const latest = await store.list(keys.latest("").replace(/\.json$/, ""));
   const flags = ` --aws ${name}`;
-  const { projects: troubled } = await readStatus(watched(host, starts, flags));
+  const { projects: troubled } = await readStatus(siteOf(needs, flags));
   const matters = troubled.map(({ troubles, withheld }) => [troubles, withheld]);
   const builtFrom = shortHash(JSON.stringify([utcDay(clock.now()), deployment.config, latest, matters]));
   if ((await readJson(store, PAGE_KEY, pageSchema))?.builtFrom === builtFrom) return false;
 
-  const [{ buildReport }, { readFacts }] = await Promise.all([
-    import("../scores/page/page.ts"),
-    import("../scores/scores.ts"),
-  ]);
-  // From the runs' mirrors: this function has no token, and takes nothing from the forge's rate limit.
-  const projects = (await readFacts(host, { offline: true })).map((facts) => ({
-    ...facts,
-    isStale: false,
-    faults: facts.history ? facts.faults : ["No run has read its forge yet."],
-  }));
-  const warnings = ["This page shows issues as each project's last run read them."];
-  await store.put(keys.report(FLEET), (await buildReport({ store, clock, projects, troubled, warnings, flags })).html);
+  await store.put(keys.report(FLEET), await render({ troubled, flags }));
   await writeJson(store, PAGE_KEY, { schemaVersion: 1, builtFrom });
   return true;
 }

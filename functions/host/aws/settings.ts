@@ -8,7 +8,6 @@ export const DEPLOYMENT_FILE = "deployment.json";
 /** Beside it, for the function that watches the schedules. */
 export const STARTS_FILE = "starts.json";
 export const startsSchema = z.array(z.object({ project: z.string(), formula: z.string(), cron: z.string() }));
-export type Timing = z.infer<typeof startsSchema>[number];
 
 /** The metrics have one dimension, `service`, which is the deployment's name. */
 export const METRIC_NAMESPACE = "Goblin";
