@@ -1,9 +1,27 @@
+import type { Command } from "commander";
 import { oneLine, plural } from "../base/text.ts";
 import type { Rejudged, ReplayResult } from "../features/predictor/replay/replay.ts";
-import { replay } from "../host/replay.ts";
-import type { ProjectFlags } from "./flags.ts";
-import type { Terminal } from "./terminal.ts";
-import { colorsFor, paragraph, printable } from "./terminal.ts";
+import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
+import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+
+export function addReplayCommand(program: Command, terminal: Terminal): void {
+  orOnAws(aboutProject(program.command("replay")))
+    .description("Put a recorded run through today's gate, offline, and show what would differ")
+    .argument("[run]", "a run's id, or its evidence such as 2026-12-25 (default: the latest)")
+    .action(async (run: string | undefined, flags: ProjectFlags) => {
+      const [{ deploymentNamed, openSite }, { registry }, { replay }] = await Promise.all([
+        import("../host/site.ts"),
+        import("../host/registry.ts"),
+        import("../features/predictor/replay/command.ts"),
+      ]);
+      const options = { ...flags, env: terminal.env, cwd: terminal.cwd, reliesOn: "nothing" } as const;
+      const site = await openSite(options);
+      const isDeployed = deploymentNamed(options) !== undefined;
+      const result = await replay(site, { ...options, run, isDeployed, kinds: registry });
+      terminal.stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeReplay(result, terminal));
+      process.exitCode = 0;
+    });
+}
 
 function fateText(fate: Rejudged): string {
   if (fate.outcome === "unknown") return `not known. ${fate.reason}`;
@@ -34,10 +52,4 @@ function describeReplay(result: ReplayResult, { stdout, env }: Terminal): string
     ["Not checked again:", ...notRechecked.map((line) => text(line, 2))],
   ];
   return `${blocks.flatMap((lines) => lines.join("\n") || []).join("\n\n")}\n`;
-}
-
-export async function replayCommand(run: string | undefined, flags: ProjectFlags, terminal: Terminal): Promise<number> {
-  const result = await replay({ ...flags, run, env: terminal.env, cwd: terminal.cwd });
-  terminal.stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeReplay(result, terminal));
-  return 0;
 }

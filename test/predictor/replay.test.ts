@@ -4,7 +4,6 @@ import { selectFindings } from "../../functions/features/predictor/check/select.
 import { verifyFindings } from "../../functions/features/predictor/check/verify.ts";
 import { rejudge, replayRun } from "../../functions/features/predictor/replay/replay.ts";
 import { takeSnapshot } from "../../functions/features/predictor/replay/snapshot.ts";
-import { replay } from "../../functions/host/replay.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
 import { memoryStore } from "../support/memory-store.ts";
@@ -16,6 +15,7 @@ import { scenes } from "./scene.ts";
 
 const scene = scenes();
 const RULES = { runId: "today", maxIssues: 5, exploitProbability: 0.7, formulas: [] };
+const replay = async (cwd: string, ...run: string[]) => (await command(["replay", ...run, "--json"], { cwd })).json;
 
 test("a run replays with no difference once its repository and issues are gone, and nothing is written", async () => {
   const { play, model, cwd, repo, state, watch } = await scene();
@@ -40,7 +40,7 @@ test("a run replays with no difference once its repository and issues are gone, 
   );
   expect(result.notRechecked.join()).toMatch(/not asked again.*verdicts.*1 absent.*false citation/);
   expect(listing()).toEqual(before);
-  for (const name of [undefined, run.evidence[0]]) expect(await replay({ cwd, env: {}, run: name })).toEqual(result);
+  for (const name of [[], [run.evidence[0]]]) expect(await replay(cwd, ...name)).toEqual(result);
 });
 
 test("today's settings show as differences", async () => {
@@ -56,13 +56,13 @@ test("today's settings show as differences", async () => {
 
 test("a run that is unknown or made no plan is refused, and no state folder is made", async () => {
   const empty = tempFolder();
-  await expect(replay({ cwd: empty, env: {} })).rejects.toThrow("holds no run");
+  expect((await replay(empty)).error).toContain("holds no run");
   expect(readdirSync(empty)).toEqual([]);
   const { play, cwd } = await scene();
   await play([plan()]);
   const broken = await play([text("")]);
-  await expect(replay({ cwd, env: {}, run: broken.runId })).rejects.toThrow("made no plan");
-  await expect(replay({ cwd, env: {}, run: "../../x" })).rejects.toThrow("no recorded run");
+  expect((await replay(cwd, broken.runId)).error).toContain("made no plan");
+  expect((await replay(cwd, "../../x")).error).toContain("no recorded run");
 });
 
 test("with no project named, it is a configured one, else the one that ran here last, or that has the run", async () => {

@@ -29,7 +29,7 @@ function partsOf(version: string): (number | string)[] {
   return [...numbers, /^(?:post|patch|pl?)$/.test(String(tail[0])) ? 1 : -1, ...tail];
 }
 
-export const MAX_RELEASES = 20_000;
+const MAX_RELEASES = 20_000;
 /** Each takes a request of its own. */
 export const MAX_ADVISORIES = 400;
 const REQUESTS_AT_ONCE = 10;

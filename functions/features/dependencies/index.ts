@@ -9,7 +9,7 @@ import { LOCK_FILE_NAMES, named, readInventory } from "./lock-files.ts";
 import { passageOf } from "./locked.ts";
 
 export const MAX_LISTED_PACKAGES = 12;
-export const MAX_LISTED_FLAWS = 3;
+const MAX_LISTED_FLAWS = 3;
 const MAX_LISTED_GAPS = 10;
 const MAX_SUMMARY_LENGTH = 140;
 

@@ -5,17 +5,17 @@ const MAX_NPM_DEPTH = 100;
 const FOLDER = "node_modules/";
 const RELEASE = /^\d+\.\d+\.\d+/;
 /** Every registry, mirrors included, serves `name/-/name-1.0.0.tgz`, except GitHub's with `/download/`. */
-export const isFromRegistry = (resolved: string | false | undefined): boolean =>
+const isFromRegistry = (resolved: string | false | undefined): boolean =>
   !resolved || /^(?!git|file:).*\/(?:-|download)\//.test(resolved);
 
 const MAX_ADDRESS_LENGTH = 1000;
 /** `npm:^1.0` is a range of the same package, where `npm:7zip` is another package. */
 const NPM_RANGE = /^npm:(?:[\^~<>=*]|\d+(?:\.[\dx*]|$)|$)/;
 
-export type Release = Pick<Locked, "name" | "version">;
+type Release = Pick<Locked, "name" | "version">;
 
 /** The release that a registry serves at an address. A project may depend on that address, under any name. */
-export function releaseAt(address: string): Release | undefined {
+function releaseAt(address: string): Release | undefined {
   if (address.length > MAX_ADDRESS_LENGTH) return undefined;
   const tarball = /^https?:.*?\/((?:@[^/]+\/)?([^/]+))\/-\/(?:@[^/]+\/)?\2-(\d+\.\d+\.\d+[^/]*)\.tgz(?:[#?]|$)/;
   const [, name, , version] = tarball.exec(address) ?? [];

@@ -12,13 +12,13 @@ import type { Locked, LockReader } from "./locked.ts";
 import { readCargoLock, readComposerLock, readGemfileLock, readGoMod } from "./other-languages.ts";
 import { pypiName, readPipfileLock, readPoetryLock, readRequirements, readUvLock } from "./python.ts";
 
-export interface Format {
+interface Format {
   glob: string;
   ecosystem: string;
   read: LockReader;
 }
 
-export const FORMATS: Format[] = [
+const FORMATS: Format[] = [
   { glob: "{package-lock,npm-shrinkwrap}.json", ecosystem: "npm", read: readPackageLock },
   { glob: "yarn.lock", ecosystem: "npm", read: readYarnLock },
   { glob: "pnpm-lock.yaml", ecosystem: "npm", read: readPnpmLock },
@@ -36,16 +36,16 @@ export const FORMATS: Format[] = [
 export const LOCK_FILE_NAMES = FORMATS.map(({ glob }) => glob).join(", ");
 
 /** The names that package managers give their lock files, whether or not Goblin has a reader for them. */
-export const ANY_LOCK_FILE =
+const ANY_LOCK_FILE =
   /(?:[.-]lock\.(?:json|ya?ml|toml|hcl)|\.(?:lockb?|locked|lockfile|resolved|freeze)|(?:^|\/)(?:pylock\.(?:[^/.]+\.)?toml|Manifest\.toml|shrinkwrap\.yaml|packages\.config|cpanfile\.snapshot|maven_install\.json))$/;
 
 // For one check, however many files they are spread over: together they bound its time and memory.
 export const MAX_LOCK_FILES = 50;
-export const MAX_LOCK_LENGTH = 64 * MB;
-export const MAX_LOCK_VALUES = 1_500_000;
-export const MAX_LOCKED_PACKAGES = 200_000;
+const MAX_LOCK_LENGTH = 64 * MB;
+const MAX_LOCK_VALUES = 1_500_000;
+const MAX_LOCKED_PACKAGES = 200_000;
 /** Longer than any registry allows a name to be. */
-export const MAX_PACKAGE_LENGTH = 300;
+const MAX_PACKAGE_LENGTH = 300;
 
 /** What begins a line or a value, in any of the formats. */
 const VALUE_START = /[,[{]\n?|[-?] |\n/g;
@@ -55,7 +55,7 @@ export interface Dependency extends Locked, PackageVersion {
   lockFile: string;
 }
 
-export interface Inventory {
+interface Inventory {
   lockFiles: string[];
   /** Each release once for each lock file that holds it. */
   dependencies: Dependency[];

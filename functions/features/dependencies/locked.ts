@@ -47,9 +47,10 @@ export function passageOf(text: string, { anchor, version }: Locked): { line: nu
 }
 
 // A parser takes a hundred times a text's size in memory, so a lock file is parsed a part at a time.
+// Parsed whole, an ordinary pnpm lock of 7 MB does not fit in a heap of 256 MB.
 
-export const MAX_TOML_ENTRY_LENGTH = 1024 * 1024;
-export const MAX_YAML_ENTRY_LENGTH = 256 * 1024;
+const MAX_TOML_ENTRY_LENGTH = 1024 * 1024;
+const MAX_YAML_ENTRY_LENGTH = 256 * 1024;
 const YAML_PART_LENGTH = 16 * 1024;
 
 /** A list or a map whose members are left to `membersOf`. YAML gives "" for a key with nothing under it. */

@@ -22,7 +22,7 @@ const MAX_MANIFEST_LINE_LENGTH = 10_000;
 const manifestSchema = z.object({ scripts: z.custom<object>((value) => typeof value === "object" && value !== null) });
 
 /** The scripts of a project's manifests that nothing has called yet. */
-export class UncalledScripts {
+class UncalledScripts {
   readonly #byName = new Map<string, { place: number; commands: CiCommand[] }>();
   readonly #wildcards = new Set<string>();
   #count = 0;

@@ -5,14 +5,45 @@ import { groupBy, unique } from "../../base/lists.ts";
 import { allPathsWhere, depthOf, folderOf, isRetired, isSample, isUnderTests, nameOf, textOf } from "./files.ts";
 import { code, fileCitation, type LeadRule, lead, listed, slug } from "./lead.ts";
 
-export type LanguageRuntime = "Node.js" | "Python" | "Ruby" | "PHP" | "Go" | ".NET";
+/** A pinned runtime past its end of life: one finding for each runtime, however many files pin it. */
+export const endOfLife: LeadRule = async ({ repo, now }) => {
+  const expired = (await findPins(repo))
+    .flatMap((pin) => {
+      const ended = END_OF_LIFE[pin.runtime][pin.release];
+      return ended !== undefined && ended < utcDay(now) ? [{ ...pin, ended }] : [];
+    })
+    .sort((a, b) => Number(a.use === "ci") - Number(b.use === "ci") || a.ended.localeCompare(b.ended));
+
+  return [...groupBy(expired, (pin) => pin.runtime)].map(([runtime, pins]) => {
+    const releases = [...groupBy(pins, (pin) => pin.release)];
+    const names = `${runtime} ${listed(releases.map(([release]) => release))}`;
+
+    return lead({
+      key: `end-of-life-${slug(runtime)}-${slug(pins[0].release)}`,
+      kind: "risk",
+      title: `The project is pinned to ${names}, past end of life`,
+      observation: releases
+        .map(([release, same]) => {
+          const files = listed(unique(same.map((pin) => code(pin.path))));
+          return `${runtime} ${release} reached its end of life on ${same[0].ended} and is pinned in ${files}.`;
+        })
+        .join(" "),
+      theory: `Security fixes for ${runtime} no longer reach what is built or run with this pin, and dependencies will drop it.`,
+      probability: 0.8,
+      suggestedAction: `Move to a supported ${runtime} release and run the tests on it.`,
+      citations: [...groupBy(pins, (pin) => pin.path)].map(([path, [{ line }]]) => fileCitation(path, line)),
+    });
+  });
+};
+
+type LanguageRuntime = "Node.js" | "Python" | "Ruby" | "PHP" | "Go" | ".NET";
 
 /**
  * The last day of security fixes for each release line. Source: https://endoflife.date, its data as of 2026-08-22.
  * A line that is not listed is never reported, so an old table only misses findings.
  */
 // biome-ignore format: a table
-export const END_OF_LIFE: Readonly<Record<LanguageRuntime, Readonly<Record<string, string>>>> = {
+const END_OF_LIFE: Readonly<Record<LanguageRuntime, Readonly<Record<string, string>>>> = {
   "Node.js": {
     "4": "2018-04-30", "5": "2016-06-30", "6": "2019-04-30", "7": "2017-06-30", "8": "2019-12-31", "9": "2018-06-30",
     "10": "2021-04-30", "11": "2019-06-30", "12": "2022-04-30", "13": "2020-06-01", "14": "2023-04-30",
@@ -65,7 +96,7 @@ const RUNTIMES: Readonly<Record<string, LanguageRuntime>> = {
   dotnet: ".NET",
 };
 
-export interface Pin {
+interface Pin {
   runtime: LanguageRuntime;
   /** The release line: `18`, `3.9`. */
   release: string;
@@ -97,7 +128,7 @@ const PLACES: readonly { file: RegExp; line: string; use: Pin["use"] }[] = [
 ];
 
 /** Exact choices of a runtime. A lower bound (`engines`, `requires-python`, go.mod) or a test matrix is not one. */
-export async function findPins(repo: Repo): Promise<Pin[]> {
+async function findPins(repo: Repo): Promise<Pin[]> {
   const paths = ((await allPathsWhere(repo, (path) => PLACES.some(({ file }) => file.test(path)))) ?? [])
     .filter((path) => !isSample(path) && !isUnderTests(path) && !isRetired(path))
     .sort((a, b) => depthOf(a) - depthOf(b))
@@ -152,34 +183,3 @@ function pinsIn(path: string, text: string): Pin[] {
     });
   });
 }
-
-/** A pinned runtime past its end of life: one finding for each runtime, however many files pin it. */
-export const endOfLife: LeadRule = async ({ repo, now }) => {
-  const expired = (await findPins(repo))
-    .flatMap((pin) => {
-      const ended = END_OF_LIFE[pin.runtime][pin.release];
-      return ended !== undefined && ended < utcDay(now) ? [{ ...pin, ended }] : [];
-    })
-    .sort((a, b) => Number(a.use === "ci") - Number(b.use === "ci") || a.ended.localeCompare(b.ended));
-
-  return [...groupBy(expired, (pin) => pin.runtime)].map(([runtime, pins]) => {
-    const releases = [...groupBy(pins, (pin) => pin.release)];
-    const names = `${runtime} ${listed(releases.map(([release]) => release))}`;
-
-    return lead({
-      key: `end-of-life-${slug(runtime)}-${slug(pins[0].release)}`,
-      kind: "risk",
-      title: `The project is pinned to ${names}, past end of life`,
-      observation: releases
-        .map(([release, same]) => {
-          const files = listed(unique(same.map((pin) => code(pin.path))));
-          return `${runtime} ${release} reached its end of life on ${same[0].ended} and is pinned in ${files}.`;
-        })
-        .join(" "),
-      theory: `Security fixes for ${runtime} no longer reach what is built or run with this pin, and dependencies will drop it.`,
-      probability: 0.8,
-      suggestedAction: `Move to a supported ${runtime} release and run the tests on it.`,
-      citations: [...groupBy(pins, (pin) => pin.path)].map(([path, [{ line }]]) => fileCitation(path, line)),
-    });
-  });
-};

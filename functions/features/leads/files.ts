@@ -49,7 +49,7 @@ export function isRetired(path: string): boolean {
   );
 }
 
-/** Each is a request to the forge, out of an allowance that the model and the gate need too. */
+/** Each is a request to the forge, out of an allowance that the model and the check need too. */
 const MAX_LEFT_OUT = 30;
 
 /** Empty for a file that is missing. Undefined for one that was not read, which may say anything. */
@@ -88,7 +88,7 @@ interface Branch {
   before?: Map<string, Branch>;
 }
 
-export interface Endings {
+interface Endings {
   /** The paths whose last parts are the ending. */
   longer: readonly string[];
   /** The paths that are themselves its last parts. */

@@ -39,7 +39,7 @@ export async function findLeads(input: LeadInput): Promise<Finding[]> {
   return withOwnPassages(findings);
 }
 
-/** The gate takes two findings that cite one passage for duplicates, so a passage stays with the bigger finding. */
+/** The check takes two findings that cite one passage for duplicates, so a passage stays with the bigger finding. */
 function withOwnPassages(findings: readonly Finding[]): Finding[] {
   const taken = new Set<string>();
   const passage = ({ source, ref, quote }: Citation): string => `${source} ${ref} ${oneLine(quote)}`;

@@ -38,7 +38,7 @@ export interface LeadInput {
   now: Date;
 }
 
-/** One cheap, certain check. Its findings go through the same gate as a model's. */
+/** One cheap, certain rule. Its findings are checked as a model's are. */
 export type LeadRule = (input: LeadInput) => Promise<Finding[]>;
 
 /** Thrown by the capped log when the run's commit look-ups are used up. */

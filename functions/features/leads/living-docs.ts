@@ -73,6 +73,7 @@ function rankOf(path: string): number {
   return depthOf(path) + (isInternal(path) ? 0 : /^readme\.\w+$/i.test(nameOf(path)) ? 0.5 : 2);
 }
 
+/** Not a Markdown library: those overflow the stack or the heap on a few kilobytes of nested quotes or lists. */
 function annotated(lines: readonly string[]): DocLine[] {
   const trail: { opening: string; isAnotherTime: boolean }[] = [];
   let [headings, isUnderAnotherTime] = ["", false];

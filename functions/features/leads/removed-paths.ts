@@ -7,36 +7,62 @@ import { byEnding, folderOf, foldersAbove, isExamined, nameOf, textOf } from "./
 import { code, commitCitation, fileCitation, type LeadRule, lead, listed, preferNew } from "./lead.ts";
 import { type Doc, type DocLine, isAboutAnotherRepository, isAboutAnotherTime, livingDocs } from "./living-docs.ts";
 
-// Each rule becomes an expression that backtracks once for every `**`, and that cannot be compiled when it is long.
-const MAX_IGNORE_RULES = 5000;
-const MAX_IGNORE_RULE_LENGTH = 300;
-const MAX_GLOBSTARS = 3;
+const KEY = "docs-name-removed-paths";
+const MAX_CANDIDATES = 200;
+const MAX_LOOKUPS = 25;
+const MAX_REPORTED = 6;
 
-/** Whether git ignores a path, or may: rules that are unread or past the limits count as ignoring all under them. */
-export function ignoredIn(repo: Repo): (path: string) => Promise<boolean> {
-  const byFolder = new Map<string, ignore.Ignore>();
-  let room = MAX_IGNORE_RULES;
-
-  async function rulesOf(folder: string): Promise<ignore.Ignore> {
-    const text = room < 0 ? undefined : await textOf(repo, posix.join(folder, ".gitignore"));
-    if (text === undefined) return ignore().add("*");
-    const rules = text.split("\n").filter((line) => line !== "" && !line.startsWith("#"));
-    room -= rules.length;
-    const isTame = (rule: string): boolean =>
-      rule.length <= MAX_IGNORE_RULE_LENGTH && rule.split("**").length - 1 <= MAX_GLOBSTARS;
-    return ignore().add(room >= 0 && rules.every(isTame) ? rules : "*");
+/** Docs that name a path which once existed in git and is gone. A path that never existed proves nothing. */
+export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
+  if (!log) return [];
+  const mentions = (await missingMentions(repo)).sort((a, b) => a.rank - b.rank);
+  const found: (Mention & { removal: Commit; isOld: boolean })[] = [];
+  const isIgnored = ignoredIn(repo);
+  let lookups = 0;
+  for (const [path, [mention]] of [...groupBy(mentions, (each) => each.path)].slice(0, MAX_CANDIDATES)) {
+    // An ignored path is made on each machine, even if it was committed once.
+    if (await isIgnored(path)) continue;
+    if (++lookups > MAX_LOOKUPS) break;
+    const [removal] = await log.list({ path, limit: 1 });
+    if (removal)
+      found.push({ ...mention, removal, isOld: await wasRaised(KEY, fileCitation(mention.doc, mention.line)) });
+    if (found.filter(({ isOld }) => !isOld).length === MAX_REPORTED) break;
   }
+  const gone = preferNew(found).slice(0, MAX_REPORTED);
+  const [first] = gone;
+  if (!first) return [];
 
-  return async (path) => {
-    for (const folder of foldersAbove(path)) {
-      const rules = byFolder.get(folder) ?? (await rulesOf(folder));
-      byFolder.set(folder, rules);
-      const inside = folder === "" ? path : path.slice(folder.length + 1);
-      if (!ignore.isPathValid(inside) || rules.ignores(inside) || rules.ignores(`${inside}/`)) return true;
-    }
-    return false;
-  };
-}
+  // The check does not call a path absent when it is there in another letter case.
+  const present = (await repo.paths()).map((path) => `${path.toLowerCase()}/`);
+  const isAbsent = (path: string): boolean => !present.some((each) => each.startsWith(`${path.toLowerCase()}/`));
+  const docs = unique(gone.map(({ doc }) => doc));
+  const subject = docs.length === 1 ? `${first.doc} points` : "The docs point";
+  const others = gone.length === 1 ? ", which is" : ` and ${plural(gone.length - 1, "other path")} that are`;
+  return [
+    lead({
+      key: KEY,
+      kind: "gap",
+      title: `${subject} to ${first.path}${others} gone`,
+      observation: gone
+        .map(
+          ({ doc, path, removal }) =>
+            `${code(doc)} names ${code(path)}, which was removed or moved in ${code(removal.sha.slice(0, 10))} on ${removal.date.slice(0, 10)}.`,
+        )
+        .join(" "),
+      theory:
+        "The docs were not updated when these files went, so a person or agent who follows them is sent to nothing.",
+      probability: 0.85,
+      suggestedAction: `In ${listed(docs.map(code))}, point to where the content lives now, or drop the passage.`,
+      citations: [
+        ...gone.map(({ doc, line }) => fileCitation(doc, line)),
+        ...gone.flatMap(({ path, removal }) => [
+          ...(isAbsent(path) ? [{ source: "absent" as const, ref: path, quote: "" }] : []),
+          ...commitCitation(removal),
+        ]),
+      ],
+    }),
+  ];
+};
 
 const MAX_MENTIONS = 2000;
 const MAX_FOLDER_LENGTH = 1024;
@@ -46,7 +72,7 @@ const NOT_SOURCE =
 const NOT_A_CLAIM =
   /\b(creat\w+|generat\w+|writes?|written|outputs?|sav(e|es|ed)|cop(y|ies|ied)|your|e\.g|for example|such as|if|optional\w*|never|don'?t|do not|not)\b/i;
 
-export interface Mention {
+interface Mention {
   doc: string;
   line: string;
   /** From the repository's root. */
@@ -56,7 +82,7 @@ export interface Mention {
 }
 
 /** Paths that the docs name and the commit does not hold. Most never existed, so these are only candidates. */
-export async function missingMentions(repo: Repo): Promise<Mention[]> {
+async function missingMentions(repo: Repo): Promise<Mention[]> {
   const tree = treeOf(await repo.paths());
   const mentions: Mention[] = [];
   for await (const doc of livingDocs(repo)) {
@@ -139,59 +165,33 @@ function treeOf(paths: readonly string[]): Tree {
   };
 }
 
-const KEY = "docs-name-removed-paths";
-const MAX_CANDIDATES = 200;
-const MAX_LOOKUPS = 25;
-const MAX_REPORTED = 6;
+// Each rule becomes an expression that backtracks once for every `**`, and that cannot be compiled when it is long.
+const MAX_IGNORE_RULES = 5000;
+const MAX_IGNORE_RULE_LENGTH = 300;
+const MAX_GLOBSTARS = 3;
 
-/** Docs that name a path which once existed in git and is gone. A path that never existed proves nothing. */
-export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
-  if (!log) return [];
-  const mentions = (await missingMentions(repo)).sort((a, b) => a.rank - b.rank);
-  const found: (Mention & { removal: Commit; isOld: boolean })[] = [];
-  const isIgnored = ignoredIn(repo);
-  let lookups = 0;
-  for (const [path, [mention]] of [...groupBy(mentions, (each) => each.path)].slice(0, MAX_CANDIDATES)) {
-    // An ignored path is made on each machine, even if it was committed once.
-    if (await isIgnored(path)) continue;
-    if (++lookups > MAX_LOOKUPS) break;
-    const [removal] = await log.list({ path, limit: 1 });
-    if (removal)
-      found.push({ ...mention, removal, isOld: await wasRaised(KEY, fileCitation(mention.doc, mention.line)) });
-    if (found.filter(({ isOld }) => !isOld).length === MAX_REPORTED) break;
+/** Whether git ignores a path, or may: rules that are unread or past the limits count as ignoring all under them. */
+function ignoredIn(repo: Repo): (path: string) => Promise<boolean> {
+  const byFolder = new Map<string, ignore.Ignore>();
+  let room = MAX_IGNORE_RULES;
+
+  async function rulesOf(folder: string): Promise<ignore.Ignore> {
+    const text = room < 0 ? undefined : await textOf(repo, posix.join(folder, ".gitignore"));
+    if (text === undefined) return ignore().add("*");
+    const rules = text.split("\n").filter((line) => line !== "" && !line.startsWith("#"));
+    room -= rules.length;
+    const isTame = (rule: string): boolean =>
+      rule.length <= MAX_IGNORE_RULE_LENGTH && rule.split("**").length - 1 <= MAX_GLOBSTARS;
+    return ignore().add(room >= 0 && rules.every(isTame) ? rules : "*");
   }
-  const gone = preferNew(found).slice(0, MAX_REPORTED);
-  const [first] = gone;
-  if (!first) return [];
 
-  // The gate does not call a path absent when it is there in another letter case.
-  const present = (await repo.paths()).map((path) => `${path.toLowerCase()}/`);
-  const isAbsent = (path: string): boolean => !present.some((each) => each.startsWith(`${path.toLowerCase()}/`));
-  const docs = unique(gone.map(({ doc }) => doc));
-  const subject = docs.length === 1 ? `${first.doc} points` : "The docs point";
-  const others = gone.length === 1 ? ", which is" : ` and ${plural(gone.length - 1, "other path")} that are`;
-  return [
-    lead({
-      key: KEY,
-      kind: "gap",
-      title: `${subject} to ${first.path}${others} gone`,
-      observation: gone
-        .map(
-          ({ doc, path, removal }) =>
-            `${code(doc)} names ${code(path)}, which was removed or moved in ${code(removal.sha.slice(0, 10))} on ${removal.date.slice(0, 10)}.`,
-        )
-        .join(" "),
-      theory:
-        "The docs were not updated when these files went, so a person or agent who follows them is sent to nothing.",
-      probability: 0.85,
-      suggestedAction: `In ${listed(docs.map(code))}, point to where the content lives now, or drop the passage.`,
-      citations: [
-        ...gone.map(({ doc, line }) => fileCitation(doc, line)),
-        ...gone.flatMap(({ path, removal }) => [
-          ...(isAbsent(path) ? [{ source: "absent" as const, ref: path, quote: "" }] : []),
-          ...commitCitation(removal),
-        ]),
-      ],
-    }),
-  ];
-};
+  return async (path) => {
+    for (const folder of foldersAbove(path)) {
+      const rules = byFolder.get(folder) ?? (await rulesOf(folder));
+      byFolder.set(folder, rules);
+      const inside = folder === "" ? path : path.slice(folder.length + 1);
+      if (!ignore.isPathValid(inside) || rules.ignores(inside) || rules.ignores(`${inside}/`)) return true;
+    }
+    return false;
+  };
+}

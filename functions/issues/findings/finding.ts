@@ -36,7 +36,7 @@ export const findingSchema = z.object({
 });
 export type Finding = z.infer<typeof findingSchema>;
 
-/** Ranges and lengths are left to the gate, so that one bad finding does not cost the others. */
+/** Ranges and lengths are left to the check, so that one bad finding does not cost the others. */
 export const planSchema = z.object({ summary: orElse(z.string(), ""), findings: z.array(findingSchema) });
 export type Plan = z.infer<typeof planSchema>;
 

@@ -42,7 +42,7 @@ export type WithheldFinding = z.infer<typeof withheldFindingSchema>;
 
 export const withheldSchema = z.object({ schemaVersion: z.literal(1), findings: z.array(withheldFindingSchema) });
 
-/** What the gate asks to have remembered of a finding. */
+/** What the check asks to have remembered of a finding. */
 export interface WithheldUpdate {
   item: VerifiedFinding;
   basis: Basis[];
@@ -88,7 +88,7 @@ function entryOf({ item, basis, as }: WithheldUpdate, origin: Origin): WithheldF
 }
 
 /** Pure, and the same when it is applied twice. */
-export function withWithheld(
+function withWithheld(
   before: readonly WithheldFinding[],
   additions: readonly WithheldUpdate[],
   origin: Origin,

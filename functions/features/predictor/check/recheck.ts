@@ -11,7 +11,7 @@ import { locateRef, type Sources } from "../sources.ts";
 import { findPresent, findUnlisted, searchBothWays } from "./citations.ts";
 
 /** Each may read the whole repository. Once they are spent, what needs one stays unknown. */
-export const MAX_SEARCHES = 30;
+const MAX_SEARCHES = 30;
 const MIN_TELLING_LENGTH = 16;
 const CLUE_CHARACTERS = 12;
 const MAX_CANDIDATES = 20;

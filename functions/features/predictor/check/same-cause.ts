@@ -67,7 +67,7 @@ export interface Wording {
   files: ReadonlySet<string>;
 }
 
-export interface Likeness {
+interface Likeness {
   /** Words that both titles have, as a share of the words that either has. */
   titles: number;
   sharedInTitles: number;

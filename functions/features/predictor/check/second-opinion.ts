@@ -56,7 +56,7 @@ function describeFinding(
 }
 
 /** Twice what a run may file, so that those it removes can be replaced by others that it has checked. */
-export const MAX_JUDGED = 10;
+const MAX_JUDGED = 10;
 const BYTES_EACH = { least: 2000, most: 10_000 };
 const MAX_BYTES = 50_000;
 /** The instructions and the schema, with room to spare. */

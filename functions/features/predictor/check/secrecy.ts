@@ -5,7 +5,7 @@ import type { KnownIssues, Repeat } from "./known-issues.ts";
 import type { PlacedVerdict } from "./verdicts.ts";
 import type { CheckedFinding } from "./verify.ts";
 
-export interface Secrecy {
+interface Secrecy {
   basis: Basis[];
   /** The withheld finding that it repeats. */
   known: WithheldFinding | undefined;

@@ -11,25 +11,10 @@ import { internalSources, type Sources, withoutInternal } from "../sources.ts";
 import { otherCaseFinder } from "./cases.ts";
 import { citationVerifier } from "./citations.ts";
 
-const ANNOUNCED =
-  /^\W{0,4}(?:(?:feat|feature|new feature|enhancement|idea|proposal|rfc|wish)(?:\([^)]*\))?!?\s*[:\]]|feature[ -]request\b)/i;
-const WISH = /\b(?:would be (?:nice|great|useful|cool)|nice[ -]to[ -]have)\b/i;
-const IMPERATIVE =
-  /^\W{0,4}(?:please |consider |let'?s |(?:we|you) (?:should|could) )?(?:add(?:ing)?|implement(?:ing)?|introduc(?:e|ing)|support(?= \w+ing (?:to|from|as|with|by)\b)) (?!to\b)/i;
-
-// "Add a timeout to the payment call" names a weakness by its cure, and "Add button crashes" is not a request.
-const WEAKNESS =
-  /\b(?:test(?!imon)|check(?!out|box|list)|valid|verif|guard|time-?out|retr(?:y|ie[sd])|limit|backup|lock|auth(?!ors?\b)|missing|coverage|alert|monitor|handling|rollback|escap|sanitis|sanitiz|bound|ci\b|fail|crash|break(?!down)|broke|los[et]|leak|never|not\b|no\b|wrong|ignor)/i;
-
-/** A plain request for something new. Subtler ones are for the model, and for people, to judge. */
-export function isFeatureRequest(title: string): boolean {
-  return ANNOUNCED.test(title) || WISH.test(title) || (IMPERATIVE.test(title) && !WEAKNESS.test(title));
-}
-
-export const MAX_FINDINGS = 50;
+const MAX_FINDINGS = 50;
 export const FALSE_CITATION = "A citation does not hold.";
 /** The issue's marker holds this much of them. One too long to read back would let the finding be filed again. */
-export const MAX_CITATION_BYTES = 20_000;
+const MAX_CITATION_BYTES = 20_000;
 
 export type CheckedFinding = VerifiedFinding | (Pick<VerifiedFinding, "finding" | "isInternal"> & { fault: string });
 
@@ -78,7 +63,7 @@ interface Provenance {
   publicFindings?: number | undefined;
 }
 
-/** Judges each finding on its own: its form, and the truth of its citations. This is all the reading the gate needs. */
+/** Judges each finding on its own: its form, and the truth of its citations. This is all the reading the check needs. */
 export async function verifyFindings(
   findings: readonly Finding[],
   { sources, urls, publicFindings }: Provenance,
@@ -102,4 +87,19 @@ export async function verifyFindings(
     checked.push(await check(tidyFinding(finding), place));
   }
   return checked;
+}
+
+const ANNOUNCED =
+  /^\W{0,4}(?:(?:feat|feature|new feature|enhancement|idea|proposal|rfc|wish)(?:\([^)]*\))?!?\s*[:\]]|feature[ -]request\b)/i;
+const WISH = /\b(?:would be (?:nice|great|useful|cool)|nice[ -]to[ -]have)\b/i;
+const IMPERATIVE =
+  /^\W{0,4}(?:please |consider |let'?s |(?:we|you) (?:should|could) )?(?:add(?:ing)?|implement(?:ing)?|introduc(?:e|ing)|support(?= \w+ing (?:to|from|as|with|by)\b)) (?!to\b)/i;
+
+// "Add a timeout to the payment call" names a weakness by its cure, and "Add button crashes" is not a request.
+const WEAKNESS =
+  /\b(?:test(?!imon)|check(?!out|box|list)|valid|verif|guard|time-?out|retr(?:y|ie[sd])|limit|backup|lock|auth(?!ors?\b)|missing|coverage|alert|monitor|handling|rollback|escap|sanitis|sanitiz|bound|ci\b|fail|crash|break(?!down)|broke|los[et]|leak|never|not\b|no\b|wrong|ignor)/i;
+
+/** A plain request for something new. Subtler ones are for the model, and for people, to judge. */
+function isFeatureRequest(title: string): boolean {
+  return ANNOUNCED.test(title) || WISH.test(title) || (IMPERATIVE.test(title) && !WEAKNESS.test(title));
 }

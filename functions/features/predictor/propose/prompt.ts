@@ -2,10 +2,10 @@ import { type Clock, utcDay } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import type { Formula, Step } from "../../../config/formula/formula.ts";
 import type { History } from "../../../issues/history.ts";
-import { type Scorecard, scoreHistory } from "../../scores/scorecard.ts";
-import type { Truth } from "../../scores/statistics.ts";
+import type { Truth } from "../../scores/index.ts";
+import { type Scorecard, scoreHistory } from "../../scores/index.ts";
 
-/** What the gate enforces, told to the model after whatever prompt the formula gives, so that its work is not wasted. */
+/** What the check enforces, told to the model after whatever prompt the formula gives, so that its work is not wasted. */
 const ANSWER_RULES = `## Your answer
 
 Answer with a plan: a summary of where you looked and what you concluded, and your findings, biggest first. Code checks the plan and files what passes. You can change nothing yourself.

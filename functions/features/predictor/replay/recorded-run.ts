@@ -2,7 +2,7 @@ import * as z from "zod";
 import { readJson } from "../../../adapters/store/json.ts";
 import type { Store } from "../../../adapters/store/store.ts";
 import { InputError } from "../../../base/errors.ts";
-import { quote } from "../../../base/problem.ts";
+import { listNames, quote } from "../../../base/problem.ts";
 import { type Evidence, evidenceSchema } from "../../../engine/evidence.ts";
 import { keys } from "../../../engine/keys.ts";
 import { runResultSchema } from "../../../engine/result.ts";
@@ -38,7 +38,7 @@ const EVIDENCE_NAME = /(?:^|[\\/])(\d{4}-\d\d-\d\d(?:-\d+)?)(?:\.json)?$/;
 const isRunId = (run: string): boolean => /^\w[\w.-]*$/.test(run);
 
 /** The projects that may hold the recording, the one that recorded last coming first. */
-export async function projectsHolding(
+async function projectsHolding(
   projects: readonly string[],
   { store, run }: Omit<RunLocation, "project">,
 ): Promise<string[]> {
@@ -53,6 +53,25 @@ export async function projectsHolding(
     if (stored.length > 0) found.push({ project, at });
   }
   return found.sort((a, b) => b.at - a.at).map(({ project }) => project);
+}
+
+/** Among all that have run here. A configured project comes first, since only its settings can be tried. */
+export async function chooseRun(
+  { store, projects }: { store: Store; projects: string[] },
+  { name, configured }: { name: string | undefined; configured: string[] },
+): Promise<{ project: string | undefined; run: string | undefined }> {
+  const named = projects.find((project) => name?.toLowerCase().startsWith(`${project.toLowerCase()}/`));
+  if (named) return { project: named, run: name?.slice(named.length + 1) };
+  const holding = projects.length > 1 ? await projectsHolding(projects, { store, run: name }) : projects;
+  const [own, ...others] = holding.filter((project) => configured.includes(project));
+  if (name === undefined || holding.length === 1) return { project: own ?? holding[0], run: name };
+  if (holding.length === 0) {
+    throw new InputError(
+      `There is no recorded run ${quote(name)} in ${listNames(projects)}. To list them: goblin runs`,
+    );
+  }
+  if (own && others.length === 0) return { project: own, run: name };
+  throw new InputError(`${listNames(holding)} each have a run ${quote(name)}. Choose one with --project.`);
 }
 
 async function nameOf({ store, project, run }: RunLocation): Promise<string> {

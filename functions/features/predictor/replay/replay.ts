@@ -45,7 +45,7 @@ function checkOn(snapshot: Snapshot, findings: readonly Finding[]): CheckedFindi
   });
 }
 
-/** Today's gate, on a plan and what its run recorded. */
+/** Today's check, on a plan and what its run recorded. */
 export function rejudge(
   findings: readonly Finding[],
   { snapshot, rules }: { snapshot: Snapshot; rules: SelectionRules },
@@ -63,7 +63,7 @@ export interface ReplayResult {
   project: string;
   evidence: string;
   analyst: string;
-  /** The gate's settings that are not what they were. */
+  /** The check's settings that are not what they were. */
   settings: { name: string; recorded: number | boolean; today: number | boolean }[];
   findings: { title: string; recorded: FindingOutcome; today: Rejudged; differs: boolean }[];
   differences: number;
@@ -71,7 +71,7 @@ export interface ReplayResult {
   notRechecked: string[];
 }
 
-export interface ReplayRunOptions extends RunLocation {
+interface ReplayRunOptions extends RunLocation {
   /** Today's settings of the step that made the recording. Without them, the recorded ones are used. */
   settingsOf?(step: { formula: string; id: string | undefined }): PredictorSettings | undefined;
 }
@@ -133,7 +133,7 @@ function differ(recorded: FindingOutcome, today: Rejudged): boolean {
   return recorded.outcome !== today.outcome || recorded.supersedes !== today.supersedes;
 }
 
-/** Puts a recorded plan through today's gate. It only reads the store, and touches nothing else. */
+/** Puts a recorded plan through today's check. It only reads the store, and touches nothing else. */
 export async function replayRun(options: ReplayRunOptions): Promise<ReplayResult> {
   const recording = await readRecordedRun(options);
   const { runId, project, evidence, analyst, formula, step, plan, snapshot } = recording;

@@ -14,7 +14,7 @@ import { COMPARED_CHARACTERS } from "../check/same-cause.ts";
 import type { Decision, SelectionRules } from "../check/select.ts";
 import type { CheckedFinding } from "../check/verify.ts";
 
-/** Wider than the longest line that the gate treats as one passage. */
+/** Wider than the longest line that the check treats as one passage. */
 const AROUND = { lines: 1, characters: 400 };
 const PLACES_EACH = 3;
 
@@ -25,7 +25,7 @@ const fateSchema = z.object({
 });
 export type FindingOutcome = z.infer<typeof fateSchema>;
 
-/** What the gate read during a run, as far as it bore on the plan. Its size follows the plan's, not the project's. */
+/** What the check read during a run, as far as it bore on the plan. Its size follows the plan's, not the project's. */
 export const snapshotSchema = z.object({
   schemaVersion: z.literal(1),
   isPublic: z.boolean(),
@@ -84,7 +84,7 @@ function issuesOf({ checked, history, rules, decision }: Judgement): Snapshot["i
     if (!entry) return [];
     const { issue, marker, trusted } = entry;
     const { text } = splitMarker(issue.body);
-    // The gate looks for a quote in the whole of an issue that has no citations.
+    // The check looks for a quote in the whole of an issue that has no citations.
     const body = !marker && decision.consulted.has(number) ? text : clip(text, COMPARED_CHARACTERS + 1);
     const status = history.predictions.find((prediction) => prediction.issue === issue)?.status;
     return [{ issue: { ...issue, body }, marker, status, trusted }];

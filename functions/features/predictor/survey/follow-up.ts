@@ -5,6 +5,7 @@ import type { RunInfo, Services } from "../../../engine/step.ts";
 import { issueAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import { isInOps } from "../../../issues/findings/verified.ts";
 import type { Entry, History, Prediction } from "../../../issues/history.ts";
+import { isFollowedUp } from "../../../issues/history.ts";
 import { code } from "../../../issues/inert.ts";
 import type { Ledger } from "../../../issues/ledger.ts";
 import type { RememberedCitation } from "../../../issues/marker.ts";
@@ -12,13 +13,13 @@ import { FIXED_COMMENT, FOLLOW_UP_COMMENT } from "../../../issues/triage.ts";
 import { type Change, rechecker } from "../check/recheck.ts";
 import { locateRef, type Sources } from "../sources.ts";
 
-export const MAX_RECHECKED = 100;
+const MAX_RECHECKED = 100;
 export const MAX_FOLLOW_UPS = 5;
 /** A closing that is older is left alone: nobody wants news of it. */
-export const RECENT_CLOSING_DAYS = 14;
+const RECENT_CLOSING_DAYS = 14;
 /** People close an issue and then merge the fix. A later change is taken to have another cause. */
-export const FIX_GRACE_DAYS = 3;
-export const MAX_COMMITS_READ = 500;
+const FIX_GRACE_DAYS = 3;
+const MAX_COMMITS_READ = 500;
 const MAX_PLACE_LENGTH = 240;
 const CLOSING_WORDS = /(?<!(?:not|n't|partly|partially) )\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(\d+)\b/gi;
 
@@ -31,10 +32,6 @@ interface News {
   text: string;
   /** The commit that the issue is closed for. */
   fix?: Commit;
-}
-
-export function isFollowedUp({ comments }: Entry): boolean {
-  return comments.some(({ marker }) => marker?.type === FOLLOW_UP_COMMENT);
 }
 
 /** A reminder cites only the watch that it replaced, whose citations it inherits. */

@@ -21,7 +21,7 @@ import { internalSources, withoutInternal } from "../sources.ts";
 import { watchesOf } from "../track-record.ts";
 
 /** On a forge each is a request. */
-export const MAX_COMMIT_LOOKUPS = 50;
+const MAX_COMMIT_LOOKUPS = 50;
 
 const commitSchema = z.object({ sha: z.string(), date: z.string(), author: z.string(), message: z.string() });
 
