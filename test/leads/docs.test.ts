@@ -36,6 +36,20 @@ describe("removed paths", () => {
     expect(await leadsOf(shallowCopy(folder))).toEqual([]);
   });
 
+  test("every doc that names a removed path is named and cited, and past the limit they are counted", async () => {
+    const line = "Jobs live in `lib/queue.js`.";
+    const [two] = await leadsOf(after(["lib/queue.js"], { "AGENTS.md": `${line}\n\n${line}`, "README.md": line }));
+    expect(two.title).toBe("The docs point to lib/queue.js, which is gone");
+    expect(two.observation).toMatch(/^`AGENTS.md` and `README.md` name `lib\/queue.js`, which was removed/);
+    expect(two.suggestedAction).toContain("`AGENTS.md` and `README.md`");
+    expect(two.citations.map(({ source }) => source)).toEqual(["file", "file", "absent", "commit"]);
+
+    const docs = Object.fromEntries(Array.from({ length: 9 }, (_, nth) => [`docs/page${nth}.md`, line]));
+    const [many] = await leadsOf(after(["lib/queue.js"], docs));
+    expect(many.observation).toContain("`docs/page5.md` and 3 more name");
+    expect(many.citations.map(({ source }) => source)).toEqual([...Array(6).fill("file"), "absent", "commit"]);
+  });
+
   test.each([
     [false, "Add it to\n`vault/policy.toml` (in ops repo, seeded at the start)."],
     [false, "The ops repository holds\n`vault/policy.toml`."],

@@ -11,21 +11,33 @@ const KEY = "docs-name-removed-paths";
 const MAX_CANDIDATES = 200;
 const MAX_LOOKUPS = 25;
 const MAX_REPORTED = 6;
+/** The rest of a lead's citations show that the path is gone. */
+const MAX_CITED_MENTIONS = 6;
+
+interface RemovedPath {
+  path: string;
+  /** The first in each doc that names it. */
+  mentions: Mention[];
+  removal: Commit;
+  isOld: boolean;
+}
 
 /** Docs that name a path which once existed in git and is gone. A path that never existed proves nothing. */
 export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
   if (!log) return [];
   const mentions = (await missingMentions(repo)).sort((a, b) => a.rank - b.rank);
-  const found: (Mention & { removal: Commit; isOld: boolean })[] = [];
+  const found: RemovedPath[] = [];
   const isIgnored = ignoredIn(repo);
   let lookups = 0;
-  for (const [path, [mention]] of [...groupBy(mentions, (each) => each.path)].slice(0, MAX_CANDIDATES)) {
+  for (const [path, all] of [...groupBy(mentions, (each) => each.path)].slice(0, MAX_CANDIDATES)) {
     // An ignored path is made on each machine, even if it was committed once.
     if (await isIgnored(path)) continue;
     if (++lookups > MAX_LOOKUPS) break;
     const [removal] = await log.list({ path, limit: 1 });
-    if (removal)
-      found.push({ ...mention, removal, isOld: await wasRaised(KEY, fileCitation(mention.doc, mention.line)) });
+    if (!removal) continue;
+    const inDocs = [...groupBy(all, ({ doc }) => doc).values()].map(([mention]) => mention);
+    const raised = await Promise.all(inDocs.map(({ doc, line }) => wasRaised(KEY, fileCitation(doc, line))));
+    found.push({ path, mentions: inDocs, removal, isOld: raised.includes(true) });
     if (found.filter(({ isOld }) => !isOld).length === MAX_REPORTED) break;
   }
   const gone = preferNew(found).slice(0, MAX_REPORTED);
@@ -35,26 +47,26 @@ export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
   // The check does not call a path absent when it is there in another letter case.
   const present = (await repo.paths()).map((path) => `${path.toLowerCase()}/`);
   const isAbsent = (path: string): boolean => !present.some((each) => each.startsWith(`${path.toLowerCase()}/`));
-  const docs = unique(gone.map(({ doc }) => doc));
-  const subject = docs.length === 1 ? `${first.doc} points` : "The docs point";
+  const docs = unique(gone.flatMap((each) => each.mentions).map(({ doc }) => doc));
+  // Every path is cited once before any is cited twice.
+  const cited = [
+    ...gone.flatMap((each) => each.mentions.slice(0, 1)),
+    ...gone.flatMap((each) => each.mentions.slice(1)),
+  ];
+  const subject = docs.length === 1 ? `${docs[0]} points` : "The docs point";
   const others = gone.length === 1 ? ", which is" : ` and ${plural(gone.length - 1, "other path")} that are`;
   return [
     lead({
       key: KEY,
       kind: "gap",
       title: `${subject} to ${first.path}${others} gone`,
-      observation: gone
-        .map(
-          ({ doc, path, removal }) =>
-            `${code(doc)} names ${code(path)}, which was removed or moved in ${code(removal.sha.slice(0, 10))} on ${removal.date.slice(0, 10)}.`,
-        )
-        .join(" "),
+      observation: gone.map(describeRemoval).join(" "),
       theory:
         "The docs were not updated when these files went, so a person or agent who follows them is sent to nothing.",
       probability: 0.85,
       suggestedAction: `In ${listed(docs.map(code))}, point to where the content lives now, or drop the passage.`,
       citations: [
-        ...gone.map(({ doc, line }) => fileCitation(doc, line)),
+        ...cited.slice(0, MAX_CITED_MENTIONS).map(({ doc, line }) => fileCitation(doc, line)),
         ...gone.flatMap(({ path, removal }) => [
           ...(isAbsent(path) ? [{ source: "absent" as const, ref: path, quote: "" }] : []),
           ...commitCitation(removal),
@@ -63,6 +75,11 @@ export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
     }),
   ];
 };
+
+function describeRemoval({ path, mentions, removal }: RemovedPath): string {
+  const docs = `${listed(mentions.map(({ doc }) => code(doc)))} ${mentions.length === 1 ? "names" : "name"}`;
+  return `${docs} ${code(path)}, which was removed or moved in ${code(removal.sha.slice(0, 10))} on ${removal.date.slice(0, 10)}.`;
+}
 
 const MAX_MENTIONS = 2000;
 const MAX_FOLDER_LENGTH = 1024;
