@@ -12,7 +12,7 @@ export function upkeepHandler(runtime: AwsRuntime, starts: readonly Timing[]): H
   async function render(status: { troubled: Troubled[]; flags: string }): Promise<string> {
     const [{ deployedPage }, { scoreSources }] = await Promise.all([
       import("../features/scores/page/page.ts"),
-      import("../host/projects.ts"),
+      import("../host/scores.ts"),
     ]);
     return deployedPage(scoreSources(host), status);
   }
