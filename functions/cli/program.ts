@@ -8,7 +8,7 @@ import { addEvidenceCommand } from "./evidence.ts";
 import { addInitCommand } from "./init.ts";
 import { addPauseCommand, addResumeCommand } from "./pause.ts";
 import { addPredictCommand } from "./predict.ts";
-import { addReplayCommand } from "./replay-command.ts";
+import { addReplayCommand } from "./replay.ts";
 import { addReportCommand } from "./report.ts";
 import { addResolveCommand } from "./resolve.ts";
 import { addRunCommand } from "./run.ts";

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { RESEARCH_KEYS, WOODPECKER_TOKEN } from "../config/secrets.ts";
 import type { StepCode, StepKind } from "../engine/step.ts";
-import { agentSettings, predictorSettings } from "../features/agent/settings.ts";
+import { agentSettings } from "../features/agent/settings.ts";
 import { forecastSettings } from "../features/forecast/settings.ts";
+import { predictorSettings } from "../features/predictor/settings.ts";
 import { protocolSettings } from "../features/protocol/settings.ts";
 import { redTeamSettings } from "../features/red-team/settings.ts";
 import { resourcesSettings } from "../features/resources/settings.ts";
