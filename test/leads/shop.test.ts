@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { tempFolder } from "../support/files.ts";
 import { leadsOf } from "./project.ts";
 
-const DOCS = join(import.meta.dirname, "../../../docs");
+const DOCS = join(import.meta.dirname, "../../docs");
 const SHOP = join(DOCS, "examples/shop");
 
 test("the example shop has the four leads that the manual lists, on any date and without git", async () => {
