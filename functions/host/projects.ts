@@ -1,20 +1,17 @@
-import type { Forge } from "../adapters/forge/forge.ts";
-import { marketResults } from "../agent/research/market-results.ts";
 import { unique } from "../base/lists.ts";
 import type { Log } from "../base/log.ts";
 import { describeProblem, isError, warningsOrThrow } from "../base/problem.ts";
-import type { ForgeSettings, Project } from "../config/config.ts";
+import type { Project } from "../config/config.ts";
 import { type Environment, readEnvironment, tokenVariable } from "../config/environment.ts";
 import { prepareStateFolder } from "../config/home.ts";
 import { resolveAllProjects, resolveChosenProject } from "../config/projects.ts";
 import { type ConfigSources, inspectSources, readSources } from "../config/sources.ts";
 import type { ReadOnlySite } from "../engine/site.ts";
 import type { ScoreSources } from "../features/scores/scores.ts";
-import type { Clients } from "./clients.ts";
-import { connectForge, openTracker } from "./forge.ts";
 import { localClients } from "./local/clients.ts";
 import { localSite, projectsIn } from "./local/site.ts";
 import { registry } from "./registry.ts";
+import { scoreSources } from "./scores.ts";
 import { deploymentNamed, type SiteOptions } from "./site.ts";
 
 // The projects that `goblin score`, `report` and `resolve` are about.
@@ -38,26 +35,6 @@ export interface OpenedProjects {
   warnings: string[];
   /** For a deployment: puts the page in its bucket. */
   publish?(html: string): Promise<Published>;
-}
-
-export function scoreSources(clients: Clients): ScoreSources {
-  const { store, clock, log, redactor, local } = clients;
-  const secret = (name: string): Promise<string> => clients.secret(name);
-  const connect = (forge: ForgeSettings): Promise<Forge> => connectForge(forge, { secret, clock, log, redactor });
-  return {
-    store,
-    clock,
-    redactor,
-    projects: clients.deployment.config.projects,
-    isLocal: local !== undefined,
-    openTracker: (project) => openTracker(project, { stateFolder: local?.stateFolder, clock, connect }),
-    async markets(market, signal) {
-      const { researchServices } = await import("../agent/research/toolsets.ts");
-      const at = researchServices({ proxyUrl: clients.endpoints.research, clock });
-      const ask = marketResults({ polymarket: at("polymarket"), kalshi: at("kalshi"), manifold: at("manifold") });
-      return ask(market, signal);
-    },
-  };
 }
 
 /** A fault in one project's formulas stops its runs, but is no reason to hide the scores. */

@@ -3,7 +3,6 @@ import type { Tracker } from "../../adapters/forge/forge.ts";
 import { messageOf } from "../../base/errors.ts";
 import { unique } from "../../base/lists.ts";
 import type { Project } from "../../config/config.ts";
-import type { Clients } from "../../host/clients.ts";
 import { type History, readHistory } from "../../issues/history.ts";
 import { loadMirror, syncMirror } from "../../issues/mirror.ts";
 import {
@@ -109,10 +108,6 @@ export function readProjects(
     return { name: project.name, ...issues, ...forecasts, faults };
   }
   return pMap(sources.projects, read, { concurrency: PROJECTS_AT_ONCE });
-}
-
-export async function readFacts(host: Clients, options: { offline?: boolean } = {}): Promise<ProjectFacts[]> {
-  return readProjects((await import("../../host/projects.ts")).scoreSources(host), options);
 }
 
 function scoreForecasts(questions: readonly StandingQuestion[]): ForecastScore {

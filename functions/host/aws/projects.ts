@@ -6,8 +6,9 @@ import { resolveProject } from "../../config/resolve.ts";
 import { layersOf, readSources } from "../../config/sources.ts";
 import { FLEET, keys } from "../../engine/keys.ts";
 import { localClients } from "../local/clients.ts";
-import { type OpenedProjects, type ProjectsOptions, scoreSources } from "../projects.ts";
+import type { OpenedProjects, ProjectsOptions } from "../projects.ts";
 import { registry } from "../registry.ts";
+import { scoreSources } from "../scores.ts";
 import { explained } from "./account.ts";
 import { awsSite } from "./site.ts";
 
