@@ -116,7 +116,7 @@ export async function openCrowded() {
     const allowance = { maxIssues: 5, maxTurns: 30, maxToolCalls: 60, exploitProbability: 0.7, reserveUsd: 0 };
     const experiments = formulas.filter(({ dispatchable }) => dispatchable);
     const sources = sourcesWith({ ...crowdedHistory(predictions), isPublic: true });
-    const surveyed = await survey(context, sources, { isParted: true });
+    const surveyed = await survey(context, sources, { keepApart: true });
     const proposer = { ...allowance, model, research, formulas: experiments, withheld: [] };
     await propose(context, { sources, surveyed, proposer });
     return [...server.requests];

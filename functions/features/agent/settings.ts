@@ -3,8 +3,6 @@ import { toolCalls, turns } from "../../config/formula/formula.ts";
 
 // Apart from the step, so that validation and synthesis do not load it.
 
-export { predictorSettings } from "../predictor/settings.ts";
-
 export const agentSettings = z.strictObject({
   max_turns: turns.default(30),
   max_tool_calls: toolCalls.default(60),

@@ -2,7 +2,7 @@ import { parse as parseToml } from "smol-toml";
 import { parseAllDocuments } from "yaml";
 import * as z from "zod";
 import { firstFault } from "../../base/schema.ts";
-import { escapePattern } from "../leads/files.ts";
+import { escapePattern } from "../../base/text.ts";
 
 /** A release from a registry. Workspace, path and git packages are left out: a namesake's advisories are not theirs. */
 export interface Locked {

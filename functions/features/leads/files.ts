@@ -75,10 +75,6 @@ export async function allPathsWhere(repo: Repo, wanted: (path: string) => boolea
   return leftOut.length > MAX_LEFT_OUT ? undefined : [...pathsWhere(repo, wanted), ...leftOut].sort();
 }
 
-export function escapePattern(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}
-
 /** The paths that end in the same parts. */
 interface Branch {
   paths: readonly string[];

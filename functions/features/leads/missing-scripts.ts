@@ -1,7 +1,8 @@
 import { MB } from "../../adapters/repo/limits.ts";
 import type { Repo } from "../../adapters/repo/repo.ts";
 import { unique } from "../../base/lists.ts";
-import { escapePattern, foldersAbove, nameOf, pathsWhere, textOf } from "./files.ts";
+import { escapePattern } from "../../base/text.ts";
+import { foldersAbove, nameOf, pathsWhere, textOf } from "./files.ts";
 import type { LeadRule } from "./lead.ts";
 import { code, fileCitation, lead, listed, preferNew } from "./lead.ts";
 import { type Doc, isAboutAnotherTime, livingDocs } from "./living-docs.ts";

@@ -54,8 +54,8 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
     if ("skip" in begun) return skipOutcome(context, begun.skip, withheld);
     // The follow-up has just added to the history.
     const current = { ...sources, history: withoutConfidential(ledger.history) };
-    const isParted = await keepsPrivateApart(context, { isPublic: current.history.isPublic, hasModel: !!model });
-    const surveyed = await survey(context, current, { isParted });
+    const keepApart = await keepsPrivateApart(context, { isPublic: current.history.isPublic, hasModel: !!model });
+    const surveyed = await survey(context, current, { keepApart });
 
     // 2. Propose: the model makes a plan. With no model, the survey's leads are the plan.
     const proposer = model && {

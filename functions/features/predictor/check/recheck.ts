@@ -3,10 +3,10 @@ import type { Repo } from "../../../adapters/repo/repo.ts";
 import { InputError } from "../../../base/errors.ts";
 import { shortHash } from "../../../base/hash.ts";
 import { REDACTED } from "../../../base/redact.ts";
+import { escapePattern } from "../../../base/text.ts";
 import { loosen, squeeze } from "../../../issues/findings/quotable.ts";
 import { isInOps } from "../../../issues/findings/verified.ts";
 import type { RememberedCitation } from "../../../issues/marker.ts";
-import { escapePattern } from "../../leads/files.ts";
 import { locateRef, type Sources } from "../sources.ts";
 import { findPresent, findUnlisted, searchBothWays } from "./citations.ts";
 

@@ -20,31 +20,6 @@ export interface Experiment {
   vars: Record<string, string>;
 }
 
-/** The finding's test as an experiment, or why it cannot be one. `formulas` are those that may be dispatched. */
-function experimentFor(
-  { test, probability }: Finding,
-  { formulas, leastProbability }: { formulas: readonly Formula[]; leastProbability: number },
-): Experiment | { whyNot: string } | undefined {
-  if (!test) return undefined;
-  if (probability < leastProbability) return { whyNot: `its probability is under ${leastProbability}` };
-  const formula = formulas.find(({ name }) => name === test.formula.trim());
-  if (!formula) return { whyNot: `${test.formula} cannot be dispatched for this project` };
-
-  const focus = oneLine(test.focus);
-  const vars = new Map(test.vars.map(({ name, value }) => [name, value]));
-  if (focus !== "" && !vars.has("focus") && !assignmentFault(formula, "focus", focus)) vars.set("focus", focus);
-  for (const name of new Set([...vars.keys(), ...Object.keys(formula.vars)])) {
-    const fault = assignmentFault(formula, name, vars.get(name) ?? formula.vars[name]?.default ?? "");
-    if (fault) return { whyNot: fault.cause };
-  }
-  return {
-    formula,
-    focus,
-    expect: oneLine(test.expect ?? "") || undefined,
-    vars: Object.fromEntries(vars),
-  };
-}
-
 export interface SelectionRules {
   runId: string;
   maxIssues: number;
@@ -133,6 +108,31 @@ const WITHHELD = "Withheld, since the repository is public and";
 
 function withheldReason(basis: readonly Basis[]): string {
   return `${WITHHELD} ${basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source"}.`;
+}
+
+/** The finding's test as an experiment, or why it cannot be one. `formulas` are those that may be dispatched. */
+function experimentFor(
+  { test, probability }: Finding,
+  { formulas, leastProbability }: { formulas: readonly Formula[]; leastProbability: number },
+): Experiment | { whyNot: string } | undefined {
+  if (!test) return undefined;
+  if (probability < leastProbability) return { whyNot: `its probability is under ${leastProbability}` };
+  const formula = formulas.find(({ name }) => name === test.formula.trim());
+  if (!formula) return { whyNot: `${test.formula} cannot be dispatched for this project` };
+
+  const focus = oneLine(test.focus);
+  const vars = new Map(test.vars.map(({ name, value }) => [name, value]));
+  if (focus !== "" && !vars.has("focus") && !assignmentFault(formula, "focus", focus)) vars.set("focus", focus);
+  for (const name of new Set([...vars.keys(), ...Object.keys(formula.vars)])) {
+    const fault = assignmentFault(formula, name, vars.get(name) ?? formula.vars[name]?.default ?? "");
+    if (fault) return { whyNot: fault.cause };
+  }
+  return {
+    formula,
+    focus,
+    expect: oneLine(test.expect ?? "") || undefined,
+    vars: Object.fromEntries(vars),
+  };
 }
 
 /** Decides what is filed. Pure: the same findings and history give the same decision, however often a step is run. */

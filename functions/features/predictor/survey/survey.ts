@@ -111,10 +111,10 @@ export interface Survey {
 export async function survey(
   context: RunInfo & Services,
   sources: Sources,
-  { isParted }: { isParted: boolean },
+  { keepApart }: { keepApart: boolean },
 ): Promise<Survey> {
   const all = await surveyOf(context, sources);
-  if (!isParted) return { open: all, internal: undefined };
+  if (!keepApart) return { open: all, internal: undefined };
   if (internalSources(sources).length === 0) return { open: all, internal: { documents: [], leads: [] } };
   // A lead can mix words from several documents, so the rules are run again without the internal ones.
   const open = await surveyOf(context, withoutInternal(sources));

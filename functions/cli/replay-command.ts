@@ -1,1 +1,0 @@
-export { addReplayCommand } from "./replay.ts";
