@@ -67,9 +67,9 @@ function readProjects(root: TomlTable): Map<string, ProjectLayer> {
         fix: explainIssue(issue, name, name).fix,
       });
     }
-    const twin = spellings.get(name.toLowerCase());
-    if (twin) {
-      const cause = `The projects ${quote(twin)} and ${quote(name)} differ only in letter case.`;
+    const duplicate = spellings.get(name.toLowerCase());
+    if (duplicate) {
+      const cause = `The projects ${quote(duplicate)} and ${quote(name)} differ only in letter case.`;
       table.error([], { cause, fix: "Rename one: on some systems they would share a folder." });
     }
     spellings.set(name.toLowerCase(), name);

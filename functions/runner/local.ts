@@ -5,12 +5,6 @@ import { PermanentError } from "../base/errors.ts";
 import { tryParseJson } from "../base/schema.ts";
 import { task } from "./task.ts";
 
-/** A local runner's environment, which Goblin has cleaned already. Apart, so that the runner loads no other wiring. */
-function ownEnvironment(): Record<string, string> {
-  const set = Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
-  return Object.fromEntries(set);
-}
-
 // Carries out one job on the user's machine, in a process of its own, so that it can tear down after Goblin is killed.
 
 const controller = new AbortController();
@@ -22,9 +16,12 @@ const input = createInterface({ input: process.stdin }).on("error", () => {});
 const line = new Promise<string>((resolve) => input.once("line", resolve).once("close", () => resolve("")));
 for (const stream of [process.stdin, process.stdout, process.stderr]) stream.on("error", () => {});
 
+// Goblin has cleaned this environment already.
+const variables = Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+
 await supervise({
   folder: process.argv[2] ?? "",
-  env: ownEnvironment(),
+  env: Object.fromEntries(variables),
   controller,
   task,
   secret: async (name) => tryParseJson(await line, z.record(z.string(), z.string()))?.[name] ?? "",
