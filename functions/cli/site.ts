@@ -7,7 +7,7 @@ import type { Terminal } from "./terminal.ts";
 // The flags of the commands that act on a site: a state folder, or a deployment on AWS.
 
 const DEFAULT_LIMIT = 20;
-export const MAX_LIMIT = 5000;
+const MAX_LIMIT = 5000;
 
 export const RUN_ARGUMENT = [
   "[run]",

@@ -18,7 +18,7 @@ export interface ProjectChoice extends Pick<SourceOptions, "reliesOn"> {
 
 type Options = ProjectChoice & Pick<SourceOptions, "kinds">;
 
-export interface ConfiguredProjects {
+interface ConfiguredProjects {
   /** The chosen project, or else all. */
   deployment: Deployment;
   chosen: string | undefined;

@@ -7,7 +7,7 @@ import { FLEET, keys } from "../../engine/keys.ts";
 import { type Pause, pausedScopes } from "../../engine/pause.ts";
 import type { Site } from "../../engine/site.ts";
 
-export const MAX_PAUSE_REASON_LENGTH = 300;
+const MAX_PAUSE_REASON_LENGTH = 300;
 
 /** Pauses the chosen project, or else the fleet. `words` are the reason. */
 export async function pause(site: Site, words: readonly string[]): Promise<Pause> {
@@ -31,7 +31,7 @@ export async function pause(site: Site, words: readonly string[]): Promise<Pause
   return flag;
 }
 
-export interface Resumed {
+interface Resumed {
   scope: string;
   wasPaused: boolean;
   /** The pauses that still hold back what was to be resumed. */

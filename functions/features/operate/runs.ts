@@ -19,7 +19,7 @@ import { AT_ONCE, type ReadOnlySite } from "../../engine/site.ts";
 import { type RunState, runStateSchema, summarise } from "../../engine/state.ts";
 
 /** A filter gives up after this many records. */
-export const MAX_SEARCHED = 5000;
+const MAX_SEARCHED = 5000;
 /** Broken runs keep their states, and those under way are the last to have changed. */
 const STATES_PER_PROJECT = 4;
 
@@ -96,7 +96,7 @@ function unfinishedRunOf({ project, runId, execution, steps }: RunState, conditi
   return { project, runId, formula: execution.formula, condition, step, startedAt: execution.startedAt };
 }
 
-export interface RunsQuery {
+interface RunsQuery {
   formula?: string | undefined;
   outcome?: Outcome | undefined;
   limit: number;

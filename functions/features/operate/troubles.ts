@@ -9,11 +9,11 @@ import { invalidTrouble, type Trouble, unreadTrouble, worstFirst } from "../../e
 import type { UnfinishedRun } from "./runs.ts";
 
 /** A project with no schedule is overdue after this long without a run. */
-export const OVERDUE_AFTER_DAYS = 7;
+const OVERDUE_AFTER_DAYS = 7;
 /** A formula with no schedule may have been removed, and then no later run would ever end its trouble. */
-export const FORGOTTEN_AFTER_DAYS = 90;
+const FORGOTTEN_AFTER_DAYS = 90;
 
-export interface ProjectActivity {
+interface ProjectActivity {
   project: string;
   /** Those that still stand, oldest first. */
   runs: readonly RunBrief[];

@@ -29,7 +29,7 @@ function causeOf({ status, ...execution }: DescribeExecutionOutput): string {
   return failureOf(execution) ?? "The execution failed.";
 }
 
-export interface Executions {
+interface Executions {
   isDeployed(formula: string): Promise<boolean>;
   isRunning(arn: string): Promise<boolean>;
   start(formula: string, input: ExecutionInput, watcher: Watcher): Promise<EndedRun | PendingRun>;
