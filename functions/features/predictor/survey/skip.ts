@@ -10,6 +10,7 @@ import { isWaiting, type WithheldFinding, waitingSentence } from "../../../issue
 import type { Entry } from "../../../issues/history.ts";
 import { LABELS } from "../../../issues/labels.ts";
 import type { Ledger } from "../../../issues/ledger.ts";
+import { DUPLICATE_COMMENT } from "../../../issues/triage.ts";
 import { promptOf } from "../propose/prompt.ts";
 import type { PredictorSettings } from "../settings.ts";
 import type { Sources } from "../sources.ts";
@@ -27,7 +28,9 @@ function humanPart({ issue, marker, comments }: Entry): unknown[] {
   const { number, title, body, state, labels } = issue;
   if (!marker) return [[number, title, body, state, labels.toSorted(), said]];
   if (marker.type !== "prediction") return said;
-  const closedByGoblin = comments.some((comment) => ["superseded", "twin"].includes(comment.marker?.type ?? ""));
+  const closedByGoblin = comments.some((comment) =>
+    ["superseded", DUPLICATE_COMMENT].includes(comment.marker?.type ?? ""),
+  );
   const triage = [
     ...labels.filter((label) => label.toLowerCase() !== LABELS.unreviewed).sort(),
     ...(state === "closed" && !closedByGoblin ? [state] : []),
