@@ -1,15 +1,12 @@
 import { InputError } from "../functions/base/errors.ts";
-import type { Project } from "../functions/config/config.ts";
+import { type Deployment, type Project, usersOf } from "../functions/config/config.ts";
 import type { Formula, Step } from "../functions/config/formula/formula.ts";
 import { PREDICTOR } from "../functions/config/resolve.ts";
 import { REPO_NAME } from "../functions/config/values.ts";
 import type { Timing } from "../functions/engine/site.ts";
 import { type AwsDeployment, loadAwsDeployment } from "../functions/host/aws/deployment.ts";
 import { DEFAULT_DEPLOYMENT_NAME, MAX_DEPLOYMENT_NAME_LENGTH } from "../functions/host/aws/names.ts";
-import type { Deployment } from "../functions/host/clients.ts";
-import type { Kind } from "../functions/host/registry.ts";
-import { registry } from "../functions/host/registry.ts";
-import { usersOf } from "../functions/host/timings.ts";
+import { type Kind, registry } from "../functions/host/registry.ts";
 import { timetableOf } from "./timetable.ts";
 
 const NO_PROJECT =

@@ -3,7 +3,7 @@ import { Match, Rule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as FunctionTarget } from "aws-cdk-lib/aws-events-targets";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Construct } from "constructs";
-import { MATRIX_TOKEN } from "../functions/config/environment.ts";
+import { MATRIX_TOKEN } from "../functions/config/secrets.ts";
 import { awsNames } from "../functions/host/aws/names.ts";
 import { useBuilds } from "./build.ts";
 import { arnByName, needsOf } from "./grants.ts";

@@ -1,7 +1,7 @@
 import { ArnFormat, type Stack } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { LogSettings, Project } from "../functions/config/config.ts";
-import { MODEL_KEY } from "../functions/host/clients.ts";
+import { MODEL_KEY } from "../functions/config/secrets.ts";
 import type { PortName } from "../functions/host/ports.ts";
 import type { Kind } from "../functions/host/registry.ts";
 

@@ -1,9 +1,8 @@
 import { toAwsCron } from "../functions/base/cron.ts";
 import { InputError, messageOf } from "../functions/base/errors.ts";
-import { POLLER } from "../functions/config/config.ts";
+import { type Deployment, POLLER, usersOf } from "../functions/config/config.ts";
 import type { Timing } from "../functions/engine/site.ts";
-import type { Deployment } from "../functions/host/clients.ts";
-import { timingsOf, usersOf } from "../functions/host/timings.ts";
+import { timingsOf } from "../functions/host/timings.ts";
 import { MAX_WINDOW_MINUTES, spreadStarts } from "./starts.ts";
 
 /** One deploy may touch 2,500 resources in all its nested stacks together. */

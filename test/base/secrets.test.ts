@@ -4,7 +4,7 @@ import { scriptEnvironment } from "../../functions/adapters/sandbox/environment.
 import { Redactor } from "../../functions/base/redact.ts";
 import { looksRandom } from "../../functions/base/secrets.ts";
 import { isWrittenSecret } from "../../functions/base/written-secrets.ts";
-import { environmentRedactor } from "../../functions/host/local/clients.ts";
+import { environmentRedactor } from "../../functions/config/environment.ts";
 
 // Put together here, so that no scanner takes this file for a leak.
 const random = (length) => ["q7Rk", "2mXv", "9LpB", "4zWn"].join("").repeat(10).slice(0, length);

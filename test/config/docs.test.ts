@@ -3,9 +3,9 @@ import { parse } from "smol-toml";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { toAwsCron } from "../../functions/base/cron.ts";
-import { validateFiles } from "../../functions/config/deployment.ts";
 import { configFileSchema } from "../../functions/config/file-schema.ts";
 import { formulaFileSchema } from "../../functions/config/formula/file-schema.ts";
+import { validateFiles } from "../support/deployment.ts";
 import { tempFolder } from "../support/files.ts";
 
 const text = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");

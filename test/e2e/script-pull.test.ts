@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
-import { loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { localClients } from "../../functions/host/local/clients.ts";
 import { driveWithExperiments, newExecution } from "../../functions/host/local/run.ts";
+import { loadLocalDeployment } from "../support/deployment.ts";
 import { writeFiles } from "../support/files.ts";
 import { startGitea } from "../support/gitea.ts";
 import { readKept, scriptProject } from "../support/script.ts";

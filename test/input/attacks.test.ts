@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { environmentRedactor } from "../../functions/config/environment.ts";
 import { parseAttack } from "../../functions/features/red-team/attack.ts";
 import { commandsIn, UNKNOWN } from "../../functions/features/red-team/export.ts";
-import { environmentRedactor } from "../../functions/host/local/clients.ts";
 
 test("an attack's line that is nested without end is named, and overflows nothing", () => {
   const text = `{"op":"send","args":${"[".repeat(20_000)}${"]".repeat(20_000)}}`;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadDeployment, validateFiles } from "../../functions/config/deployment.ts";
 import { projectsOf, starterText } from "../../functions/features/operate/init.ts";
+import { loadDeployment, validateFiles } from "../support/deployment.ts";
 import { git, tempFolder } from "../support/files.ts";
 import { refusal, terminalIn } from "./terminal.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { RetryableError } from "../../functions/base/errors.ts";
-import { loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { localClients } from "../../functions/host/local/clients.ts";
 import { driveWithExperiments, newExecution } from "../../functions/host/local/run.ts";
 import { readMarker } from "../../functions/issues/marker.ts";
+import { loadLocalDeployment } from "../support/deployment.ts";
 import { httpError, refusal, text, toolCall, verdicts, withUsage } from "../support/messages.ts";
 import { cite, FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { judge } from "./check/harness.ts";

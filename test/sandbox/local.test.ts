@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { MINUTE } from "../../functions/base/clock.ts";
-import { loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { localClients } from "../../functions/host/local/clients.ts";
 import { createEngine } from "../../functions/host/ports.ts";
 import { startGoblin } from "../support/command.ts";
+import { loadLocalDeployment } from "../support/deployment.ts";
 import { writeFiles } from "../support/files.ts";
 import { isAlive, scriptProject } from "../support/script.ts";
 

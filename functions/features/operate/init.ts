@@ -14,13 +14,13 @@ import { checkOwners, checkRoutes, forgeRoutes } from "../../config/destinations
 import { type Environment, tokenVariable } from "../../config/environment.ts";
 import { DEFAULT_RUN_USD, MAX_PROJECTS } from "../../config/file-schema.ts";
 import type { KindSpec } from "../../config/formula/formula.ts";
-import { nameOfRepo } from "../../config/projects.ts";
 import { guessForge, locateRepo, parseRemote, type Remote } from "../../config/remote.ts";
 import { secretFor } from "../../config/secrets.ts";
 import { CONFIG_FILE, inspectSources, shortPath } from "../../config/sources.ts";
 import {
   FORGES,
   forgeAddress,
+  nameOfRepo,
   projectName,
   projectNameFrom,
   repoName,

@@ -32,8 +32,13 @@ async function choose(
   const among = (names: readonly string[]): string | undefined =>
     names.find((name) => name.toLowerCase() === wanted.toLowerCase());
   const inFile = async (): Promise<string[]> => {
-    const { inspectSources } = await import("../../config/sources.ts");
-    return [...inspectSources({ configFile: options.config, cwd: options.cwd }).config.projects.keys()];
+    const [{ inspectSources }, { registry }] = await Promise.all([
+      import("../../config/sources.ts"),
+      import("../registry.ts"),
+    ]);
+    return [
+      ...inspectSources({ configFile: options.config, cwd: options.cwd, kinds: registry }).config.projects.keys(),
+    ];
   };
   const name = among(known) ?? among(await inFile());
   if (name !== undefined) return name;
