@@ -3,7 +3,6 @@ import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
 import { chooseFrom, describeProblem, isError, type Problem, quote, warningsOrThrow } from "../base/problem.ts";
 import { readToml, type TomlDocument } from "../base/toml.ts";
-import { registry } from "../host/registry.ts";
 import type { Deployment, Project } from "./config.ts";
 import { readEnvironment } from "./environment.ts";
 import { type FormulaEntry, formulaEntry, formulaFiles } from "./formula/catalogue.ts";
@@ -134,7 +133,7 @@ export function validateFiles(paths: readonly string[], options: SourceOptions):
     .map((path) => {
       const document = readToml(path, shortPath(path, cwd));
       if (isConfig(document)) return validateConfig({ ...options, configFile: path });
-      return ofFormula(formulaEntry(document, options.kinds ?? registry));
+      return ofFormula(formulaEntry(document, options.kinds));
     });
   if (paths.length === 0 || configFile !== undefined) parts.unshift(validateConfig(options));
 

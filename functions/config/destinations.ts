@@ -1,5 +1,4 @@
 import { InputError } from "../base/errors.ts";
-import { registry } from "../host/registry.ts";
 import { configuredSteps, type Deployment, type ForgeSettings } from "./config.ts";
 import type { Environment } from "./environment.ts";
 import type { KindSpec } from "./formula/formula.ts";
@@ -105,5 +104,3 @@ export function checkDeployedSecrets(deployment: Deployment, env: Environment, k
   checkOwners(namedSecrets(deployment, kinds), {});
   checkRoutes([...serviceRoutes(deployment, env), ...modelRoutes(env)], env, () => true);
 }
-
-export const chosenSecrets = (deployment: Deployment): NamedSecrets => namedSecrets(deployment, registry); // MOVED

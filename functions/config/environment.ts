@@ -134,5 +134,3 @@ export function environmentRedactor(env: Environment, named: readonly string[] =
   }
   return redactor;
 }
-
-export { MATRIX_TOKEN } from "./secrets.ts"; // MOVED

@@ -214,5 +214,3 @@ function checkSharedRepos(projects: readonly Project[], { config }: ConfigSource
     }
   }
 }
-
-export { nameOfRepo } from "./values.ts"; // MOVED

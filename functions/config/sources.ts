@@ -5,7 +5,6 @@ import { InputError, PermanentError } from "../base/errors.ts";
 import { isError, type Problem, warningsOrThrow } from "../base/problem.ts";
 import { readToml } from "../base/toml.ts";
 import type { TomlTable } from "../base/toml-table.ts";
-import { registry } from "../host/registry.ts";
 import { acceptQuietly, type FileToAccept, filesToAccept, type Reliance, refusal, unaccepted } from "./acceptance.ts";
 import type { Environment } from "./environment.ts";
 import { type FormulaEntry, formulaFiles, readCatalogue } from "./formula/catalogue.ts";
@@ -34,7 +33,7 @@ export interface SourceOptions {
   configFile?: string | undefined;
   cwd: string;
   /** The kinds of step that a formula may use. */
-  kinds?: readonly KindSpec[];
+  kinds: readonly KindSpec[];
   /** Says where the record of what the user has accepted is. */
   env?: Environment | undefined;
   /** "all" by default. "nothing" is for a caller that uses no secret and runs no command. */
@@ -61,7 +60,7 @@ export function readSources(options: SourceOptions): ConfigSources {
 export function inspectSources({
   configFile,
   cwd,
-  kinds = registry,
+  kinds,
 }: Pick<SourceOptions, "configFile" | "cwd" | "kinds">): ConfigSources {
   const path = resolve(cwd, configFile ?? CONFIG_FILE);
   const show = (file: string): string => shortPath(file, cwd);

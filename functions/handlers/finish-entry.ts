@@ -5,6 +5,6 @@ import { createEngine } from "../host/ports.ts";
 import { finishHandler } from "./finish.ts";
 
 const runtime = awsRuntime();
-const engine = createEngine({ ...runtime.host, listeners: awsListeners(runtime) });
+const engine = createEngine({ ...runtime.clients, listeners: awsListeners(runtime) });
 
 export const handler = finishHandler(runtime, engine, fetchExecutionInput);

@@ -39,10 +39,10 @@ async function inputOf(detail: StatusDetail, fetchInput: InputSource): Promise<E
 
 /** Called with the status event of every execution that ends. When it throws, Lambda tries twice more. */
 export function finishHandler(runtime: AwsRuntime, engine: Engine, fetchInput: InputSource): Handler<void> {
-  const { name, host, logger } = runtime;
+  const { name, clients, logger } = runtime;
   return lambdaHandler(runtime, async (event) => {
     const { detail } = parseEvent(event, statusEventSchema);
-    const formula = host.deployment.formulas.find((candidate) =>
+    const formula = clients.deployment.formulas.find((candidate) =>
       detail.stateMachineArn.endsWith(`:${awsNames.stateMachine(name, candidate.name)}`),
     );
     logger.appendKeys({ executionArn: detail.executionArn, formula: formula?.name });

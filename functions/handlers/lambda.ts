@@ -81,11 +81,11 @@ export type Handler<Result> = (event: unknown, context: Context) => Promise<Resu
  * Lambda reports a thrown error's name, message and stack, and the state machine retries by that name and keeps the
  * rest in its history. So the name passes as it is, the message is redacted, and only a bug's stack goes to the log.
  */
-function reportErrors({ logger, host }: AwsRuntime): MiddlewareObj {
+function reportErrors({ logger, clients }: AwsRuntime): MiddlewareObj {
   return {
     onError: (request) => {
       const { error } = request;
-      const reported = new Error(host.redactor.redact(messageOf(error)));
+      const reported = new Error(clients.redactor.redact(messageOf(error)));
       reported.name = error instanceof Error ? error.name : "Error";
       reported.stack = `${reported.name}: ${reported.message}`;
       logger.error(reported.message, {
@@ -108,9 +108,9 @@ export function lambdaHandler<Result>(runtime: AwsRuntime, handle: Handler<Resul
 }
 
 /** Puts the run's id in every line that this invocation logs from now on. */
-export function logRun({ logger, host }: AwsRuntime, execution: Execution): void {
+export function logRun({ logger, clients }: AwsRuntime, execution: Execution): void {
   try {
-    const { project, runId } = runnerOf({ ...host.deployment, kinds: host.registry }, execution);
+    const { project, runId } = runnerOf({ ...clients.deployment, kinds: clients.registry }, execution);
     logger.appendKeys({ project, runId });
   } catch (error) {
     // The input names no project, so there is no run. The engine reports that.

@@ -4,4 +4,4 @@ import { stepHandler } from "./step.ts";
 
 const runtime = awsRuntime();
 
-export const handler = stepHandler(runtime, createEngine(runtime.host));
+export const handler = stepHandler(runtime, createEngine(runtime.clients));

@@ -5,7 +5,7 @@ import { type Handler, lambdaHandler, logRun, parseEvent, parseExecutionInput, s
 /** The handler of every step's function. The event says which step it is. */
 export function stepHandler(runtime: AwsRuntime, engine: Engine): Handler<StepReply> {
   return lambdaHandler(runtime, async (event, context) => {
-    const deadline = new Date(runtime.host.clock.now().getTime() + context.getRemainingTimeInMillis());
+    const deadline = new Date(runtime.clients.clock.now().getTime() + context.getRemainingTimeInMillis());
     const { formula, step, execution: given } = parseEvent(event, stepEventSchema);
     runtime.logger.appendKeys({ executionArn: given.Id, formula, step });
 

@@ -7,14 +7,14 @@ import { type Handler, lambdaHandler } from "./lambda.ts";
 
 /** Called every half hour, and not by Scheduler, which it watches. */
 export function upkeepHandler(runtime: AwsRuntime, starts: readonly Timing[]): Handler<void> {
-  const { name, host, logger } = runtime;
-  const needs = { ...host, kinds: host.registry, starts };
+  const { name, clients, logger } = runtime;
+  const needs = { ...clients, kinds: clients.registry, starts };
   async function render(status: { troubled: Troubled[]; flags: string }): Promise<string> {
     const [{ deployedPage }, { scoreSources }] = await Promise.all([
       import("../features/scores/page/page.ts"),
       import("../host/scores.ts"),
     ]);
-    return deployedPage(scoreSources(host), status);
+    return deployedPage(scoreSources(clients), status);
   }
   return lambdaHandler(runtime, async () => {
     try {

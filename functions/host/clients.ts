@@ -43,6 +43,3 @@ export interface Clients {
     machine: Machine;
   };
 }
-
-export { type Deployment, deploymentSchema, modelNameOf } from "../config/config.ts"; // MOVED
-export { MODEL_KEY } from "../config/secrets.ts"; // MOVED

@@ -16,5 +16,3 @@ export function timingsOf(deployment: Deployment): Timing[] {
       : timings;
   });
 }
-
-export { usersOf } from "../config/config.ts"; // MOVED

@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
 import { describe, expect, it } from "vitest";
-import { loadDeployment, loadLocalDeployment } from "../../functions/config/deployment.ts";
+import { loadDeployment, loadLocalDeployment } from "../support/deployment.ts";
 import { tempFolder } from "../support/files.ts";
 
 const folder = (toml?: string) => tempFolder(toml ? { "goblin.toml": toml } : {});

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { deploymentSchema } from "../../functions/config/config.ts";
-import { loadDeployment, loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { shippedFolder } from "../../functions/config/sources.ts";
+import { loadDeployment, loadLocalDeployment } from "../support/deployment.ts";
 import { tempFolder } from "../support/files.ts";
 
 const formula = (name, more = "") => `name = "${name}"\n${more}\n[[steps]]\nid = "look"\nuses = "agent"\n`;

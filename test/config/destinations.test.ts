@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { inTheClear } from "../../functions/config/destinations.ts";
 import { loadAwsDeployment } from "../../functions/host/aws/deployment.ts";
 import { localClients } from "../../functions/host/local/clients.ts";
+import { loadLocalDeployment } from "../support/deployment.ts";
 import { tempFolder } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
 import { OFFLINE } from "../support/predictor.ts";

@@ -2,9 +2,9 @@ import { cpSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } fr
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderStore } from "../../functions/adapters/store/folder.ts";
-import { loadDeployment, loadLocalDeployment } from "../../functions/config/deployment.ts";
 import { homeSchema, keepHome, projectOfFolder, projectOfRepo } from "../../functions/config/home.ts";
 import { ROOT } from "../support/command.ts";
+import { loadDeployment, loadLocalDeployment } from "../support/deployment.ts";
 import { commitFiles, git, tempFolder, writeFiles } from "../support/files.ts";
 import { command } from "../support/in-process.ts";
 import { OFFLINE } from "../support/predictor.ts";

@@ -4,12 +4,12 @@ import { expect, test } from "vitest";
 import { explainIssue } from "../../functions/base/problem.ts";
 import { parseToml } from "../../functions/base/toml.ts";
 import { valueAt } from "../../functions/base/toml-table.ts";
-import { validateFiles } from "../../functions/config/deployment.ts";
 import { configKeys, formulaUseKeys, priceKeys, projectKeys } from "../../functions/config/file-schema.ts";
 import { formulaEntry } from "../../functions/config/formula/catalogue.ts";
 import { contextKeys, formulaKeys, stepKeys, variableKeys } from "../../functions/config/formula/file-schema.ts";
 import { caseSchema, readCases } from "../../functions/features/eval/cases.ts";
 import { registry } from "../../functions/host/registry.ts";
+import { validateFiles } from "../support/deployment.ts";
 import { tempFolder } from "../support/files.ts";
 
 const SCALARS = ['""', '"1"', '"false"', '"31/12/2026"', '"a b/../c"', "2", "-1", "0.5", "inf", "true", "2026-12-31"];

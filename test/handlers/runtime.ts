@@ -28,7 +28,7 @@ export function testRuntime() {
     AWS_REGION: "us-east-1",
     LAMBDA_TASK_ROOT: tempFolder({ [DEPLOYMENT_FILE]: JSON.stringify(deployment) }),
   });
-  runtime.host.clock = fakeClock("2026-12-25T06:00:10Z");
+  runtime.clients.clock = fakeClock("2026-12-25T06:00:10Z");
 
   const lines: Record<string, unknown>[] = [];
   for (const stream of [process.stdout, process.stderr]) {

@@ -62,7 +62,7 @@ test.each([RetryableError, PermanentError, InputError, TypeError])(
   "a thrown %o keeps its name and loses its secrets",
   async (Fault) => {
     const { runtime, engine, lines, call } = setUp();
-    runtime.host.redactor.add("correct-horse-battery");
+    runtime.clients.redactor.add("correct-horse-battery");
     engine.invoke.mockRejectedValue(new Fault("Refused correct-horse-battery"));
     const error = await call().catch((thrown) => thrown);
 
@@ -75,9 +75,9 @@ test.each([RetryableError, PermanentError, InputError, TypeError])(
 
 test("every line of a run has its id, and the next invocation does not inherit it", async () => {
   const { runtime, engine, lines, call } = setUp();
-  runtime.host.redactor.add("correct-horse-battery");
+  runtime.clients.redactor.add("correct-horse-battery");
   engine.invoke.mockImplementationOnce(async () => {
-    runtime.host.log.warn("Careful.", { token: "correct-horse-battery" });
+    runtime.clients.log.warn("Careful.", { token: "correct-horse-battery" });
     return { status: "done" };
   });
   await call({ Input: { scheduledTime: "2026-12-25T06:00:00Z" } });

@@ -16,8 +16,8 @@ const STARTS = [
 function setUp(now: string) {
   const { runtime, lines } = testRuntime();
   const [store, clock] = [memoryStore(), fakeClock(now)];
-  Object.assign(runtime.host, { store, clock });
-  const [project] = runtime.host.deployment.config.projects;
+  Object.assign(runtime.clients, { store, clock });
+  const [project] = runtime.clients.deployment.config.projects;
   project.forge = { api: "gitea", url: "http://127.0.0.1:9", repo: "acme/shop", token: "TOKEN" };
   const handler = upkeepHandler(runtime, STARTS);
   async function pass(hours: number) {

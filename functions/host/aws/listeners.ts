@@ -28,7 +28,7 @@ export function figuresOf({ outcome, filed, usage }: RunResult): MetricValues {
 }
 
 /** Those of `finish`, the only function that may notify. */
-export function awsListeners({ name, host, settings }: AwsRuntime): Listener[] {
+export function awsListeners({ name, clients, settings }: AwsRuntime): Listener[] {
   const { GOBLIN_TOPIC: topicArn } = settings;
   const count = ({ result: { runId, project, formula } }: News, figures: MetricValues): void =>
     publishMetrics(name, figures, { runId, project, formula });
@@ -36,10 +36,10 @@ export function awsListeners({ name, host, settings }: AwsRuntime): Listener[] {
   async function tell(news: News): Promise<void> {
     const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
     const channels = {
-      ...(wantsMatrix(settings) && { Matrix: matrixChannel(host, settings) }),
+      ...(wantsMatrix(settings) && { Matrix: matrixChannel(clients, settings) }),
       ...(topicArn && { SNS: async () => (await import("./sns.ts")).topicNotifier(topicArn, AWS_TIMEOUTS) }),
     };
-    await notify(host, channels, news).catch((error: unknown) => {
+    await notify(clients, channels, news).catch((error: unknown) => {
       count(news, { NotificationsFailed: 1 });
       throw error;
     });

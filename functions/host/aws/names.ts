@@ -46,6 +46,3 @@ export function secretIdOf(name: string, { deployment, config }: { deployment: s
   const isForgeToken = forgeTokensOf(config).includes(name);
   return isForgeToken ? awsNames.forgeSecret(deployment, name) : awsNames.otherSecret(deployment, name);
 }
-
-export { forgeTokensOf } from "../../config/config.ts"; // MOVED
-export { OPTIONAL_SECRETS } from "../../config/secrets.ts"; // MOVED

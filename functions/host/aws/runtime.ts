@@ -31,8 +31,8 @@ export function readPacked<T>(settings: Settings, file: string, schema: z.ZodTyp
 export interface AwsRuntime {
   /** The deployment's name. */
   name: string;
-  host: Clients;
-  /** What `host.log` writes to. */
+  clients: Clients;
+  /** What `clients.log` writes to. */
   logger: Logger;
   settings: Settings;
 }
@@ -63,7 +63,7 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
     return connectSecrets({ region, idOf, clock: systemClock, redactor });
   });
 
-  const host: Clients = {
+  const clients: Clients = {
     deployment,
     registry,
     store: s3Store({ client: new S3Client(AWS_TIMEOUTS), bucket: settings.GOBLIN_BUCKET }),
@@ -102,5 +102,5 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
       research: settings.GOBLIN_RESEARCH_URL,
     },
   };
-  return { name, host, logger, settings };
+  return { name, clients, logger, settings };
 }

@@ -125,6 +125,3 @@ export const thisMachine: Machine = {
     }
   },
 };
-
-export { environmentRedactor } from "../../config/environment.ts"; // MOVED
-export { DEFAULT_STATE_FOLDER, prepareStateFolder, stateFolderOf } from "../../config/home.ts"; // MOVED
