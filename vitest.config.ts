@@ -15,6 +15,8 @@ export default defineConfig({
       AWS_ACCESS_KEY_ID: "dummy",
       AWS_SECRET_ACCESS_KEY: "dummy",
     },
+    // The source has no module-level state, and loading it afresh for each file would take longer than most tests do.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },

@@ -7,7 +7,5 @@ export default defineConfig({
     ...whole.test,
     exclude: ["test/fixtures/**", "test/e2e/**", "**/*.integration.test.ts"],
     globalSetup: [],
-    // The source has no module-level state, and loading it afresh for each file would take longer than the tests do.
-    isolate: false,
   },
 });
