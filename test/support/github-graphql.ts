@@ -27,7 +27,8 @@ function showIssue({ edits, author, created, events }: StoredIssue) {
   return {
     createdAt: stamp(created),
     userContentEdits: connection(versions.map(({ by, at }) => ({ editor: actor(by), editedAt: stamp(at) }))),
-    timelineItems({ itemTypes, first, last = 0 }: { itemTypes: string[]; first?: number; last?: number }) {
+    timelineItems(asked: { itemTypes: string[]; first?: number; last?: number; before?: string }) {
+      const { itemTypes, first, last = 0, before } = asked;
       const items = [
         ...titles.map(({ by }) => ({ __typename: "RenamedTitleEvent", actor: actor(by) })),
         ...events.map(({ type, by, at, label, closer }) => ({
@@ -38,7 +39,10 @@ function showIssue({ edits, author, created, events }: StoredIssue) {
           closer: closer && showCloser(closer),
         })),
       ].filter(({ __typename }) => itemTypes.includes(__typename.replace(/\B(?=[A-Z])/g, "_").toUpperCase()));
-      return first ? connection(items)({ first }) : { nodes: items.slice(-last) };
+      if (first) return connection(items)({ first });
+      const end = before ? Number(before) : items.length;
+      const start = Math.max(0, end - last);
+      return { nodes: items.slice(start, end), pageInfo: { hasPreviousPage: start > 0, startCursor: `${start}` } };
     },
   };
 }

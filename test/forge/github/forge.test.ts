@@ -219,6 +219,21 @@ test("every editor of a body is known, an App is told from its namesake, and a l
   expect((await forge.editors(number)).complete).toBe(false);
 });
 
+test("who labelled or reopened an issue is known however many label changes follow", async () => {
+  const { forge, createIssue, stored } = scene();
+  const number = createIssue({ title: "A" });
+  const [action, bug] = ["action", "bug"].map((name, id) => ({ id, name }));
+  const { events } = stored.issues.get(number);
+  events.push({ type: "LabeledEvent", label: action, by: "triager", at: 1e12 });
+  events.push({ type: "ReopenedEvent", by: "reopener", at: 1e12 });
+  for (let nth = 0; nth < 250; nth++) {
+    events.push({ type: nth % 2 ? "UnlabeledEvent" : "LabeledEvent", label: bug, by: "triager", at: 1e12 });
+  }
+  expect((await forge.editors(number)).known).toEqual(["triager", "reopener"]);
+  const [{ labels }] = await forge.handling(await forge.issues());
+  expect([labels.length, labels[0].name]).toEqual([251, "action"]);
+});
+
 test("a CI queue that the token may not read is not available, and never empty", async () => {
   proxy.rule({ path: "/actions/runs", times: 2, answer: refusal(403, "Resource not accessible by integration") });
   expect(await scene().forge.ciQueue()).toMatchObject({ available: false });

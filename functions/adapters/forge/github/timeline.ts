@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
-import { time } from "../common/api.ts";
+import { MAX_PAGES, time } from "../common/api.ts";
+import { tooManyPages } from "../common/faults.ts";
 import { askersOf } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
@@ -10,7 +11,10 @@ const ISSUES_PER_QUERY = 50;
 
 // Only GraphQL tells of many issues at once, of the pull request that closed one, and of who changed a body.
 const EVENTS = `fragment events on Issue {
-  events: timelineItems(last: 100, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, CLOSED_EVENT, REOPENED_EVENT]) {
+  events: timelineItems(
+    last: 100, before: $before, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, CLOSED_EVENT, REOPENED_EVENT]
+  ) {
+    pageInfo { hasPreviousPage startCursor }
     nodes {
       __typename
       ... on LabeledEvent { createdAt who: actor { __typename login } label { name } }
@@ -28,7 +32,7 @@ const EVENTS = `fragment events on Issue {
   }
 }`;
 
-const EDITS = `query($owner: String!, $repo: String!, $number: Int!) {
+const EDITS = `query($owner: String!, $repo: String!, $number: Int!, $before: String) {
   repository(owner: $owner, name: $repo) {
     issue(number: $number) {
       createdAt
@@ -68,8 +72,15 @@ const event = z.object({
 });
 type Event = z.infer<typeof event>;
 const events = z
-  .object({ nodes: z.array(event.nullable()) })
-  .transform(({ nodes }) => nodes.filter((node) => node !== null));
+  .object({
+    pageInfo: z.object({ hasPreviousPage: z.boolean(), startCursor: z.string().nullable() }),
+    nodes: z.array(event.nullable()),
+  })
+  .transform(({ pageInfo, nodes }) => ({
+    nodes: nodes.filter((node) => node !== null),
+    earlier: pageInfo.hasPreviousPage ? pageInfo.startCursor : null,
+  }));
+type EventPage = z.infer<typeof events>;
 const eventsReply = z.object({ repository: z.record(z.string(), z.object({ events }).nullable()) });
 
 const edits = z.object({
@@ -78,6 +89,35 @@ const edits = z.object({
 });
 const issue = z.object({ createdAt: z.string(), bodies: edits, titles: edits, events });
 const editsReply = z.object({ repository: z.object({ issue: issue.nullable() }) });
+
+/** A page of each issue's events, in the order of `numbers`: the latest, or the one that ends at `before`. */
+async function eventPages(
+  { api }: GithubRepository,
+  numbers: readonly number[],
+  variables: { before?: string } = {},
+): Promise<(EventPage | undefined)[]> {
+  const fields = numbers.map((number) => `issue${number}: issue(number: ${number}) { ...events }`).join(" ");
+  const query = `query($owner: String!, $repo: String!, $before: String) {
+    repository(owner: $owner, name: $repo) { ${fields} }
+  }`;
+  const { repository } = await api.query(`${query}\n${EVENTS}`, variables, eventsReply);
+  return numbers.map((number) => repository[`issue${number}`]?.events);
+}
+
+/** Oldest first. Every page is read, or someone who may only triage could bury what they did under label changes. */
+async function allEvents(
+  repository: GithubRepository,
+  number: number,
+  latest: EventPage | undefined,
+): Promise<Event[]> {
+  const all: Event[] = [];
+  for (let page = latest, count = 0; count < MAX_PAGES; count++) {
+    all.unshift(...(page?.nodes ?? []));
+    if (!page?.earlier) return all;
+    [page] = await eventPages(repository, [number], { before: page.earlier });
+  }
+  throw tooManyPages(repository.api.webUrl, `the events of #${number}`);
+}
 
 function labelChanges(all: readonly Event[]): LabelChange[] {
   return all.flatMap(({ __typename, label, who, createdAt }) =>
@@ -95,20 +135,24 @@ function handlingOf({ number, state }: Issue, all: readonly Event[], home: strin
   return { number, labels, closedBy: closing.who, ...(closedByCommit && { closedByCommit }) };
 }
 
-export async function handling({ api, describe }: GithubRepository, issues: readonly Issue[]): Promise<Handling[]> {
-  const { full_name } = await describe();
+export async function handling(repository: GithubRepository, issues: readonly Issue[]): Promise<Handling[]> {
+  const { full_name } = await repository.describe();
   const found: Handling[] = [];
   for (let start = 0; start < issues.length; start += ISSUES_PER_QUERY) {
     const some = issues.slice(start, start + ISSUES_PER_QUERY);
-    const fields = some.map(({ number }) => `issue${number}: issue(number: ${number}) { ...events }`).join(" ");
-    const query = `query($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) { ${fields} } }`;
-    const { repository } = await api.query(`${query}\n${EVENTS}`, {}, eventsReply);
-    found.push(...some.map((one) => handlingOf(one, repository[`issue${one.number}`]?.events ?? [], full_name)));
+    const pages = await eventPages(
+      repository,
+      some.map(({ number }) => number),
+    );
+    for (const [at, one] of some.entries()) {
+      found.push(handlingOf(one, await allEvents(repository, one.number, pages[at]), full_name));
+    }
   }
   return found;
 }
 
-export async function editors({ api, name, describe }: GithubRepository, number: number): Promise<Editors> {
+export async function editors(repository: GithubRepository, number: number): Promise<Editors> {
+  const { api, name, describe } = repository;
   await describe();
   const found = (await api.query(EDITS, { number }, editsReply)).repository.issue;
   if (!found) throw new PermanentError(`${name} has no issue #${number}. It may have been deleted.`);
@@ -116,7 +160,8 @@ export async function editors({ api, name, describe }: GithubRepository, number:
   const complete = !bodies.pageInfo.hasNextPage && !titles.pageInfo.hasNextPage;
   // Once a body is edited, its first version ends the list of edits.
   const changes = bodies.nodes.at(-1)?.editedAt === createdAt ? bodies.nodes.slice(0, -1) : bodies.nodes;
-  const reopener = found.events.findLast(({ __typename }) => __typename === "ReopenedEvent")?.who;
+  const all = await allEvents(repository, number, found.events);
+  const reopener = all.findLast(({ __typename }) => __typename === "ReopenedEvent")?.who;
   const logins = [...changes, ...titles.nodes].map(({ who }) => who);
-  return { known: [...new Set([...logins, ...askersOf(labelChanges(found.events), reopener)])], complete };
+  return { known: [...new Set([...logins, ...askersOf(labelChanges(all), reopener)])], complete };
 }
