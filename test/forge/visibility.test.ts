@@ -69,6 +69,13 @@ test("and so does one whose owner has opened its issues to visitors", async () =
   expect(await audience(forge)).toBe("maybe strangers");
 });
 
+test("and one that is shown to a visitor, though the site hides its version from them", async () => {
+  const { api, connect } = await gitea.createRepo({ private: true });
+  proxy.rule({ path: /repos/, times: 2, answer: { status: 200, body: JSON.stringify(await api("GET", "")) } });
+  proxy.rule({ path: "/version", answer: { status: 403, body: "{}" } });
+  expect(await audience(connect({ url: proxy.url }))).toBe("maybe strangers");
+});
+
 test("but not one on a site that shows visitors nothing", async () => {
   const { connect } = await gitea.createRepo({ private: true });
   proxy.rule({ skip: 1, times: 2, answer: { status: 403, body: "{}" } });

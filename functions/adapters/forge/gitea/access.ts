@@ -127,7 +127,9 @@ async function isPublic({ root, options, describe }: GiteaRepository): Promise<b
   const visitor = giteaApi({ ...options, token: "" });
   const statusOf = async (path: string): Promise<number> =>
     (await visitor.send({ path, accept: [401, 403, 404] })).status;
-  if ((await statusOf(root)) === 404) return false;
+  const status = await statusOf(root);
+  if (status === 404) return false;
+  if (status < 300) return true;
   // A site that shows nothing before signing in refuses this too.
   return ![401, 403].includes(await statusOf("/version"));
 }
