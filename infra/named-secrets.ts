@@ -1,36 +1,31 @@
 import type { Stack } from "aws-cdk-lib";
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import { InputError } from "../functions/base/errors.ts";
+import { unique } from "../functions/base/lists.ts";
+import { stepsWith } from "../functions/config/formula/formula.ts";
+import { stepSecrets } from "../functions/config/secrets.ts";
 import { secretIdOf } from "../functions/host/aws/names.ts";
-import type { PortName } from "../functions/host/ports.ts";
 import type { Blueprint, MachinePlan } from "./blueprint.ts";
 import { readSecrets } from "./grants.ts";
 
-/** Ports whose secret each project names in a setting of the step, and who reads that secret. */
-const NAMED: Partial<Record<PortName, { setting: string; reader: "function" | "build" }>> = {
-  rpc: { setting: "rpc", reader: "function" },
-  jobModel: { setting: "model_key", reader: "build" },
-};
-
+/** The secrets that projects name in the settings of each step. A build reads a model key, and a function the rest. */
 function namedBy({ formula, steps, projects }: MachinePlan): { name: string; place: number; byBuild: boolean }[] {
-  return steps.flatMap(({ step, kind }, place) =>
-    kind.ports
-      .flatMap((port) => NAMED[port] ?? [])
-      .flatMap(({ setting, reader }) =>
-        projects.map((project) => {
-          const written = { ...step.with, ...project.formulas[formula.name]?.with[step.id] }[setting];
-          return { name: String(kind.settings.shape[setting].parse(written)), place, byBuild: reader === "build" };
-        }),
-      ),
-  );
+  const byProject = projects.map((project) => stepsWith(formula, project.formulas[formula.name]?.with));
+  return steps.flatMap(({ kind }, place) => {
+    const { model, node } = stepSecrets(
+      byProject.flatMap((all) => all[place] ?? []),
+      [kind],
+    );
+    return [...model, ...node].map((name) => ({ name, place, byBuild: model.includes(name) }));
+  });
 }
 
 /** The names, as configuration gives them, of every such secret in a deployment. */
 export function namedSecrets({ machines }: Blueprint): string[] {
-  return [...new Set(machines.flatMap(namedBy).map(({ name }) => name))];
+  return unique(machines.flatMap(namedBy).map(({ name }) => name));
 }
 
-export interface NamedSecretReaders {
+interface NamedSecretReaders {
   blueprint: Blueprint;
   plan: MachinePlan;
   /** The role of each step's function, in order. */
