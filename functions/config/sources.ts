@@ -104,6 +104,11 @@ export function readPrices(options: Omit<SourceOptions, "reliesOn">): ConfigFile
   return config.prices;
 }
 
+/** The projects that goblin.toml names, accepted or not. */
+export function projectsInFile(options: Pick<SourceOptions, "configFile" | "cwd" | "kinds">): string[] {
+  return [...inspectSources(options).config.projects.keys()];
+}
+
 export function layersOf({ defaults, projects }: ConfigFile, name: string): ProjectLayer[] {
   return [defaults, projects.get(name)].filter((layer) => layer !== undefined);
 }

@@ -27,6 +27,8 @@ export interface ReadOnlySite {
   chosen: string | undefined;
   /** The chosen project, or else all. */
   projects: string[];
+  /** Those of `projects` that have run here, and that goblin.toml does not name. */
+  unconfigured?: string[];
   /** A project that nothing names, and that only stands for the current folder. */
   implied?: string | undefined;
   schedules(): Promise<Schedule[]>;

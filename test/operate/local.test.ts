@@ -7,7 +7,7 @@ import { silentLog } from "../../functions/base/log.ts";
 import { openSite } from "../../functions/host/site.ts";
 import { fakeClock } from "../support/clock.ts";
 import { BIN, ROOT, startGoblin } from "../support/command.ts";
-import { tempFolder } from "../support/files.ts";
+import { tempFolder, writeFiles } from "../support/files.ts";
 import { hang, httpError, startMessages, toolCall } from "../support/messages.ts";
 import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { OFFLINE } from "../support/predictor.ts";
@@ -51,6 +51,23 @@ test("a project that was run with --repo is shown without it, and is not retried
   expect((await goblin("runs --json")).json.runs).toMatchObject([{ project: "shop", runId }]);
   expect((await goblin("status")).stdout).toMatch(/shop +run-predictor +broken/);
   expect(await goblin("retry")).toMatchObject(refusal("Give retry the --repo"));
+});
+
+test("a project that status lists and goblin.toml does not name can be chosen for reading, and not for a run", async () => {
+  const cwd = tempFolder({ "blog/README.md": "A blog" });
+  const goblin = terminalIn(cwd);
+  const { runId } = (await goblin("run --repo blog --json")).json;
+  writeFiles(cwd, { "goblin.toml": "[projects.shop]\n" });
+
+  expect((await goblin("status --json")).json.projects).toMatchObject([{ project: "shop" }, { project: "blog" }]);
+  expect((await goblin("status --project blog --json")).json.projects).toMatchObject([{ project: "blog" }]);
+  expect((await goblin("runs --project Blog --json")).json.runs).toMatchObject([{ project: "blog", runId }]);
+  expect((await goblin("evidence --project blog --json")).json.evidence).toMatchObject([{ project: "blog", runId }]);
+  expect((await goblin("runs --project shop --json")).json.runs).toEqual([]);
+  expect(await goblin("runs --project nope")).toMatchObject(refusal('has no project "nope"'));
+  for (const start of ["start", "start --due"]) {
+    expect(await goblin(`${start} --project blog`)).toMatchObject(refusal('has no project "blog"'));
+  }
 });
 
 test("a broken run is retried from its checkpoint, under its own id", async () => {

@@ -32,13 +32,11 @@ async function choose(
   const among = (names: readonly string[]): string | undefined =>
     names.find((name) => name.toLowerCase() === wanted.toLowerCase());
   const inFile = async (): Promise<string[]> => {
-    const [{ inspectSources }, { registry }] = await Promise.all([
+    const [{ projectsInFile }, { registry }] = await Promise.all([
       import("../../config/sources.ts"),
       import("../registry.ts"),
     ]);
-    return [
-      ...inspectSources({ configFile: options.config, cwd: options.cwd, kinds: registry }).config.projects.keys(),
-    ];
+    return projectsInFile({ configFile: options.config, cwd: options.cwd, kinds: registry });
   };
   const name = among(known) ?? among(await inFile());
   if (name !== undefined) return name;

@@ -8,7 +8,7 @@ import { type LocalDeployment, loadLocalDeployment } from "../../config/deployme
 import { bindFormula } from "../../config/formula/bind.ts";
 import { DEFAULT_STATE_FOLDER, keepHome, prepareStateFolder, stateFolderOf } from "../../config/home.ts";
 import { wasUnpacked } from "../../config/provenance.ts";
-import { shortPath } from "../../config/sources.ts";
+import { projectsInFile, shortPath } from "../../config/sources.ts";
 import { FLEET, keys, WORK_PREFIX } from "../../engine/keys.ts";
 import { asResumer, followingResumers } from "../../engine/lease.ts";
 import type { Execution } from "../../engine/protocol.ts";
@@ -30,14 +30,25 @@ export function projectsIn(folder: string): string[] {
   }
 }
 
+/** What `--project` names, if that has run here and goblin.toml has only other projects. Its runs can still be read. */
+function unconfiguredChoice({ project, config, cwd }: SiteOptions, folder: string): string | undefined {
+  const isChosen = (name: string): boolean => name.toLowerCase() === project?.toLowerCase();
+  const found = projectsIn(folder).find(isChosen);
+  const listed = found === undefined ? [] : projectsInFile({ configFile: config, cwd, kinds });
+  return listed.length > 0 && !listed.some(isChosen) ? found : undefined;
+}
+
 /** Opening it writes nothing. */
 export function localSite(options: SiteOptions): Site {
   const { cwd, clock = systemClock } = options;
-  const { deployment, chosen, isImplied } = readConfigured({ ...options, kinds, reliesOn: "nothing" });
   const folder = resolve(cwd, options.state ?? DEFAULT_STATE_FOLDER);
   const store = folderStore(folder);
-  const configured = deployment.config.projects.map(({ name }) => name);
+  const outsider = unconfiguredChoice(options, folder);
+  const project = outsider ? undefined : options.project;
+  const { deployment, chosen, isImplied } = readConfigured({ ...options, project, kinds, reliesOn: "nothing" });
+  const configured = outsider ? [] : deployment.config.projects.map(({ name }) => name);
   const others = (chosen ?? options.repo) ? [] : projectsIn(folder).filter((name) => !configured.includes(name));
+  const unconfigured = outsider ? [outsider] : others;
 
   async function start(request: StartRequest, { log, signal }: Watcher): Promise<EndedRun> {
     const { run } = await import("./run.ts");
@@ -52,8 +63,9 @@ export function localSite(options: SiteOptions): Site {
     prepare: async () => void (await prepareStateFolder(options.state, cwd)),
     store,
     clock,
-    chosen,
-    projects: [...configured, ...others],
+    chosen: outsider ?? chosen,
+    projects: [...configured, ...unconfigured],
+    unconfigured,
     implied: isImplied ? configured[0] : undefined,
     schedules: async () => schedulesOf(timingsOf(deployment), clock.now()),
     invalidSettings: async () => invalidSettings(configured, { ...options, kinds }),
@@ -81,7 +93,7 @@ export function localSite(options: SiteOptions): Site {
       });
     },
     async retry(state, watcher) {
-      if (others.includes(state.project)) {
+      if (unconfigured.includes(state.project)) {
         throw new InputError(
           `${state.project} is not configured here. Give retry the --repo or --config that the run had.`,
         );
