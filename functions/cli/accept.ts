@@ -32,9 +32,10 @@ async function acceptCommand({ json }: { json?: boolean }, terminal: Terminal): 
 
 /** These commands use no secret that goblin.toml names, and run none of its commands. */
 const ONLY_LOOK = "accept validate init status runs show evidence withheld decide pause resume".split(" ");
+/** These take only prices and caps from it. */
 const ONLY_SPEND = ["predict", "eval"];
 
-/** Before every command. Asking is a courtesy to a person at a terminal: what refuses a file is the code that loads it. */
+/** Before every command. This only saves a person at a terminal a step: the code that loads the file is what refuses it. */
 export async function offerToAccept(chosen: Command, terminal: Terminal): Promise<void> {
   const { stdin, stderr, env, cwd } = terminal;
   const [name, parent] = [chosen.name(), chosen.parent?.name()];

@@ -2,10 +2,9 @@ import type { Command } from "commander";
 import { groupBy } from "../base/lists.ts";
 import { plural } from "../base/text.ts";
 import type { Diagnosis } from "../features/operate/checks.ts";
-import { progressLog } from "./progress.ts";
-import { type SiteFlags, siteCommand } from "./site.ts";
-import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
-import { cell, page, printJson } from "./view.ts";
+import { type SiteFlags, siteCommand } from "./flags.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { cell, openScreen, page, printJson } from "./view.ts";
 
 const MAX_LISTED = 3;
 const MAX_NAMED = 5;
@@ -15,20 +14,20 @@ export function addDoctorCommand(program: Command, terminal: Terminal): void {
   siteCommand(program, "doctor", "Check the configuration, tokens, labels, model key and deployment")
     .option("--no-model", "do not ask for a model key")
     .action(async (flags) => {
-      process.exitCode = await runDoctor(flags, terminal);
+      process.exitCode = await runDoctor(flags, await openScreen(terminal));
     });
 }
 
 /** The exit code: 0 with no fault, warnings or not; 1 with a fault. */
-async function runDoctor(flags: SiteFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
+async function runDoctor(flags: SiteFlags, screen: Screen): Promise<number> {
+  const { env, cwd, stdout, stderr } = screen;
   const { doctor } = await import("../host/setup.ts");
-  const progress = progressLog(terminal);
+  const progress = screen.progressLog();
   const log = stderr.isTTY ? progress : { ...progress, info: () => {} };
   const checks = await doctor({ ...flags, env, cwd }, log).finally(() => progress.stop());
   const healthy = checks.every(({ status }) => status !== "fault");
-  if (flags.json) printJson({ healthy, checks }, terminal);
-  else stdout.write(describeChecks(checks, terminal));
+  if (flags.json) printJson({ healthy, checks }, screen);
+  else stdout.write(describeChecks(checks, screen));
   return healthy ? 0 : 1;
 }
 
@@ -45,20 +44,16 @@ function grouped(found: readonly Diagnosis[]): Diagnosis[] {
   });
 }
 
-function describeChecks(checks: readonly Diagnosis[], { stdout, env }: Terminal): string {
+function describeChecks(checks: readonly Diagnosis[], { colors, paragraph }: Screen): string {
   const count = (status: Diagnosis["status"]): number => checks.filter((it) => it.status === status).length;
-  const { green, yellow, red, bold } = colorsFor(stdout, env);
+  const { green, yellow, red, bold } = colors;
   const marks = { ok: green("ok       "), warning: yellow("warning  "), fault: red("fault    ") };
   const lines = grouped(checks).map(({ status, check, project, detail }) => {
     const subject = bold(project ? `${check} (${cell(project)})` : check);
     // A fault's fix may be a command, which has to stay on one line to be copied.
     const text = `${subject}: ${printable(detail)}`;
     const [prose = "", command] = text.split(/(?<=(?:Set it with|To end it):) /);
-    return (
-      marks[status] +
-      paragraph(prose, stdout, INDENT).trimStart() +
-      (command ? `\n${" ".repeat(INDENT)}${command}` : "")
-    );
+    return marks[status] + paragraph(prose, INDENT).trimStart() + (command ? `\n${" ".repeat(INDENT)}${command}` : "");
   });
   const summary =
     count("fault") + count("warning") === 0

@@ -1,4 +1,18 @@
 import type { Command } from "commander";
+import { InputError } from "../base/errors.ts";
+import type { Site } from "../engine/site.ts";
+import type { Terminal } from "./terminal.ts";
+
+// The flags that several commands share.
+
+const DEFAULT_LIMIT = 20;
+const MAX_LIMIT = 5000;
+
+export const RUN_ARGUMENT = [
+  "[run]",
+  "a run's id or the start of it, alone or as PROJECT/ID (default: the latest)",
+] as const;
+export const LIMIT_OPTION = ["--limit <count>", `how many to list (default: ${DEFAULT_LIMIT})`] as const;
 
 export interface ProjectFlags {
   project?: string | undefined;
@@ -6,6 +20,11 @@ export interface ProjectFlags {
   config?: string | undefined;
   state?: string | undefined;
   json?: boolean | undefined;
+}
+
+export interface SiteFlags extends ProjectFlags {
+  aws?: string | boolean | undefined;
+  model?: boolean | undefined;
 }
 
 /** The flags of every command about a project. */
@@ -16,6 +35,26 @@ export function aboutProject(command: Command): Command {
     .option("--config <file>", "the configuration (default: goblin.toml)")
     .option("--state <dir>", "where evidence and local issues are kept (default: .goblin)")
     .option("--json", "print the result as JSON");
+}
+
+/** For a command that works on a state folder or on a deployment. */
+export function orOnAws(command: Command): Command {
+  return command.option("--aws [name]", "use the deployment on AWS (default name: goblin; variable: GOBLIN_AWS)");
+}
+
+export function siteCommand(program: Command, name: string, description: string): Command {
+  return orOnAws(aboutProject(program.command(name))).description(description);
+}
+
+export async function siteOf(flags: SiteFlags, { env, cwd }: Terminal): Promise<Site> {
+  const { openSite } = await import("../host/site.ts");
+  return openSite({ ...flags, env, cwd });
+}
+
+export function parseLimit(flag: string | undefined): number {
+  const limit = flag === undefined ? DEFAULT_LIMIT : Number(flag);
+  if (Number.isInteger(limit) && limit >= 1 && limit <= MAX_LIMIT) return limit;
+  throw new InputError(`--limit takes a whole number from 1 to ${MAX_LIMIT}.`);
 }
 
 /** NaN for what is no number, an empty flag included, which `Number` would read as 0. */
@@ -31,9 +70,4 @@ export function parseDollars(flag: string | undefined): number | undefined {
 /** For a flag that may be repeated. */
 export function collect(value: string, values: string[] = []): string[] {
   return [...values, value];
-}
-
-/** For a command that works on a state folder or on a deployment. */
-export function orOnAws(command: Command): Command {
-  return command.option("--aws [name]", "use the deployment on AWS (default name: goblin; variable: GOBLIN_AWS)");
 }

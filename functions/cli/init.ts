@@ -2,9 +2,8 @@ import type { Command } from "commander";
 import { plural } from "../base/text.ts";
 import { shellWord } from "../engine/site.ts";
 import type { InitFlags, WrittenConfig } from "../features/operate/init.ts";
-import { progressLog } from "./progress.ts";
-import type { Terminal } from "./terminal.ts";
-import { page, printJson } from "./view.ts";
+import type { Screen, Terminal } from "./terminal.ts";
+import { openScreen, page, printJson } from "./view.ts";
 
 export function addInitCommand(program: Command, terminal: Terminal): void {
   program
@@ -18,26 +17,19 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
     .option("--repo <dir>", "the checkout whose remote is read (default: this folder)")
     .option("--config <file>", "the file to write (default: goblin.toml)")
     .option("--json", "print the result as JSON")
-    .action(async (flags) => {
-      process.exitCode = await runInit(flags, terminal);
-    });
+    .action(async (flags) => runInit(flags, await openScreen(terminal)));
 }
 
-async function runInit(flags: InitFlags & { json?: boolean }, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout } = terminal;
+async function runInit(flags: InitFlags & { json?: boolean }, screen: Screen): Promise<void> {
+  const { env, cwd, stdout } = screen;
   const { init } = await import("../host/setup.ts");
-  const log = progressLog(terminal);
+  const log = screen.progressLog();
   const written = await init({ ...flags, env, cwd, log }).finally(() => log.stop());
-  if (flags.json) printJson(written, terminal);
-  else stdout.write(describeWritten(written, flags, terminal));
-  return 0;
+  if (flags.json) printJson(written, screen);
+  else stdout.write(describeWritten(written, flags, screen));
 }
 
-function describeWritten(
-  { file, forge, projects, leftOut }: WrittenConfig,
-  flags: InitFlags,
-  { env }: Terminal,
-): string {
+function describeWritten({ file, forge, projects, leftOut }: WrittenConfig, flags: InitFlags, { env }: Screen): string {
   const [first] = projects;
   const what =
     projects.length === 1 ? (first?.repo ?? first?.name) : plural(projects.length, "repository", "repositories");

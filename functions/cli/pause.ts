@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { FLEET } from "../engine/keys.ts";
-import { type SiteFlags, siteCommand, siteOf } from "./site.ts";
+import { type SiteFlags, siteCommand, siteOf } from "./flags.ts";
 import type { Terminal } from "./terminal.ts";
 import { printJson } from "./view.ts";
 
@@ -9,12 +9,10 @@ const subjectOf = (scope: string): string => (scope === FLEET ? "The fleet" : sc
 export function addPauseCommand(program: Command, terminal: Terminal): void {
   siteCommand(program, "pause", "Skip the scheduled runs of one project, or of all")
     .argument("[reason...]", "why, for whoever reads the status")
-    .action(async (words, flags) => {
-      process.exitCode = await runPause(words, flags, terminal);
-    });
+    .action((words, flags) => runPause(words, flags, terminal));
 }
 
-async function runPause(words: string[], flags: SiteFlags, terminal: Terminal): Promise<number> {
+async function runPause(words: string[], flags: SiteFlags, terminal: Terminal): Promise<void> {
   const { pause } = await import("../features/operate/index.ts");
   const site = await siteOf(flags, terminal);
   const flag = await pause(site, words);
@@ -22,16 +20,15 @@ async function runPause(words: string[], flags: SiteFlags, terminal: Terminal): 
   const news = `${subjectOf(flag.scope)} is paused: scheduled runs will skip, and actions will wait. Runs under way go on.`;
   if (flags.json) printJson(flag, terminal);
   else terminal.stdout.write(`${news}\nTo end it: ${undo}\n`);
-  return 0;
 }
 
 export function addResumeCommand(program: Command, terminal: Terminal): void {
-  siteCommand(program, "resume", "End the pause of one project, or that of all").action(async (flags) => {
-    process.exitCode = await runResume(flags, terminal);
-  });
+  siteCommand(program, "resume", "End the pause of one project, or that of all").action((flags) =>
+    runResume(flags, terminal),
+  );
 }
 
-async function runResume(flags: SiteFlags, terminal: Terminal): Promise<number> {
+async function runResume(flags: SiteFlags, terminal: Terminal): Promise<void> {
   const { describeStillPaused, resume } = await import("../features/operate/index.ts");
   const site = await siteOf(flags, terminal);
   const resumed = await resume(site);
@@ -40,5 +37,4 @@ async function runResume(flags: SiteFlags, terminal: Terminal): Promise<number> 
   const news = wasPaused ? "is no longer paused" : rest ? "had no pause of its own" : "was not paused";
   if (flags.json) printJson(resumed, terminal);
   else terminal.stdout.write(`${subjectOf(scope)} ${news}.\n${rest}`);
-  return 0;
 }

@@ -19,9 +19,11 @@ import { addRetryCommand, addStartCommand } from "./start.ts";
 import { addStatusCommand } from "./status.ts";
 import type { Terminal } from "./terminal.ts";
 import { addValidateCommand } from "./validate.ts";
+import { openScreen } from "./view.ts";
 import { addDecideCommand, addWithheldCommand } from "./withheld.ts";
 
-// Each command's file has its flags, its call and its view. It imports the rest inside its action, to keep --help quick.
+// Each command's file has its flags, its call and its view. To keep --help quick, it imports the rest inside its
+// action, and gets the libraries that lay out text from `openScreen`.
 
 const USAGE_ERROR = 2;
 
@@ -75,11 +77,12 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
   for (const add of ADDITIONS) add(program, terminal);
   try {
     await program.parseAsync(args, { from: "user" });
+    process.exitCode ??= 0;
   } catch (error) {
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
     // Commander has printed its own errors already.
     if (error instanceof CommanderError) return;
-    const message = (await import("./faults.ts")).printFault(error, terminal);
+    const message = (await openScreen(terminal)).printFault(error);
     if (wantsJson) terminal.stdout.write(`${JSON.stringify({ schemaVersion: 1, error: message })}\n`);
   }
 }

@@ -1,41 +1,39 @@
 import { isAbsolute, relative } from "node:path";
 import { dollars } from "../base/money.ts";
 import type { Draft, Filed, Outcome, RunResult } from "../engine/result.ts";
-import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { type Colors, printable, type Screen } from "./terminal.ts";
 
 const MAX_PLACES = 3;
 
-interface View {
-  colors: Colors;
-  wrap(text: string, indent?: number): string;
-  /** A path as short as it can be typed. An address stays as it is. */
-  shorten(path: string): string;
+/** A path as short as it can be typed. An address stays as it is. */
+function shorten(path: string, cwd: string): string {
+  return isAbsolute(path) && !relative(cwd, path).startsWith("..") ? relative(cwd, path) : printable(path);
 }
 
-function filedBlock({ number, title, url, finding }: Filed, { colors, wrap, shorten }: View): string {
+function filedBlock({ number, title, url, finding }: Filed, { colors, paragraph, cwd }: Screen): string {
   const chance = finding ? colors.yellow(` ${Math.round(finding.probability * 100)}%`) : "";
-  const lines = [wrap(colors.bold(`#${number} ${printable(title)}`) + chance)];
+  const lines = [paragraph(colors.bold(`#${number} ${printable(title)}`) + chance)];
   if (finding) {
     const { observation, suggestedAction, places } = finding;
     const more = places.length > MAX_PLACES ? ` and ${places.length - MAX_PLACES} more` : "";
     lines.push(
-      wrap(printable(observation), 3),
-      wrap(`${colors.cyan("See:")}  ${printable(places.slice(0, MAX_PLACES).join(", "))}${more}`, 3),
-      wrap(`${colors.cyan("Next:")} ${printable(suggestedAction)}`, 3),
+      paragraph(printable(observation), 3),
+      paragraph(`${colors.cyan("See:")}  ${printable(places.slice(0, MAX_PLACES).join(", "))}${more}`, 3),
+      paragraph(`${colors.cyan("Next:")} ${printable(suggestedAction)}`, 3),
     );
   }
-  return [...lines, `   ${colors.dim(shorten(url))}`].join("\n");
+  return [...lines, `   ${colors.dim(shorten(url, cwd))}`].join("\n");
 }
 
-function draftBlock({ title, labels, body }: Draft, { colors }: View): string {
+function draftBlock({ title, labels, body }: Draft, { colors }: Screen): string {
   const heading = colors.dim(`──── would be filed, labelled ${labels.join(", ")} ────`);
   return `${heading}\n${colors.bold(printable(title))}\n\n${printable(body)}`;
 }
 
-function rejectedBlock({ rejected }: RunResult, { colors, wrap }: View): string {
+function rejectedBlock({ rejected }: RunResult, { colors, paragraph }: Screen): string {
   const lines = rejected.flatMap(({ title, reason }) => [
-    wrap(printable(title), 3),
-    colors.dim(wrap(printable(reason), 5)),
+    paragraph(printable(title), 3),
+    colors.dim(paragraph(printable(reason), 5)),
   ]);
   return rejected.length > 0 ? [colors.bold("Not filed"), ...lines].join("\n") : "";
 }
@@ -81,31 +79,24 @@ function masked(result: RunResult): RunResult {
 /** A run for people. `locate` says where a piece of its evidence can be opened. */
 export function describeRun(
   whole: RunResult,
-  terminal: Terminal,
+  screen: Screen,
   locate: (project: string, evidence: string) => string,
 ): string {
-  const { stdout, env, cwd } = terminal;
+  const { stdout, cwd, colors, paragraph } = screen;
   const result = stdout.isTTY ? whole : masked(whole);
-  const view: View = {
-    colors: colorsFor(stdout, env),
-    wrap: (text, indent) => paragraph(text, stdout, indent),
-    shorten: (path) =>
-      isAbsolute(path) && !relative(cwd, path).startsWith("..") ? relative(cwd, path) : printable(path),
-  };
-  const { colors, wrap, shorten } = view;
   // The cause of a broken run goes to stderr, once.
   const reason = result.outcome === "error" ? "" : ` ${printable(result.reason)}`;
   const closing = [
-    wrap(headline(result.outcome, colors) + reason),
+    paragraph(headline(result.outcome, colors) + reason),
     colors.dim(facts(result)),
-    ...result.evidence.map((name) => colors.dim(`Evidence: ${shorten(locate(result.project, name))}`)),
+    ...result.evidence.map((name) => colors.dim(`Evidence: ${shorten(locate(result.project, name), cwd)}`)),
   ];
   const blocks = [
-    ...result.filed.map((filed) => filedBlock(filed, view)),
-    ...(result.drafts ?? []).map((draft) => draftBlock(draft, view)),
-    rejectedBlock(result, view),
+    ...result.filed.map((filed) => filedBlock(filed, screen)),
+    ...(result.drafts ?? []).map((draft) => draftBlock(draft, screen)),
+    rejectedBlock(result, screen),
     ...(result.settled ?? []).map(({ number, title, verdict }) =>
-      wrap(`${colors.bold(`#${number} is ${verdict}:`)} ${printable(title)}`),
+      paragraph(`${colors.bold(`#${number} is ${verdict}:`)} ${printable(title)}`),
     ),
     closing.join("\n"),
   ];

@@ -4,9 +4,10 @@ import { InputError } from "../base/errors.ts";
 import type { Outcome } from "../engine/result.ts";
 import type { LocalResult } from "../host/local/run.ts";
 import { aboutProject, collect, type ProjectFlags, parseDollars } from "./flags.ts";
-import { progressLog, stoppable } from "./progress.ts";
+import { stoppable } from "./interrupt.ts";
 import { describeRun } from "./run-view.ts";
-import { printable, type Terminal } from "./terminal.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 export const EXIT_CODES: Readonly<Record<Outcome, number>> = { passed: 0, skipped: 0, failed: 1, error: 2 };
 
@@ -26,7 +27,7 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
     .option("--no-model", "use the rules alone")
     .option("--max-spend <usd>", "the most that the run may spend (default: run_usd, or 2)")
     .action(async (formula, flags) => {
-      process.exitCode = await runCommand(formula, flags, terminal);
+      process.exitCode = await runCommand(formula, flags, await openScreen(terminal));
     });
 }
 
@@ -40,15 +41,14 @@ export function parseVars(assignments: readonly string[] = []): Record<string, s
   );
 }
 
-async function runCommand(formula: string | undefined, flags: RunFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd } = terminal;
-  const [{ run, unbegunResult }, { DEFAULT_STATE_FOLDER }, { printFault }] = await Promise.all([
+async function runCommand(formula: string | undefined, flags: RunFlags, screen: Screen): Promise<number> {
+  const { env, cwd } = screen;
+  const [{ run, unbegunResult }, { DEFAULT_STATE_FOLDER }] = await Promise.all([
     import("../host/local/run.ts"),
     import("../config/home.ts"),
-    import("./faults.ts"),
   ]);
-  return stoppable(terminal, async (signal) => {
-    const log = progressLog(terminal);
+  return stoppable(screen, async (signal) => {
+    const log = screen.progressLog();
     const options = { ...flags, formula, maxSpend: parseDollars(flags.maxSpend), env, cwd, log, signal };
     let result: LocalResult;
     try {
@@ -58,22 +58,22 @@ async function runCommand(formula: string | undefined, flags: RunFlags, terminal
     }
     log.stop();
 
-    if (flags.json) terminal.stdout.write(`${JSON.stringify(result)}\n`);
-    else showRuns(result, resolve(cwd, flags.state ?? DEFAULT_STATE_FOLDER), terminal);
-    if (result.outcome === "error") printFault(result.reason, terminal);
+    if (flags.json) screen.stdout.write(`${JSON.stringify(result)}\n`);
+    else showRuns(result, resolve(cwd, flags.state ?? DEFAULT_STATE_FOLDER), screen);
+    if (result.outcome === "error") screen.printFault(result.reason);
     return EXIT_CODES[result.outcome];
   });
 }
 
 /** The run, unless it broke before it did anything, and then the experiments that it led to. */
-function showRuns(result: LocalResult, stateFolder: string, terminal: Terminal): void {
-  const { stdout, stderr } = terminal;
+function showRuns(result: LocalResult, stateFolder: string, screen: Screen): void {
+  const { stdout, stderr } = screen;
   const locate = (project: string, evidence: string): string => resolve(stateFolder, project, evidence);
   if (result.outcome !== "error" || result.filed.length > 0 || result.analyst) {
-    stdout.write(describeRun(result, terminal, locate));
+    stdout.write(describeRun(result, screen, locate));
   }
   for (const experiment of result.experiments ?? []) {
-    stdout.write(describeRun(experiment, terminal, locate));
+    stdout.write(describeRun(experiment, screen, locate));
     if (experiment.outcome === "error") stderr.write(`${experiment.formula}: ${printable(experiment.reason)}\n`);
   }
 }

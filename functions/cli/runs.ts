@@ -3,9 +3,9 @@ import { minuteOf } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
 import type { Site } from "../engine/site.ts";
 import type { RunList } from "../features/operate/index.ts";
-import { LIMIT_OPTION, parseLimit, type SiteFlags, siteCommand, siteOf } from "./site.ts";
-import { colorsFor, type Terminal } from "./terminal.ts";
-import { cell, money, outcomeWord, page, printJson, span, table, warnOf } from "./view.ts";
+import { LIMIT_OPTION, parseLimit, type SiteFlags, siteCommand, siteOf } from "./flags.ts";
+import type { Screen, Terminal } from "./terminal.ts";
+import { cell, money, openScreen, outcomeWord, page, printJson, span, table, warnOf } from "./view.ts";
 
 type RunsFlags = SiteFlags & Partial<Record<"formula" | "outcome" | "limit", string>>;
 
@@ -14,26 +14,23 @@ export function addRunsCommand(program: Command, terminal: Terminal): void {
     .option("--formula <name>", "only this formula's")
     .option("--outcome <outcome>", "only passed, failed, skipped or error")
     .option(...LIMIT_OPTION)
-    .action(async (flags) => {
-      process.exitCode = await runRuns(flags, terminal);
-    });
+    .action(async (flags) => runRuns(flags, await openScreen(terminal)));
 }
 
-async function runRuns(flags: RunsFlags, terminal: Terminal): Promise<number> {
+async function runRuns(flags: RunsFlags, screen: Screen): Promise<void> {
   const { listRuns, nothingHasRun, parseOutcome } = await import("../features/operate/index.ts");
   const query = { formula: flags.formula, outcome: parseOutcome(flags.outcome), limit: parseLimit(flags.limit) };
-  const site = await siteOf(flags, terminal);
+  const site = await siteOf(flags, screen);
   const list = await listRuns(site, query);
   const { unfinished, runs, more, faults } = list;
-  warnOf(faults, terminal);
-  if (flags.json) printJson({ unfinished, runs, more, faults }, terminal);
-  else if (unfinished.length + runs.length > 0) terminal.stdout.write(describeRuns(list, site, terminal));
-  else terminal.stdout.write(page((query.formula ?? query.outcome) ? "No run matches." : nothingHasRun(site)));
-  return 0;
+  warnOf(faults, screen);
+  if (flags.json) printJson({ unfinished, runs, more, faults }, screen);
+  else if (unfinished.length + runs.length > 0) screen.stdout.write(describeRuns(list, site, screen));
+  else screen.stdout.write(page((query.formula ?? query.outcome) ? "No run matches." : nothingHasRun(site)));
 }
 
-function describeRuns({ unfinished, runs, more, costUsd }: RunList, site: Site, { stdout, env }: Terminal): string {
-  const colors = colorsFor(stdout, env);
+function describeRuns({ unfinished, runs, more, costUsd }: RunList, site: Site, screen: Screen): string {
+  const { colors } = screen;
   const nameOf = ({ project, runId }: { project: string; runId: string }): string =>
     cell(site.projects.length === 1 && site.projects[0] === project ? runId : `${project}/${runId}`);
   const rows = [
@@ -48,7 +45,7 @@ function describeRuns({ unfinished, runs, more, costUsd }: RunList, site: Site, 
     ]),
   ];
   return page(
-    table(["Run", "Started (UTC)", "Took", "Outcome", "Filed", "Cost"], rows, colors),
+    table(["Run", "Started (UTC)", "Took", "Outcome", "Filed", "Cost"], rows, screen),
     colors.dim(
       `${plural(rows.length, "run")}, cost ${money(costUsd)}.${more ? " For earlier ones, raise --limit." : ""}`,
     ),

@@ -3,26 +3,23 @@ import { minuteOf } from "../base/clock.ts";
 import type { Site } from "../engine/site.ts";
 import type { RunDetails } from "../features/operate/index.ts";
 import { checksBlock, trailBlock } from "./evidence.ts";
+import { RUN_ARGUMENT, type SiteFlags, siteCommand, siteOf } from "./flags.ts";
 import { describeRun } from "./run-view.ts";
-import { RUN_ARGUMENT, type SiteFlags, siteCommand, siteOf } from "./site.ts";
-import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
-import { cell, outcomeWord, page, printJson, span } from "./view.ts";
+import { type Colors, printable, type Screen, type Terminal } from "./terminal.ts";
+import { cell, openScreen, outcomeWord, page, printJson, span } from "./view.ts";
 
 export function addShowCommand(program: Command, terminal: Terminal): void {
   siteCommand(program, "show", "Show a run: its steps, what it filed and rejected, and the model's trail")
     .argument(...RUN_ARGUMENT)
-    .action(async (name, flags) => {
-      process.exitCode = await runShow(name, flags, terminal);
-    });
+    .action(async (name, flags) => runShow(name, flags, await openScreen(terminal)));
 }
 
-async function runShow(name: string | undefined, flags: SiteFlags, terminal: Terminal): Promise<number> {
+async function runShow(name: string | undefined, flags: SiteFlags, screen: Screen): Promise<void> {
   const { readRunDetails } = await import("../features/operate/index.ts");
-  const site = await siteOf(flags, terminal);
+  const site = await siteOf(flags, screen);
   const run = await readRunDetails(site, name);
-  if (flags.json) printJson(jsonOf(run), terminal);
-  else terminal.stdout.write(describeDetails(run, site, terminal));
-  return 0;
+  if (flags.json) printJson(jsonOf(run), screen);
+  else screen.stdout.write(describeDetails(run, site, screen));
 }
 
 function jsonOf({ result, condition, state, checks, trail }: RunDetails): object {
@@ -31,11 +28,10 @@ function jsonOf({ result, condition, state, checks, trail }: RunDetails): object
   return { ...result, outcome: null, finishedAt: null, steps, condition, checks, trail };
 }
 
-function describeDetails(run: RunDetails, site: Site, terminal: Terminal): string {
-  const { stdout, env } = terminal;
+function describeDetails(run: RunDetails, site: Site, screen: Screen): string {
+  const { colors, paragraph } = screen;
   const { result, condition, state, checks, trail } = run;
   const isRunning = condition === "running";
-  const colors = colorsFor(stdout, env);
   const fullName = cell(`${result.project}/${result.runId}`);
   const took = span(
     (isRunning ? site.clock.now().getTime() : Date.parse(result.finishedAt)) - Date.parse(result.startedAt),
@@ -44,12 +40,12 @@ function describeDetails(run: RunDetails, site: Site, terminal: Terminal): strin
   return page(
     `${colors.bold(fullName)}\n${colors.dim(`Started ${minuteOf(result.startedAt)} UTC, ${isRunning ? `${took} ago` : `took ${took}`}`)}`,
     stepsBlock(run, colors),
-    trailBlock(trail, terminal),
-    checksBlock(checks, terminal),
+    trailBlock(trail, screen),
+    checksBlock(checks, screen),
     isRunning
       ? "It is still running."
-      : describeRun(result, terminal, (project, file) => site.store.locate(`${project}/${file}`)).trim(),
-    isBroken && paragraph(printable(result.reason), stdout),
+      : describeRun(result, screen, (project, file) => site.store.locate(`${project}/${file}`)).trim(),
+    isBroken && paragraph(printable(result.reason)),
     isBroken && state && `Once that is put right: goblin retry ${fullName}${site.flags}`,
   );
 }

@@ -3,13 +3,12 @@ import { minuteOf } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { DueRuns, EndedRun, PendingRun, Site, Watcher } from "../engine/site.ts";
-import { collect } from "./flags.ts";
-import { progressLog, stoppable } from "./progress.ts";
+import { collect, RUN_ARGUMENT, type SiteFlags, siteCommand, siteOf } from "./flags.ts";
+import { stoppable } from "./interrupt.ts";
 import { EXIT_CODES, parseVars } from "./run.ts";
 import { describeRun } from "./run-view.ts";
-import { RUN_ARGUMENT, type SiteFlags, siteCommand, siteOf } from "./site.ts";
-import { printable, type Terminal } from "./terminal.ts";
-import { printJson } from "./view.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen, printJson } from "./view.ts";
 
 const NO_MODEL_OPTION = ["--no-model", "on this machine, use the rules alone"] as const;
 const DETACH_OPTION = ["--detach", "on AWS, do not wait for the end"] as const;
@@ -32,7 +31,7 @@ export function addStartCommand(program: Command, terminal: Terminal): void {
     .option(...NO_MODEL_OPTION)
     .option(...DETACH_OPTION)
     .action(async (formula, flags) => {
-      process.exitCode = await runStart(formula, flags, terminal);
+      process.exitCode = await runStart(formula, flags, await openScreen(terminal));
     });
 }
 
@@ -42,45 +41,39 @@ export function addRetryCommand(program: Command, terminal: Terminal): void {
     .option(...NO_MODEL_OPTION)
     .option(...DETACH_OPTION)
     .action(async (name, flags) => {
-      process.exitCode = await runRetry(name, flags, terminal);
+      process.exitCode = await runRetry(name, flags, await openScreen(terminal));
     });
 }
 
-async function runStart(formula: string | undefined, flags: StartFlags, terminal: Terminal): Promise<number> {
+async function runStart(formula: string | undefined, flags: StartFlags, screen: Screen): Promise<number> {
   const { parseAt, startRun } = await import("../features/operate/index.ts");
-  await checkFlags(flags, terminal);
+  await checkFlags(flags, screen);
   const vars = parseVars(flags.var);
   const at = flags.at === undefined ? undefined : parseAt(flags.at, new Date());
-  const site = await siteOf(flags, terminal);
+  const site = await siteOf(flags, screen);
   const { startDue } = site;
   if (flags.due && startDue) {
-    return withProgress(flags, terminal, {
-      work: ({ log, signal }) =>
-        startDue(formula, { signal, log: terminal.stderr.isTTY ? log : { ...log, info: () => {} } }),
-      tell: (due) => concludeDue(due, site, flags, terminal),
+    return stoppable(screen, async (signal) => {
+      const progress = screen.progressLog();
+      const log = screen.stderr.isTTY ? progress : { ...progress, info: () => {} };
+      return concludeDue(await startDue(formula, { signal, log }).finally(progress.stop), site, flags, screen);
     });
   }
-  return withProgress(flags, terminal, {
-    work: (watcher) => startRun(site, { formula, vars, dryRun: flags.dryRun, at }, watcher),
-    tell: (outcome) => conclude(outcome, site, flags, terminal),
-  });
+  return follow((watcher) => startRun(site, { formula, vars, dryRun: flags.dryRun, at }, watcher), site, flags, screen);
 }
 
-async function runRetry(name: string | undefined, flags: StartFlags, terminal: Terminal): Promise<number> {
+async function runRetry(name: string | undefined, flags: StartFlags, screen: Screen): Promise<number> {
   const { findResumable } = await import("../features/operate/index.ts");
-  await checkFlags(flags, terminal);
-  const site = await siteOf(flags, terminal);
+  await checkFlags(flags, screen);
+  const site = await siteOf(flags, screen);
   const state = await findResumable(site, name);
-  return withProgress(flags, terminal, {
-    work: (watcher) => site.retry(state, watcher),
-    tell: (outcome) => conclude(outcome, site, flags, terminal),
-  });
+  return follow((watcher) => site.retry(state, watcher), site, flags, screen);
 }
 
-async function checkFlags(flags: StartFlags, { env }: Terminal): Promise<void> {
+async function checkFlags(flags: StartFlags, { env }: Screen): Promise<void> {
   const { deploymentNamed } = await import("../host/site.ts");
   const onAws = deploymentNamed({ ...flags, env }) !== undefined;
-  const slips: [unknown, string][] = [
+  const mistakes: [unknown, string][] = [
     [onAws && flags.due, "--due is for this machine. On AWS the schedules start runs themselves."],
     [onAws && flags.model === false, "--no-model is for this machine. A run on AWS always uses the model."],
     [!onAws && flags.detach, "--detach needs --aws. On this machine a run lasts only as long as its command."],
@@ -89,62 +82,54 @@ async function checkFlags(flags: StartFlags, { env }: Terminal): Promise<void> {
       "--due runs what goblin.toml schedules. Leave out --at, --var and --dry-run.",
     ],
   ];
-  const [, message] = slips.find(([applies]) => applies) ?? [];
+  const [, message] = mistakes.find(([applies]) => applies) ?? [];
   if (message) throw new InputError(message);
 }
 
-/** Shows the progress of `work`, and then has `tell` print its outcome and choose the exit code. */
-function withProgress<T>(
-  { detach }: StartFlags,
-  terminal: Terminal,
-  { work, tell }: { work(watcher: Watcher): Promise<T>; tell(outcome: T): Promise<number> },
-): Promise<number> {
-  const log = progressLog(terminal);
-  return stoppable(terminal, async (signal) => tell(await work({ log, signal, detach }).finally(() => log.stop())));
-}
-
-async function conclude(
-  outcome: EndedRun | PendingRun,
+/** Shows a run's progress, and then its outcome. Returns the exit code. */
+function follow(
+  run: (watcher: Watcher) => Promise<EndedRun | PendingRun>,
   site: Site,
   flags: StartFlags,
-  terminal: Terminal,
+  screen: Screen,
 ): Promise<number> {
-  if (flags.json) printJson(outcome, terminal);
+  const log = screen.progressLog();
+  return stoppable(screen, async (signal) => {
+    const outcome = await run({ log, signal, detach: flags.detach }).finally(log.stop);
+    return conclude(outcome, site, flags, screen);
+  });
+}
+
+function conclude(outcome: EndedRun | PendingRun, site: Site, flags: StartFlags, screen: Screen): number {
+  if (flags.json) printJson(outcome, screen);
   if (!("arn" in outcome)) {
-    for (const run of [outcome, ...(outcome.experiments ?? [])]) await printRun(run, site, flags, terminal);
+    for (const run of [outcome, ...(outcome.experiments ?? [])]) printRun(run, site, flags, screen);
     return EXIT_CODES[outcome.outcome];
   }
   const news = outcome.at
     ? `Scheduled for ${minuteOf(outcome.at)} UTC. The schedule deletes itself once it has fired.`
     : `The run goes on in AWS. To see how it is doing: goblin runs${site.flags}`;
-  if (!flags.json) terminal.stdout.write(`${news}\n${outcome.arn}\n`);
-  // Whoever broke off the watching has no outcome to rely on.
+  if (!flags.json) screen.stdout.write(`${news}\n${outcome.arn}\n`);
+  // After Ctrl-C the outcome is not known, so a script must not take it for a success.
   return outcome.at || flags.detach ? 0 : EXIT_CODES.error;
 }
 
 /** Says nothing when nothing happened, since cron mails whatever a command prints. */
-async function concludeDue(
-  { runs, faults }: DueRuns,
-  site: Site,
-  flags: StartFlags,
-  terminal: Terminal,
-): Promise<number> {
-  const { stderr } = terminal;
-  const { printFault } = await import("./faults.ts");
-  if (flags.json) printJson({ runs, faults }, terminal);
+function concludeDue({ runs, faults }: DueRuns, site: Site, flags: StartFlags, screen: Screen): number {
+  const { stderr } = screen;
+  if (flags.json) printJson({ runs, faults }, screen);
   const all = runs.flatMap((run) => [run, ...(run.experiments ?? [])]);
-  for (const run of all) if (run.outcome !== "skipped" || stderr.isTTY) await printRun(run, site, flags, terminal);
-  for (const fault of faults) printFault(fault, terminal);
+  for (const run of all) if (run.outcome !== "skipped" || stderr.isTTY) printRun(run, site, flags, screen);
+  for (const fault of faults) screen.printFault(fault);
   if (stderr.isTTY && all.length + faults.length === 0) stderr.write("Nothing is due.\n");
   return Math.max(faults.length > 0 ? EXIT_CODES.error : 0, ...all.map(({ outcome }) => EXIT_CODES[outcome]));
 }
 
-async function printRun(run: RunResult, site: Site, { json }: StartFlags, terminal: Terminal): Promise<void> {
-  const { stdout } = terminal;
-  if (!json) stdout.write(describeRun(run, terminal, (project, file) => site.store.locate(`${project}/${file}`)));
+function printRun(run: RunResult, site: Site, { json }: StartFlags, screen: Screen): void {
+  const { stdout } = screen;
+  if (!json) stdout.write(describeRun(run, screen, (project, file) => site.store.locate(`${project}/${file}`)));
   if (run.outcome !== "error") return;
-  const { printFault } = await import("./faults.ts");
-  printFault(run.reason, terminal);
+  screen.printFault(run.reason);
   if (!json)
     stdout.write(`Once that is put right: goblin retry ${printable(`${run.project}/${run.runId}`)}${site.flags}\n`);
 }

@@ -5,26 +5,40 @@ import { FLEET } from "../engine/keys.ts";
 import type { Site } from "../engine/site.ts";
 import { listTroubles, rankOf, troubleSentences } from "../engine/troubles.ts";
 import type { FleetStatus, FormulaStatus, ProjectStatus } from "../features/operate/index.ts";
-import { type SiteFlags, siteCommand, siteOf } from "./site.ts";
-import { type Colors, colorsFor, paragraph, type Terminal } from "./terminal.ts";
-import { cell, describeTroubles, money, outcomeWord, page, printJson, span, table, warnOf } from "./view.ts";
+import { type SiteFlags, siteCommand, siteOf } from "./flags.ts";
+import type { Colors, Screen, Terminal } from "./terminal.ts";
+import {
+  cell,
+  describeTroubles,
+  money,
+  openScreen,
+  outcomeWord,
+  page,
+  printJson,
+  span,
+  table,
+  warnOf,
+} from "./view.ts";
 
 export function addStatusCommand(program: Command, terminal: Terminal): void {
-  siteCommand(program, "status", "Show each project's last outcome, next run and spend").action(async (flags) => {
-    process.exitCode = await runStatus(flags, terminal);
-  });
+  siteCommand(program, "status", "Show each project's last outcome, next run and spend").action(async (flags) =>
+    runStatus(flags, await openScreen(terminal)),
+  );
 }
 
-async function runStatus(flags: SiteFlags, terminal: Terminal): Promise<number> {
+async function runStatus(flags: SiteFlags, screen: Screen): Promise<void> {
   const { describePause, POLLER, readStatus } = await import("../features/operate/index.ts");
-  const site = await siteOf(flags, terminal);
+  const site = await siteOf(flags, screen);
   const status = await readStatus(site);
-  warnOf(status.faults, terminal);
-  const colors = colorsFor(terminal.stdout, terminal.env);
-  const view = { status, colors, poller: POLLER, pauseText: status.pause && describePause(status.pause) };
-  if (flags.json) printJson(status, terminal);
-  else terminal.stdout.write(describeStatus(view, site, terminal));
-  return 0;
+  warnOf(status.faults, screen);
+  const view = {
+    status,
+    colors: screen.colors,
+    poller: POLLER,
+    pauseText: status.pause && describePause(status.pause),
+  };
+  if (flags.json) printJson(status, screen);
+  else screen.stdout.write(describeStatus(view, site, screen));
 }
 
 interface StatusView {
@@ -35,7 +49,8 @@ interface StatusView {
   pauseText: string | null;
 }
 
-function describeStatus(view: StatusView, site: Site, { stdout, env }: Terminal): string {
+function describeStatus(view: StatusView, site: Site, screen: Screen): string {
+  const { paragraph } = screen;
   const { status, colors, pauseText } = view;
   const count = status.projects.filter(({ project }) => project !== FLEET).length;
   const withheld = status.projects.reduce((sum, project) => sum + project.withheld, 0);
@@ -47,11 +62,11 @@ function describeStatus(view: StatusView, site: Site, { stdout, env }: Terminal)
     .flatMap((project) => rowsOf(project, view));
   return page(
     `${colors.bold(site.label)}: ${plural(count, "project")}, ${money(status.spentTodayUsd)} spent today`,
-    headline && colors.bold(paragraph(cell(headline, 400), stdout)),
+    headline && colors.bold(paragraph(cell(headline, 400))),
     // Otherwise each project has the pause among its troubles.
-    count === 0 && pauseText && paragraph(cell(pauseText, 500), stdout),
-    rows.length > 0 && table(["Project", "Formula", "Last run", "", "Next run (UTC)", "Today"], rows, colors),
-    describeTroubles(listTroubles(status.projects), { stdout, env }),
+    count === 0 && pauseText && paragraph(cell(pauseText, 500)),
+    rows.length > 0 && table(["Project", "Formula", "Last run", "", "Next run (UTC)", "Today"], rows, screen),
+    describeTroubles(listTroubles(status.projects), screen),
     colors.dim(`This is about runs. To see which findings need a decision: goblin report${site.flags}`),
     site.startDue && colors.dim('Here, a next run happens only if cron calls "goblin start --due".'),
   );

@@ -1,6 +1,7 @@
 import Table from "cli-table3";
 import picocolors from "picocolors";
 import wrapAnsi from "wrap-ansi";
+import type { Log } from "../base/log.ts";
 
 export type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number };
 
@@ -14,7 +15,23 @@ export interface Terminal {
   stderr: Output;
 }
 
-const WIDEST = 100;
+/** A terminal, with the means to lay text out on it. */
+export interface Screen extends Terminal {
+  /** Those of stdout. */
+  colors: Colors;
+  /** Wrapped to the terminal, each line indented. Long words such as paths are left whole, so that they can be copied. */
+  paragraph(text: string, indent?: number): string;
+  /** Rows with their cells lined up, two spaces apart, and no borders. */
+  columns(rows: string[][], indent?: number): string;
+  /** On a terminal, one line that changes. Anywhere else, a line for each message. Warnings always stay. */
+  progressLog(): ProgressLog;
+  /** How every command says that it cannot do its work. Returns the message, for whatever JSON the command prints. */
+  printFault(fault: unknown): string;
+}
+
+export interface ProgressLog extends Log {
+  stop(): void;
+}
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -27,7 +44,8 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
-/** Wrapped to the terminal, each line indented. Long words such as paths are left whole, so that they can be copied. */
+const WIDEST = 100;
+
 export function paragraph(text: string, output: Output, indent = 0): string {
   const width = Math.max(20, Math.min(output.columns || WIDEST, WIDEST) - indent);
   return wrapAnsi(text, width).replace(/^(?=.)/gm, " ".repeat(indent));

@@ -4,11 +4,15 @@ import { clip, oneLine } from "../base/text.ts";
 import type { Outcome } from "../engine/result.ts";
 import type { Trouble } from "../engine/troubles.ts";
 import type { Condition } from "../features/operate/runs.ts";
-import { type Colors, colorsFor, columns, paragraph, printable, type Terminal } from "./terminal.ts";
+import { type Colors, colorsFor, paragraph, printable, type Screen, type Terminal } from "./terminal.ts";
 
 // The pieces that several commands print.
 
 const MAX_TROUBLES = 10;
+
+export async function openScreen(terminal: Terminal): Promise<Screen> {
+  return (await import("./screen.ts")).screenOf(terminal);
+}
 
 export function printJson(value: object, { stdout }: Terminal): void {
   stdout.write(`${JSON.stringify({ schemaVersion: 1, ...value })}\n`);
@@ -18,8 +22,8 @@ export function warnOf(faults: readonly string[], { stderr }: Terminal): void {
   for (const fault of new Set(faults)) stderr.write(`warning: ${printable(fault)}\n`);
 }
 
-export function table(head: string[], rows: string[][], { dim }: Colors): string {
-  return columns([head.map(dim), ...rows]);
+export function table(head: string[], rows: string[][], { colors, columns }: Screen): string {
+  return columns([head.map(colors.dim), ...rows]);
 }
 
 /** Text from a run, on one line. */
@@ -50,10 +54,7 @@ export function span(milliseconds: number): string {
 }
 
 /** What wants a person, each with the command that says more. */
-export function describeTroubles(
-  troubles: readonly (Trouble & { who: string })[],
-  { stdout, env }: Pick<Terminal, "stdout" | "env">,
-): string {
+export function describeTroubles(troubles: readonly (Trouble & { who: string })[], { stdout, env }: Terminal): string {
   const { dim } = colorsFor(stdout, env);
   const lines = troubles
     .slice(0, MAX_TROUBLES)

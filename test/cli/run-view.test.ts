@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { describeRun } from "../../functions/cli/run-view.ts";
+import { screenOf } from "../../functions/cli/screen.ts";
 import { runResultSchema } from "../../functions/index.ts";
 import { ROOT } from "../support/command.ts";
 
@@ -21,7 +22,7 @@ test("a sensitive finding is shown on a terminal, and never in a job's log", () 
   });
   const shown = (isTTY: boolean) => {
     const stdout = Object.assign(new PassThrough(), { isTTY });
-    return describeRun(result, { env: {}, cwd: "/", stdout, stderr: stdout }, () => "evidence");
+    return describeRun(result, screenOf({ env: {}, cwd: "/", stdout, stderr: stdout }), () => "evidence");
   };
   expect(shown(true).match(/Backdoor/g)).toHaveLength(9);
   expect(shown(false)).toMatch(/^(?!.*Backdoor).*Harmless/s);
