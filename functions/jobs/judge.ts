@@ -86,15 +86,16 @@ function tidy(checks: Check[], redact: FinishedJob["redact"]): Check[] {
     }));
 }
 
-/** A failure is beyond doubt only if a second run fails in the test itself too. */
+/** A failure is beyond doubt only if a second run fails in the test itself too, and a pass only if none does. */
 function holdToSecondRun(checks: Check[], job: FinishedJob): Check[] {
   const { secondFiles: files, redact } = job;
   if (!files) return checks;
   const reported = readReports({ ...job, files }).flatMap((report) => report.checks);
   const second = groupBy(tidy(reported, redact), ({ name }) => name);
   return checks.map((check) => {
-    if (check.passed || check.doubt || check.name === EXIT_CODE) return check;
+    if (check.doubt || check.name === EXIT_CODE) return check;
     const again = second.get(check.name);
+    if (check.passed) return again?.some((it) => !it.passed && !it.doubt) ? { ...check, doubt: "flaky" } : check;
     if (!again) return { ...check, doubt: "once" };
     const doubt = again.some(({ passed }) => passed) ? "flaky" : again.find((it) => it.doubt)?.doubt;
     return doubt ? { ...check, doubt } : check;

@@ -66,6 +66,12 @@ export function testsCalled<T extends Named>(checks: readonly T[], expect: strin
   return [];
 }
 
+/** Whether `expect` names what some of the checks lie in: a group, or a test with subtests. */
+export function namesGroup(checks: readonly Named[], expect: string): boolean {
+  const parents = checks.map(({ name }) => ({ name: partsOf(name).slice(0, -1).join(" › ") }));
+  return testsCalled(parents, expect).length > 0;
+}
+
 /** A check that someone who wrote `expect` may have meant. It is only ever suggested. */
 export function nearestCheck<T extends Named>(checks: readonly T[], expect: string): T | undefined {
   const wanted = plain(expect.split(/ [›>] |::/).at(-1) ?? "");

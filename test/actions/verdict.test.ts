@@ -46,6 +46,7 @@ async function said(evidence, expected: string | undefined, { namedBy = "person"
 
 const [CONFIRMED, REFUTED] = [/^confirmed/, /^refuted/];
 const NONE = /^inconclusive: No test called/;
+const GROUP = /^inconclusive: .* has tests inside it/;
 const TWO = /^inconclusive: .* fits more than one test/;
 const BROKEN = /^inconclusive: .* had a fixture, hook, teardown or import that failed/;
 const UNCLEAR = /^inconclusive: .* whether in the test itself or in a hook/;
@@ -60,7 +61,7 @@ const JAVASCRIPT = {
   skipped: NONE,
   rounds: CONFIRMED,
   "`rounds`": CONFIRMED,
-  cart: NONE,
+  cart: GROUP,
   "adds up": TWO,
   "cart adds up": CONFIRMED,
   "order adds up": REFUTED,
@@ -75,12 +76,27 @@ const NODE = {
   "needs afterEach": BROKEN,
   "unloadable.mjs": /^inconclusive/,
   // One of them failed after its subtest. Among groups, the totals do not show which.
-  refund: NONE,
-  invoice: NONE,
+  refund: GROUP,
+  invoice: GROUP,
 };
 const BY_REPORT = {
   "node-20.xml": NODE,
   "node-24.xml": NODE,
+  "node.tap": {
+    ...NODE,
+    refund: CONFIRMED,
+    invoice: REFUTED,
+    receipt: CONFIRMED,
+    "refund > is logged": REFUTED,
+    "needs after": BROKEN,
+    "cleans up": BROKEN,
+    writes: BROKEN,
+    "sets up": BROKEN,
+    "keeps #7 \\ # SKIP": CONFIRMED,
+    quoted: NONE,
+    planned: NONE,
+    empty: NONE,
+  },
   "node-subtests.xml": { refund: CONFIRMED, "is logged": REFUTED, receipt: CONFIRMED, modulo: REFUTED },
   "vitest.xml": {
     ...JAVASCRIPT,
@@ -96,6 +112,7 @@ const BY_REPORT = {
   },
   "jest.xml": {
     ...JAVASCRIPT,
+    cart: NONE,
     throws: CONFIRMED,
     "beforeAll needs before": BROKEN,
     "beforeEach needs beforeEach": BROKEN,
@@ -122,7 +139,7 @@ const BY_REPORT = {
     test_adds_up: TWO,
     "tests/test_a.py::TestCart::test_adds_up": CONFIRMED,
     "TestOrder.test_adds_up": REFUTED,
-    TestCart: NONE,
+    TestCart: GROUP,
     test_needs_fixture: BROKEN,
     test_needs_teardown: BROKEN,
     test_fails_and_needs_teardown: BROKEN,
@@ -188,6 +205,25 @@ test.each([
   ],
 ])("a failed test that %s confirms nothing", async (_, second, verdict) => {
   expect(await said(ran(json({ discount: false }), second), "discount")).toMatch(verdict);
+});
+
+test("a test that passes, and fails in the second run, refutes nothing", async () => {
+  const evidence = ran(json({ discount: true, other: false }), { second: json({ discount: false, other: false }) });
+  expect(await said(evidence, "discount")).toMatch(FLAKY);
+});
+
+test.each([
+  '<failure message="[XPASS(strict)] a known bug">[XPASS(strict)] a known bug</failure>',
+  '<failure message="Expect test to fail" type="Error">Error: Expect test to fail</failure>',
+  "<failure>Error: Failing test passed even though it was supposed to fail. Remove `.failing` to remove error.</failure>",
+])("a test that is marked as failing, and passes, confirms nothing: %s", async (failure) => {
+  const report = `<testsuite><testcase name="adds">${failure}</testcase></testsuite>`;
+  expect(await said(ran(report), "adds")).toMatch(UNCLEAR);
+});
+
+test("TAP that does not say what failed confirms nothing, and TAP that is cut short is no report", async () => {
+  expect(await said(ran("TAP version 13\nnot ok 1 - adds"), "adds")).toMatch(UNCLEAR);
+  expect(ran("TAP version 13\nnot ok 1 - adds\n  ---\n  error: 'x'").checks).toMatchObject([{ name: "exit code" }]);
 });
 
 test("a test that the report has twice, failed and then passed, is flaky", async () => {

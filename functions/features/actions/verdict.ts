@@ -6,7 +6,7 @@ import type { Check, Doubt, Evidence } from "../../engine/evidence.ts";
 import type { Tested } from "../../issues/action.ts";
 import { code } from "../../issues/inert.ts";
 import type { Verdict } from "../../issues/verdict.ts";
-import { EXIT_CODE, nearestCheck, testsCalled } from "../../jobs/test-names.ts";
+import { EXIT_CODE, namesGroup, nearestCheck, testsCalled } from "../../jobs/test-names.ts";
 
 /** How many earlier files are looked through for a check's last result. */
 const EARLIER_FILES = 30;
@@ -85,6 +85,12 @@ function missing(checks: readonly Check[], expect: string): Judged {
   if (checks.every(({ name }) => name === EXIT_CODE)) {
     const remedy = "have the command write JUnit XML, set the step's `report` to its path, and reopen the action";
     return inconclusive(`${what}, as far as is known: no report of single tests was found`, remedy);
+  }
+  if (namesGroup(checks, expect)) {
+    return inconclusive(
+      `${named(expect)} has tests inside it, and the report gives no result of its own`,
+      `name one of those ${NAME_IT}. For a node:test test with subtests, set the step's \`report\` to what \`--test-reporter=tap\` writes`,
+    );
   }
   const near = nearestCheck(checks, expect);
   const remedy = `see that the test exists, loads and is not skipped, give its full name ${NAME_IT}`;

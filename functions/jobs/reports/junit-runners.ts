@@ -40,6 +40,9 @@ const OUTSIDE_THE_TEST = [
 const VITEST_FRAME = /^ ❯ /m;
 const JAVASCRIPT_FRAME = /^ +at .{1,1000}:\d+:\d+\)?$/m;
 const ASSERTION = /^.{0,80}(?:AssertionError|\bexpect\(|\bassert\b|Snapshot)/;
+/** What pytest, Vitest and Jest say of a test that is marked as failing, and passed. */
+const PASSED_UNEXPECTEDLY =
+  /^(?:\[XPASS\(strict\)\]|(?:Error: )?(?:Expect test to fail|Failing test passed even though))/;
 const JEST_SUITE_FAULT = /^Test execution failure: could be caused by test hooks/;
 const DEEPEST_GROUP = 10;
 
@@ -56,7 +59,9 @@ export function doubtAbout(faults: readonly TestFault[]): Doubt | undefined {
   // pytest keeps `<error>` for fixtures. Java's runners use it for any exception but an assertion's, wherever it arose.
   if (faults.some((fault) => isOutside(fault) || (fault.tag === "error" && !fault.type))) return "broken";
   const isUnplaced = (fault: TestFault): boolean =>
-    fault.tag === "error" || (mayBeFromHook(fault) && !ASSERTION.test(fault.text));
+    fault.tag === "error" ||
+    PASSED_UNEXPECTEDLY.test(fault.text) ||
+    (mayBeFromHook(fault) && !ASSERTION.test(fault.text));
   return faults.some(isUnplaced) ? "unclear" : undefined;
 }
 
@@ -86,6 +91,11 @@ export function doubtNeighbours(tests: readonly TestCase[]): void {
   }
 }
 
+/** A test that failed only through its subtests is in doubt if all of those are. */
+export function doubtOfParent(failedSubtests: readonly Check[]): Doubt | undefined {
+  return failedSubtests.every(({ doubt }) => doubt) ? failedSubtests[0]?.doubt : undefined;
+}
+
 /**
  * Node's runner writes a test with subtests just as it writes a group, and leaves out how the test itself ended. Its
  * totals count such tests and do not count groups, so they often tell. Gives a check for each of which they do.
@@ -107,7 +117,7 @@ export function parentTests(
     }
     if (suites !== 0) return [];
     if (failed.length === 0) return unexplained === 0 ? [{ name, passed: true, detail: "" }] : [];
-    const doubt = failed.every((check) => check.doubt) ? failed[0]?.doubt : undefined;
+    const doubt = doubtOfParent(failed);
     return [{ name, passed: false, detail: "A subtest failed.", ...(doubt && { doubt }) }];
   });
 }

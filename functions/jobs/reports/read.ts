@@ -5,6 +5,7 @@ import { tryDecodeText, withUnixLineEnds } from "../../base/text.ts";
 import type { Check } from "../../engine/evidence.ts";
 import { readJunit } from "./junit.ts";
 import { MAX_SCOPE_LENGTH, nameWithin, refuseOversizeJson, refuseTooManyChecks, type TestReport } from "./report.ts";
+import { readTap } from "./tap.ts";
 
 // Playwright's JSON
 
@@ -152,13 +153,14 @@ function decode(bytes: Uint8Array): string {
 }
 
 /**
- * Tells a script's own JSON, JUnit XML and Playwright's JSON apart by their content. Throws an Error whose message
+ * Tells a script's own JSON, JUnit XML, TAP and Playwright's JSON apart by their content. Throws an Error whose message
  * completes "The report ..." and quotes nothing from it.
  */
 export function readReport(bytes: Uint8Array): TestReport {
   const text = decode(bytes).trim();
   if (text === "") throw new Error("is empty");
   if (text.startsWith("<")) return readJunit(text);
+  if (text.startsWith("TAP version ")) return readTap(text);
   refuseOversizeJson(text);
   const data = parseJson(text);
   if (data === undefined) throw new Error("is not JSON");
