@@ -89,7 +89,7 @@ function scrubbed(content: Uint8Array, redactor: Redactor): Uint8Array | string 
   return changed(decodeText(kept)) ?? kept;
 }
 
-/** What evidence calls an attempt. The whole id is the key to the job's inbox. */
+/** Evidence names an attempt by a hash, since whoever knows the id can reach the job's inbox. */
 export function attemptName({ id }: { id: string }): string {
   return shortHash(id, 8);
 }

@@ -20,7 +20,7 @@ const NO_REPORT = "No test report was found. If it writes one, set the step's re
 export interface Judgement extends Pick<Evidence, "verdict" | "summary" | "checks"> {
   /** The JSON that the script wrote in a shape of its own. */
   own?: unknown;
-  /** Stands in for a summary that has words of the script's in it, other than its checks' names. */
+  /** For readers who may not see the script's output, when the summary quotes that. */
   plain?: string;
 }
 
@@ -46,7 +46,7 @@ function asError(summary: string): Judgement {
   return { verdict: "error", summary, checks: [] };
 }
 
-function strangeExit(code: number | null, { evidence }: Reporting): string {
+function describeBadExit(code: number | null, { evidence }: Reporting): string {
   if (code === null) return "The script was killed.";
   if (code > 128) return `The script was killed by signal ${code - 128} (exit ${code}).`;
   if (code === 127) return "The script exited 127: a command was not found. Install it in the step's setup.";
@@ -56,7 +56,7 @@ function strangeExit(code: number | null, { evidence }: Reporting): string {
   return `The script exited ${code}. If that is how it reports failed tests, add ${code} to the step's failure_codes.`;
 }
 
-/** `$EVIDENCE_FILE` and the step's `report` were asked for. Any other file was only found, and counts failing those. */
+/** `$EVIDENCE_FILE` and the step's `report` come first. Files that were only found are read when there is neither. */
 function readReports({ files, settings, category }: FinishedJob): TestReport[] {
   const asked = files.filter(({ name }) => name === EVIDENCE_FILE || settings.report !== undefined);
   const ownFolder = files.filter(({ name }) => name.startsWith(`evidence/${category}/`));
@@ -118,7 +118,7 @@ export function judge(job: FinishedJob): Judgement {
   if (result.fault !== undefined || !run) return asError(result.fault ?? "The script did not run.");
   const { code } = run;
   if (code === null || (code !== 0 && !settings.failure_codes.includes(code)))
-    return asError(strangeExit(code, settings));
+    return asError(describeBadExit(code, settings));
   if (result.leftOut.report > 0) {
     const { files, bytes } = FILE_LIMITS.report;
     return asError(`The script's reports are over the limit of ${files} files and ${bytes / 2 ** 20} MB. Write less.`);
@@ -146,13 +146,15 @@ export function judge(job: FinishedJob): Judgement {
     });
   }
   const own = reports.findLast((report) => report.data !== undefined);
+  const ownSummary = own?.summary?.trim();
+  const asSummary = (text: string): string => clip(oneLine(redact(stripVTControlCharacters(text))), 500);
   const counted = byCodeAlone
     ? `The script ${code === 0 ? "passed" : `failed (exit ${code})`}.${reports.length === 0 ? ` ${NO_REPORT}` : ""}`
     : describe(checks, code);
   return {
     verdict: code === 0 ? "passed" : "failed",
-    summary: clip(oneLine(redact(stripVTControlCharacters(own?.summary?.trim() || counted))), 500),
-    ...(own?.summary?.trim() && { plain: clip(oneLine(redact(stripVTControlCharacters(counted))), 500) }),
+    summary: asSummary(ownSummary || counted),
+    ...(ownSummary && { plain: asSummary(counted) }),
     checks: holdToSecondRun(tidy(checks, redact), job),
     own: own?.data,
   };

@@ -12,7 +12,7 @@ import { snapshotSchema } from "../../functions/features/protocol/step.ts";
 import { parseAttack } from "../../functions/features/red-team/attack.ts";
 import { readDeployment } from "../../functions/features/red-team/deployment.ts";
 import { exportCasts } from "../../functions/features/red-team/export.ts";
-import { memorySchema } from "../../functions/features/red-team/memory.ts";
+import { memorySchema } from "../../functions/features/red-team/record.ts";
 import { redTeamSettings } from "../../functions/features/red-team/settings.ts";
 import { shapeOf } from "../../functions/features/red-team/shape.ts";
 import { shrink } from "../../functions/features/red-team/task/replay.ts";

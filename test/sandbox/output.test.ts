@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CappedOutput } from "../../functions/adapters/sandbox/command.ts";
+import { CappedOutput } from "../../functions/adapters/sandbox/shell.ts";
 
 test("however output arrives, it is kept whole or as its start and end, with an exact count of the rest", () => {
   const chunks = fc.array(fc.string({ unit: fc.constantFrom("a", "b", "c", "\n"), maxLength: 60, size: "max" }));

@@ -3,13 +3,7 @@ import { encodeAbiParameters, parseAbiItem, toFunctionSelector, toFunctionSignat
 import { InputError, messageOf } from "../../base/errors.ts";
 import { quote } from "../../base/problem.ts";
 import type { AddressBook } from "./address-book.ts";
-import type { Argument } from "./notation.ts";
-import { AMOUNT_HELP, parseAmount } from "./notation.ts";
-
-/** Without viem's links and version. */
-function briefly(error: unknown): string {
-  return messageOf(error).split("\n", 1)[0] ?? "";
-}
+import { AMOUNT_HELP, type Argument, parseAmount } from "./notation.ts";
 
 function parseItem(kind: "function" | "event", written: string): Abi[number] | undefined {
   const text = written.trim().replace(/^(?:function|event)\s+|;$/g, "");
@@ -111,6 +105,7 @@ export function withArguments(
   try {
     return `0x${start.slice(2)}${encodeAbiParameters(inputs, values).slice(2)}`;
   } catch (error) {
-    throw new InputError(briefly(error));
+    // The other lines are viem's links and version.
+    throw new InputError(messageOf(error).split("\n", 1)[0] ?? "");
   }
 }

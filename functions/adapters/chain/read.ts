@@ -115,10 +115,11 @@ export function tallyOf({ to, event: written, sum, where = {} }: EventSpec, book
     if (input.type === "bytes") return keccak256(hexSchema.parse(value));
     return withArguments("0x", { inputs: [input], args: [value], book });
   });
+  const lastSet = topics.findLastIndex((each) => each !== null);
   const topic = indexed.findIndex(({ name }) => name === sum);
   const field = plain.findIndex(({ name }) => name === sum);
   return {
-    filter: { address: book.address(to), topics: [toEventSelector(event), ...topics.slice(0, lastSet(topics) + 1)] },
+    filter: { address: book.address(to), topics: [toEventSelector(event), ...topics.slice(0, lastSet + 1)] },
     weigh(log) {
       // The selector does not cover "indexed", and a wrong guess at it would add up another field.
       if (log.topics.length !== indexed.length + 1) {
@@ -130,8 +131,6 @@ export function tallyOf({ to, event: written, sum, where = {} }: EventSpec, book
     },
   };
 }
-
-const lastSet = (topics: readonly (Hex | null)[]): number => topics.findLastIndex((topic) => topic !== null);
 
 /**
  * Adds up the events of the blocks `from` to `to`. Providers limit the range or the number of results, each in its own

@@ -1,8 +1,120 @@
+import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
 import { SECOND } from "../../base/clock.ts";
-import { type Command, startCommand } from "./command.ts";
-import type { CommandName, JobResult } from "./job.ts";
+import { type CommandName, type JobResult, LOG_HEAD_BYTES, LOG_TAIL_BYTES } from "./job.ts";
+
+// One command
+
+const LINE_FEED = 10;
+const LAST_LINES = 30;
+const LAST_CHARACTERS = 2000;
+
+/** The start and the end of a command's output, in constant memory. */
+export class CappedOutput {
+  readonly #head: Buffer;
+  readonly #ring: Buffer;
+  #total = 0;
+
+  constructor(headBytes = LOG_HEAD_BYTES, tailBytes = LOG_TAIL_BYTES) {
+    this.#head = Buffer.alloc(headBytes);
+    this.#ring = Buffer.alloc(tailBytes);
+  }
+
+  add(chunk: Buffer): void {
+    let taken = this.#total < this.#head.length ? chunk.copy(this.#head, this.#total) : 0;
+    while (taken < chunk.length) {
+      taken += chunk.copy(this.#ring, (this.#total + taken - this.#head.length) % this.#ring.length, taken);
+    }
+    this.#total += chunk.length;
+  }
+
+  bytes(): Buffer {
+    const head = this.#head.subarray(0, this.#total);
+    const rest = this.#total - head.length;
+    if (rest <= this.#ring.length) return Buffer.concat([head, this.#ring.subarray(0, rest)]);
+    const oldest = rest % this.#ring.length;
+    const tail = Buffer.concat([this.#ring.subarray(oldest), this.#ring.subarray(0, oldest)]);
+    // Cut between lines where there are any: half a secret would no longer be recognised as one.
+    const start = head.subarray(0, head.lastIndexOf(LINE_FEED) + 1 || head.length);
+    const end = tail.subarray(tail.subarray(0, -1).indexOf(LINE_FEED) + 1);
+    const gap = `\n[${this.#total - start.length - end.length} bytes left out]\n\n`;
+    return Buffer.concat([start, Buffer.from(gap), end]);
+  }
+
+  /** Whole lines only, for the same reason. */
+  lastLines(): string {
+    const text = stripVTControlCharacters(this.bytes().toString("utf8")).trimEnd();
+    const lines = text.slice(-LAST_CHARACTERS).split(/\r?\n|\r/);
+    return lines
+      .slice(text.length > LAST_CHARACTERS ? 1 : 0)
+      .slice(-LAST_LINES)
+      .join("\n");
+  }
+}
+
+/**
+ * Leads a process group, which takes its orders on descriptor 3: a line is SIGTERM, and the end of the input is SIGKILL.
+ * So the group dies with the runner, however that dies, and no id is ever signalled that might have been reused.
+ * The `cat` is there because Node's pipes are sockets, on which `> /dev/stderr` fails.
+ */
+const LEADER = `
+trap : TERM INT HUP
+(trap '' TERM INT HUP; while read -r order; do kill -s TERM 0; done <&3; kill -s KILL 0) >/dev/null 2>&1 &
+if command -v bash >/dev/null; then set -- bash --norc "$@"; else set -- sh "$@"; fi
+(trap : TERM INT HUP; "$@" 2>&1 3>&-; echo $? >&3) | (trap '' TERM INT HUP; exec cat 3>&-)
+`;
+
+export interface CommandPlace {
+  cwd: string;
+  env?: Record<string, string>;
+}
+
+/** A shell command, and whatever it leaves running in its process group. */
+export interface Command {
+  output: CappedOutput;
+  /** Its exit code, or null when its whole group was killed. */
+  exited: Promise<number | null>;
+  /** Nothing holds its output open any more. */
+  drained: Promise<void>;
+  terminate(): void;
+  kill(): Promise<void>;
+}
+
+/** A `strict` script stops at the first line that fails. */
+function startCommand(script: string, { cwd, env }: Required<CommandPlace>, strict: boolean): Command {
+  const child = spawn("/bin/sh", ["-c", LEADER, "goblin", strict ? "-ec" : "-c", script], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore", "pipe"],
+  });
+  const output = new CappedOutput();
+  child.on("error", (error) => output.add(Buffer.from(`${error.message}\n`)));
+  const [, printed, , orders] = child.stdio;
+  if (!printed || !(orders instanceof Socket)) throw new Error("The system gave the command no pipes.");
+  printed.on("data", (chunk: Buffer) => output.add(chunk));
+  // Writing fails once the group is gone, which is what the order was for.
+  orders.on("error", () => {});
+
+  const gone = new Promise<null>((resolve) => orders.once("close", () => resolve(null)));
+  const code = new Promise<number>((resolve) => orders.on("data", (line) => resolve(Number(String(line)))));
+  const drained = new Promise<void>((resolve) => printed.once("close", resolve));
+  return {
+    output,
+    exited: Promise.race([code, gone]),
+    drained,
+    terminate: () => void orders.write("\n"),
+    async kill() {
+      orders.end();
+      await Promise.all([gone, drained]);
+    },
+  };
+}
+
+// The commands of one job
 
 /** Every process of a job inherits this variable, even one that leaves its process group to become a daemon. */
 const JOB_MARK = "GOBLIN_JOB";
@@ -47,16 +159,17 @@ function killStrays(jobId: string, notBefore: number): number {
   return killed;
 }
 
+interface StartedCommand {
+  name: CommandName;
+  command: Command;
+  code: number | null;
+}
+
 interface ShellOptions {
   jobId: string;
   env: Record<string, string>;
   /** From `ownStartTime`, in the first process to work on the job. */
   startTime: number | undefined;
-}
-
-export interface CommandPlace {
-  cwd: string;
-  env?: Record<string, string>;
 }
 
 /** Resolves when `work` does, or when the signal fires. */
@@ -69,10 +182,10 @@ export function until<T>(work: Promise<T>, signal: AbortSignal): Promise<T | und
   });
 }
 
-/** The commands of one job. What one leaves running stays for the next, until `close`. */
+/** What one command leaves running stays for the next, until `close`. */
 export class Shell {
   readonly #options: ShellOptions;
-  readonly #started: { name: CommandName; command: Command; code: number | null }[] = [];
+  readonly #started: StartedCommand[] = [];
 
   constructor(options: ShellOptions) {
     this.#options = options;
@@ -80,17 +193,14 @@ export class Shell {
 
   /** A command that is left out of the result and the log. The caller kills it. */
   aside(script: string, { cwd, env }: CommandPlace, strict = false): Command {
-    return startCommand(script, {
-      cwd,
-      env: { ...this.#options.env, ...env, [JOB_MARK]: this.#options.jobId },
-      strict,
-    });
+    const { env: shared, jobId } = this.#options;
+    return startCommand(script, { cwd, env: { ...shared, ...env, [JOB_MARK]: jobId } }, strict);
   }
 
   start(name: CommandName, script: string, place: CommandPlace): Command {
     // The exit code of `run` is the script's own to choose, and teardown should get as far as it can.
     const command = this.aside(script, place, !["run", "run_again", "teardown"].includes(name));
-    const entry: { name: CommandName; command: Command; code: number | null } = { name, command, code: null };
+    const entry: StartedCommand = { name, command, code: null };
     this.#started.push(entry);
     void command.exited.then((code) => {
       entry.code = code;

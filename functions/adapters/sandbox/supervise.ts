@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
@@ -8,7 +8,7 @@ import { executeJob } from "./execute.ts";
 import { JOB_FILE, jobSchema } from "./job.ts";
 import { ownStartTime } from "./shell.ts";
 import type { Task, TaskHost } from "./task.ts";
-import { removeFolder, workspaceSchema } from "./workspace.ts";
+import { putInOutbox, removeFolder, workspaceSchema } from "./workspace.ts";
 
 /** A runner listens here for as long as it lives. Anything written to it is the order to stop. */
 export const CONTROL_SOCKET = "control";
@@ -51,10 +51,7 @@ export async function supervise({ folder, env, controller, task, secret, onListe
   rmSync(join(folder, CONTROL_SOCKET), { force: true });
   await once(server.listen(join(folder, CONTROL_SOCKET)), "listening");
   onListening();
-  async function keep(name: string, content: string): Promise<void> {
-    writeFileSync(join(local.workspace.outbox, "partial"), content);
-    renameSync(join(local.workspace.outbox, "partial"), join(local.workspace.outbox, name));
-  }
+  const keep: TaskHost["keep"] = async (name, content) => putInOutbox(local.workspace, name, content);
   try {
     await executeJob({
       ...local,

@@ -1,5 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { renameSync, writeFileSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
@@ -44,6 +45,12 @@ async function unpack(tree: Tree, folder: string): Promise<string> {
 
 export function outboxOf(folder: string): string {
   return join(folder, "outbox");
+}
+
+/** By a rename, so that a reader never sees half of the file. */
+export function putInOutbox({ outbox }: Workspace, name: string, content: string): void {
+  writeFileSync(join(outbox, "partial"), content);
+  renameSync(join(outbox, "partial"), join(outbox, name));
 }
 
 export async function createWorkspace(folder: string, trees: Trees): Promise<Workspace> {

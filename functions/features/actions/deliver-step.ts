@@ -121,13 +121,12 @@ async function judge(
 }
 
 /** A token that may not do this costs a warning, and not the result that the run has already. */
-async function ifAllowed<T>(log: Log, what: string, write: () => Promise<T>): Promise<T | undefined> {
+async function ifAllowed(log: Log, what: string, write: () => Promise<unknown>): Promise<void> {
   try {
-    return await write();
+    await write();
   } catch (error) {
     if (!(error instanceof PermanentError) || error instanceof OvertakenError) throw error;
     log.warn(`Could not ${what}: ${messageOf(error)}`);
-    return undefined;
   }
 }
 

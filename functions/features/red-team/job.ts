@@ -76,7 +76,7 @@ const resultSchema = z.object({
   setbacks: z.array(z.string().nullable()),
   /** Only of an attack that is not in the repository. */
   text: z.string().optional(),
-  /** The repository has an attack that makes the same calls, and fails only because its amounts differ. */
+  /** Whether it duplicates an attack in the repository that makes the same calls with other amounts. */
   hasTwin: z.boolean().optional(),
 });
 export type AttackResult = z.infer<typeof resultSchema>;

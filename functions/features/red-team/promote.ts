@@ -9,8 +9,7 @@ import { type Basis, mayDisclose, repositoryAudience } from "../../issues/disclo
 import { code } from "../../issues/inert.ts";
 import { proposeFiles } from "../../issues/publish.ts";
 import { isAttackPath, parseAttack } from "./attack.ts";
-import { type MemoryOwner, recall, remember } from "./memory.ts";
-import type { Findings } from "./record.ts";
+import { type Findings, type MemoryOwner, recall, remember } from "./record.ts";
 import { shapeOf } from "./shape.ts";
 
 /** The newest so many open pull requests are read, with all of Goblin's own. */

@@ -1,10 +1,13 @@
 import * as z from "zod";
 import type { Inbox } from "../../adapters/sandbox/sandbox.ts";
-import { plural } from "../../base/text.ts";
+import { writeJson } from "../../adapters/store/json.ts";
+import { tryParseJson } from "../../base/schema.ts";
+import { clip, decodeText, oneLine, plural } from "../../base/text.ts";
 import { type Check, type Evidence, writeEvidence } from "../../engine/evidence.ts";
+import { keys } from "../../engine/keys.ts";
 import { NO_USAGE, usageSchema } from "../../engine/result.ts";
 import { holdSchema, settleHold } from "../../engine/spending.ts";
-import type { Checkpoint, Checkpoints, Reporter, RunInfo, Services } from "../../engine/step.ts";
+import type { Checkpoint, Checkpoints, ProjectStore, Reporter, RunInfo, Services } from "../../engine/step.ts";
 import { type Conclusion, conclusionSchema } from "../../issues/conclusion.ts";
 import type { Basis } from "../../issues/disclosure.ts";
 import { mayBeRemembered } from "../../issues/publish.ts";
@@ -17,9 +20,102 @@ import {
   readOutcome,
   type SearchCheckpoint,
   searchCheckpointSchema,
+  type Tried,
+  triedSchema,
 } from "./job.ts";
-import { remember, withTried } from "./memory.ts";
 import { type Invariant, redTeamSettings } from "./settings.ts";
+
+// Memory between runs
+
+const MAX_TRIED = 100;
+const MAX_NOTE_LENGTH = 300;
+
+/** What one run leaves for the next. It is not evidence, so no other model reads it and it is never committed. */
+export const memorySchema = z.object({
+  schemaVersion: z.literal(1),
+  /** Attacks that work and are not in the repository. They are replayed, so the gate stays failed until a fix. */
+  kept: z.array(attackFileSchema),
+  tried: z.array(triedSchema),
+  /** The shapes that have had a pull request. One that was closed is not opened again. */
+  proposed: z.array(z.string()),
+});
+type AttackMemory = z.infer<typeof memorySchema>;
+
+/** Each formula has a memory of its own. */
+export type MemoryOwner = ProjectStore & Pick<RunInfo, "formula">;
+
+const keyOf = ({ project, formula }: MemoryOwner): string => keys.cache(project.name, `attacks-${formula.name}`);
+
+export async function recall(owner: MemoryOwner): Promise<AttackMemory> {
+  const stored = await owner.store.get(keyOf(owner));
+  const memory = stored && tryParseJson(decodeText(stored.body), memorySchema);
+  return memory ?? { schemaVersion: 1, kept: [], tried: [], proposed: [] };
+}
+
+/** The formula's lease makes this the only writer. */
+export async function remember(
+  owner: MemoryOwner,
+  change: (memory: AttackMemory) => Partial<AttackMemory>,
+): Promise<void> {
+  const memory = await recall(owner);
+  await writeJson(owner.store, keyOf(owner), { ...memory, ...change(memory) });
+}
+
+function withTried(earlier: readonly Tried[], later: readonly Tried[]): Tried[] {
+  const short = (text: string): string => clip(oneLine(text), MAX_NOTE_LENGTH);
+  const all = [...earlier, ...later].map(({ idea, why }) => ({ idea: short(idea), why: short(why) }));
+  return [...new Map(all.map((each) => [each.idea, each])).values()].slice(-MAX_TRIED);
+}
+
+// The evidence. Other models read it, so it says which invariant broke, and never by which calls.
+
+function attackCheck({ name, origin, broken, setbacks }: AttackResult): Check {
+  const reverted = setbacks.filter((setback) => setback !== null).length;
+  const steps = `${plural(setbacks.length, "step")}${reverted > 0 ? `, ${reverted} reverted` : ""}.`;
+  const result = broken.length > 0 ? `Breaks ${broken.map((check) => check.name).join(", ")}.` : "Breaks nothing.";
+  const found = { known: "", kept: " Found by an earlier run.", new: " New." }[origin];
+  return { name: `attack: ${name}`, passed: broken.length === 0, detail: `${result} ${steps}${found}` };
+}
+
+function invariantCheck({ name }: Invariant, attacks: readonly AttackResult[]): Check {
+  const breaks = attacks.flatMap(({ broken }) => broken.filter((check) => check.name === name));
+  const detail = breaks[0]
+    ? `Broken by ${plural(breaks.length, "attack")}. ${breaks[0].detail}`
+    : `Holds as deployed, and after ${plural(attacks.length, "attack")}.`;
+  return { name: `invariant: ${name}`, passed: breaks.length === 0, detail };
+}
+
+/** An attack that works fails the gate, whatever broke after it. `unsearched` is why no model took part. */
+function judgeOutcome(
+  { report, fault, result }: RedTeamOutcome,
+  { invariants, unsearched }: { invariants: readonly Invariant[]; unsearched: string | undefined },
+): Pick<Evidence, "verdict" | "summary" | "checks"> {
+  const notes = teardownWarnings(result);
+  const attacks = report?.attacks ?? [];
+  const working = attacks.filter(({ broken }) => broken.length > 0);
+  if (fault !== undefined && working.length === 0) {
+    return { verdict: "error", summary: [fault, ...notes].join(" "), checks: [] };
+  }
+  const stated = invariants.map((invariant) => invariantCheck(invariant, attacks));
+  const broken = stated.filter(({ passed }) => !passed).length;
+  const found = attacks.filter(({ origin }) => origin === "new").length;
+  const summary = [
+    working.length > 0
+      ? `${plural(working.length, "attack")} broke ${broken} of ${plural(stated.length, "invariant")}.`
+      : `${plural(stated.length, "invariant")} held.`,
+    `Replayed ${plural(attacks.length - found, "known attack")}.`,
+    unsearched ? `No search for new ones: ${unsearched}.` : `The search found ${plural(found, "new attack")}.`,
+    fault ? `It was cut short: ${fault}` : report?.search?.limit,
+    ...notes,
+  ];
+  return {
+    verdict: working.length > 0 ? "failed" : "passed",
+    summary: summary.filter(Boolean).join(" "),
+    checks: [...stated, ...attacks.map(attackCheck)],
+  };
+}
+
+// The end of a job
 
 const CATEGORY = "red-team";
 
@@ -115,52 +211,4 @@ export async function recordAttempt(
   const basis: Basis[] = outcome.fault === undefined ? [] : ["internal"];
   const plain = verdict === "error" ? "The red team could not run." : "The red team was cut short.";
   return { verdict, reason: redactor.redact(summary), basis, plain, evidence };
-}
-
-// Other models read evidence. So it says which invariant broke, and never by which calls.
-
-function attackCheck({ name, origin, broken, setbacks }: AttackResult): Check {
-  const reverted = setbacks.filter((setback) => setback !== null).length;
-  const steps = `${plural(setbacks.length, "step")}${reverted > 0 ? `, ${reverted} reverted` : ""}.`;
-  const result = broken.length > 0 ? `Breaks ${broken.map((check) => check.name).join(", ")}.` : "Breaks nothing.";
-  const found = { known: "", kept: " Found by an earlier run.", new: " New." }[origin];
-  return { name: `attack: ${name}`, passed: broken.length === 0, detail: `${result} ${steps}${found}` };
-}
-
-function invariantCheck({ name }: Invariant, attacks: readonly AttackResult[]): Check {
-  const breaks = attacks.flatMap(({ broken }) => broken.filter((check) => check.name === name));
-  const detail = breaks[0]
-    ? `Broken by ${plural(breaks.length, "attack")}. ${breaks[0].detail}`
-    : `Holds as deployed, and after ${plural(attacks.length, "attack")}.`;
-  return { name: `invariant: ${name}`, passed: breaks.length === 0, detail };
-}
-
-/** An attack that works fails the gate, whatever broke after it. `unsearched` is why no model took part. */
-function judgeOutcome(
-  { report, fault, result }: RedTeamOutcome,
-  { invariants, unsearched }: { invariants: readonly Invariant[]; unsearched: string | undefined },
-): Pick<Evidence, "verdict" | "summary" | "checks"> {
-  const notes = teardownWarnings(result);
-  const attacks = report?.attacks ?? [];
-  const working = attacks.filter(({ broken }) => broken.length > 0);
-  if (fault !== undefined && working.length === 0) {
-    return { verdict: "error", summary: [fault, ...notes].join(" "), checks: [] };
-  }
-  const stated = invariants.map((invariant) => invariantCheck(invariant, attacks));
-  const broken = stated.filter(({ passed }) => !passed).length;
-  const found = attacks.filter(({ origin }) => origin === "new").length;
-  const summary = [
-    working.length > 0
-      ? `${plural(working.length, "attack")} broke ${broken} of ${plural(stated.length, "invariant")}.`
-      : `${plural(stated.length, "invariant")} held.`,
-    `Replayed ${plural(attacks.length - found, "known attack")}.`,
-    unsearched ? `No search for new ones: ${unsearched}.` : `The search found ${plural(found, "new attack")}.`,
-    fault ? `It was cut short: ${fault}` : report?.search?.limit,
-    ...notes,
-  ];
-  return {
-    verdict: working.length > 0 ? "failed" : "passed",
-    summary: summary.filter(Boolean).join(" "),
-    checks: [...stated, ...attacks.map(attackCheck)],
-  };
 }

@@ -5,7 +5,7 @@ import { ATTACKERS, type AttackStep } from "./attack.ts";
 
 function callsOf(step: AttackStep, helpers: readonly string[]): string[] {
   if (step.op === "advance") return ["advance"];
-  // What a helper and its functions are called is the author's whim. What it does to the project is not.
+  // A helper's names are arbitrary, so only its calls to the project count.
   if (step.op === "deploy" || helpers.includes(step.to.toLowerCase())) return ["helper", ...(step.reaches ?? [])];
   const isAccount = isAddress(step.to) || ATTACKERS.some((name) => name === step.to.toLowerCase());
   const selector = step.fn === undefined ? (step.data ?? "0x").slice(0, 10) : selectorOf(findFunction(step.fn));

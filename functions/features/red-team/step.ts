@@ -6,8 +6,7 @@ import type { StepContext, StepOutcome } from "../../engine/step.ts";
 import { type Conclusion, endStepWith } from "../../issues/conclusion.ts";
 import { type JobHandler, type JobNeeds, newAttempt, runJob, stopJob } from "../../jobs/job.ts";
 import { jobOf, type ModelAccess, type RedTeamInput, type Tried } from "./job.ts";
-import { recall } from "./memory.ts";
-import { type RedTeamAttempt, recordAttempt, redTeamAttemptSchema, resumeOf } from "./record.ts";
+import { type RedTeamAttempt, recall, recordAttempt, redTeamAttemptSchema, resumeOf } from "./record.ts";
 import { redTeamSettings } from "./settings.ts";
 
 interface Needs extends JobNeeds {

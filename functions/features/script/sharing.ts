@@ -16,7 +16,7 @@ import type { ScriptAttempt } from "./record.ts";
 
 // Actions that wait together for one suite get one run of it.
 
-/** Two actions nearly always differ in `focus`, which most commands never read. This is how one that does spells it. */
+/** Two actions nearly always differ in `focus`, which matters only if the project reads it. This finds code that does. */
 export const READS_FOCUS = String.raw`FOCUS\b|GOBLIN_VAR_(?![A-Z])|[$][{(]?focus\b|(?:[Ee]nv|ENV|environ|var)(?:\.get|\.fetch)?\W{1,3}focus\b`;
 
 const MAX_OFFERS = 20;

@@ -54,8 +54,8 @@ function readXml(xml: string, document: ElementReader): void {
   let [readTo, closesItself, isRaw, hasEnded] = [0, false, false, false];
 
   /** The parser passes over a closing tag that matches nothing, which leaves a gap before the next piece. */
-  function accept(isSound = true): void {
-    if (!isSound || parser.startIndex > readTo) throw notWellFormed(xml, readTo);
+  function accept(isWellFormed = true): void {
+    if (!isWellFormed || parser.startIndex > readTo) throw notWellFormed(xml, readTo);
     readTo = parser.endIndex + 1;
   }
   const parser: Parser = new Parser(

@@ -74,7 +74,7 @@ async function attackAll(place: TaskPlace, input: RedTeamInput, repo: Repo): Pro
   for (const attack of [...known, ...kept]) {
     const { name, text, steps } = attack;
     const isKept = kept.includes(attack);
-    // It has been merged since.
+    // The repository has gained the same attack since it was kept.
     if (isKept && working.some((other) => shapeOf(other.steps) === shapeOf(steps))) continue;
     const played = await replay(testbed, steps);
     attacks.push(resultOf(played, isKept ? { name, origin: "kept", text } : { name, origin: "known" }));

@@ -13,15 +13,8 @@ import { Redactor } from "../../../base/redact.ts";
 import { clip } from "../../../base/text.ts";
 import { NO_USAGE } from "../../../engine/result.ts";
 import { ATTACKERS, type Attack, type AttackStep } from "../attack.ts";
-import {
-  type AttackReport,
-  CHECKPOINT_FILE,
-  type RedTeamInput,
-  type SearchCheckpoint,
-  type Tried,
-  triedSchema,
-} from "../job.ts";
-import type { Invariant, RedTeamSettings } from "../settings.ts";
+import { type AttackReport, CHECKPOINT_FILE, type RedTeamInput, type SearchCheckpoint, triedSchema } from "../job.ts";
+import type { RedTeamSettings } from "../settings.ts";
 import type { Testbed } from "./replay.ts";
 import { Session } from "./session.ts";
 import { ATTACKER_ETHER } from "./start-chain.ts";
@@ -39,6 +32,15 @@ const SYSTEM =
   "there counts: describing one does nothing. Do not repeat a known attack, or an idea that was tried in vain unless " +
   "the code has changed. Finding nothing is a fine result. End by listing the ideas that failed, for the next run.";
 
+interface Search {
+  place: TaskPlace;
+  settings: RedTeamSettings;
+  order: NonNullable<RedTeamInput["search"]>;
+  testbed: Testbed;
+  repo: Repo;
+  known: readonly Attack[];
+}
+
 function describeContract({ name, address, abi }: NamedAddress): string {
   const functions = abi.filter((item) => item.type === "function");
   return [`${name} at ${address}`, ...functions.map((fn) => `  ${signatureOf(fn)} ${fn.stateMutability}`)].join("\n");
@@ -49,23 +51,15 @@ function describeStep(step: AttackStep): string {
   return step.op === "deploy" ? `deploy ${step.name}` : `${step.to}.${step.fn ?? step.data?.slice(0, 10) ?? "receive"}`;
 }
 
-interface Knowledge {
-  repo: Repo;
-  contracts: readonly NamedAddress[];
-  invariants: readonly Invariant[];
-  known: readonly Attack[];
-  tried: readonly Tried[];
-}
-
-function briefingOf({ repo, contracts, invariants, known, tried }: Knowledge): string {
+function briefingOf({ repo, testbed, settings, known, order }: Search): string {
   const sources = repo.files.map(({ path }) => path).filter((path) => /\.(?:sol|vy)$/i.test(path));
   const parts = {
-    "Contracts and accounts": contracts.map(describeContract),
+    "Contracts and accounts": testbed.localChain.deployed.entries.map(describeContract),
     // A command is the maintainers' business, and may name things that the model has no use for.
-    Invariants: invariants.map(({ command: _command, ...stated }) => JSON.stringify(stated)),
+    Invariants: settings.invariants.map(({ command: _command, ...stated }) => JSON.stringify(stated)),
     Sources: sources.toSorted((a, b) => Number(a.startsWith("lib/")) - Number(b.startsWith("lib/"))),
     "Known attacks": known.map(({ name, steps }) => `${name}: ${steps.map(describeStep).join(", ")}`),
-    "Tried in vain by earlier runs": tried.map(({ idea, why }) => `- ${idea}: ${why}`),
+    "Tried in vain by earlier runs": order.tried.map(({ idea, why }) => `- ${idea}: ${why}`),
   };
   return Object.entries(parts)
     .map(([title, lines]) => `## ${title}\n${clip(lines.join("\n"), MAX_PART_LENGTH) || "None."}`)
@@ -75,38 +69,28 @@ function briefingOf({ repo, contracts, invariants, known, tried }: Knowledge): s
 /** The model is never asked what worked. */
 const answerSchema = z.object({ tried: z.array(triedSchema).describe("Ideas that failed, and why, in a line each.") });
 
-interface Search {
-  place: TaskPlace;
-  settings: RedTeamSettings;
-  order: NonNullable<RedTeamInput["search"]>;
-  testbed: Testbed;
-  repo: Repo;
-  known: readonly Attack[];
-}
-
 type Ending = NonNullable<AttackReport["search"]>;
 
 interface Progress {
   session: Session;
   ending: Ending;
   /** Every call of a tool so far. */
-  working: Promise<unknown>[];
+  toolCalls: Promise<unknown>[];
 }
 
-function watched(tool: Tool, working: Promise<unknown>[]): Tool {
+function tracked(tool: Tool, toolCalls: Promise<unknown>[]): Tool {
   return {
     ...tool,
     run(input, call) {
       const work = tool.run(input, call);
-      working.push(work);
+      toolCalls.push(work);
       return work;
     },
   };
 }
 
-async function converse(search: Search, { session, ending, working }: Progress): Promise<void> {
-  const { place, settings, order, testbed, repo, known } = search;
-  const { localChain } = testbed;
+async function converse(search: Search, { session, ending, toolCalls }: Progress): Promise<void> {
+  const { place, settings, order, testbed, repo } = search;
   const apiKey = await place.secret(order.model.secret);
   const redactor = new Redactor();
   redactor.add(apiKey);
@@ -114,16 +98,15 @@ async function converse(search: Search, { session, ending, working }: Progress):
   const timer = setTimeout(() => outOfTime.abort(), settings.search_minutes * MINUTE);
   const signal = AbortSignal.any([place.signal, outOfTime.signal]);
   const compile = settings.solc === undefined ? undefined : solidityCompiler({ ...place, signal }, settings.solc);
-  const { invariants } = settings;
 
   const result = await runAgent({
     model: createModel({ ...order.model, apiKey }),
     system: SYSTEM,
     task: order.task,
-    briefing: briefingOf({ repo, contracts: localChain.deployed.entries, invariants, known, tried: order.tried }),
+    briefing: briefingOf(search),
     tools: [
       sourceTool(repo, redactor),
-      ...chainTools(session, localChain, compile).map((tool) => watched(tool, working)),
+      ...chainTools(session, testbed.localChain, compile).map((tool) => tracked(tool, toolCalls)),
     ],
     answer: answerSchema,
     limits: { turns: settings.max_turns, toolCalls: settings.max_tool_calls, usd: order.usd },
@@ -153,13 +136,13 @@ export async function searchForAttacks(search: Search): Promise<{ ending: Ending
   const { resume } = search.order;
   const session = await Session.open(search.testbed, resume?.recording);
   const ending: Ending = { usage: resume?.conversation.usage ?? NO_USAGE, tried: [] };
-  const working: Promise<unknown>[] = [];
-  await converse(search, { session, ending, working }).catch((error) => {
+  const toolCalls: Promise<unknown>[] = [];
+  await converse(search, { session, ending, toolCalls }).catch((error) => {
     ending.fault = messageOf(error);
   });
   search.place.signal.throwIfAborted();
   // A tool that was abandoned at the time limit may still be at work on the chain.
-  await Promise.allSettled(working);
+  await Promise.allSettled(toolCalls);
   await session.check();
   return { ending, suspects: session.recording.suspects };
 }

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import * as z from "zod";
 import { AddressBook } from "../../../adapters/chain/address-book.ts";
 import { hexSchema, quantity, type Rpc, type RpcCall, rpcClient } from "../../../adapters/chain/rpc.ts";
-import type { Command } from "../../../adapters/sandbox/command.ts";
+import type { Command } from "../../../adapters/sandbox/shell.ts";
 import { runAside, type Workplace } from "../../../adapters/sandbox/task.ts";
 import { SECOND } from "../../../base/clock.ts";
 import { PermanentError } from "../../../base/errors.ts";

@@ -110,7 +110,6 @@ function deployTool(session: Session, localChain: LocalChain, compile: Compile |
       bytecode: z.string().optional().describe("In place of source."),
       types: z.string().optional().describe("With bytecode: the constructor's types, like (address,uint256)."),
     }),
-    sequential: true,
     async run(input) {
       const built = input.source === undefined ? undefined : await compile?.(input.source, input.name);
       if (!built && input.source !== undefined) throw new InputError("No compiler is set up. Give bytecode alone.");
@@ -128,19 +127,17 @@ function deployTool(session: Session, localChain: LocalChain, compile: Compile |
 /** All that the agent can do to the chain. No tool takes a method, a key, an address of a node or a command. */
 export function chainTools(session: Session, localChain: LocalChain, compile: Compile | undefined): Tool[] {
   const stepOf = (input: z.infer<typeof callInput>) => checked(sendSchema, { ...input, op: "send" });
-  return [
+  const tools = [
     defineTool({
       name: "call",
       description: "Call a function and see what it returns, changing nothing.",
       input: callInput,
-      sequential: true,
       run: (input) => session.call(stepOf(input)),
     }),
     defineTool({
       name: "balance",
       description: "The balance of a contract or an account, in wei.",
       input: z.strictObject({ of: z.string() }),
-      sequential: true,
       async run({ of }) {
         const address = localChain.book.address(checked(targetSchema, of));
         return `${await localChain.rpc.call(quantitySchema, "eth_getBalance", address, "latest")}`;
@@ -150,7 +147,6 @@ export function chainTools(session: Session, localChain: LocalChain, compile: Co
       name: "send",
       description: "Send a transaction as one of your accounts. With no fn or data, it is a plain transfer.",
       input: callInput,
-      sequential: true,
       run: (input) => session.play(stepOf(input)).then(() => "Mined."),
     }),
     deployTool(session, localChain, compile),
@@ -158,14 +154,12 @@ export function chainTools(session: Session, localChain: LocalChain, compile: Co
       name: "advance_time",
       description: "Mine one block, that many seconds later. Any other block lasts one second.",
       input: advanceSchema.omit({ op: true }),
-      sequential: true,
       run: ({ seconds }) => session.play({ op: "advance", seconds }).then(() => `${seconds} s have passed.`),
     }),
     defineTool({
       name: "check_invariants",
       description: "Check every invariant. If one is broken, your steps since the last revert are recorded.",
       input: z.strictObject({}),
-      sequential: true,
       async run() {
         const checks = await session.check();
         return checks
@@ -177,8 +171,8 @@ export function chainTools(session: Session, localChain: LocalChain, compile: Co
       name: "revert",
       description: "Go back to the chain as it was deployed. Your helpers go too.",
       input: z.strictObject({}),
-      sequential: true,
       run: () => session.revert().then(() => "The chain is as it was deployed."),
     }),
   ];
+  return tools.map((tool) => ({ ...tool, sequential: true }));
 }
