@@ -18,7 +18,7 @@ const UNFINISHED = 2;
 export function addEvalCommand(program: Command, terminal: Terminal): void {
   program
     .command("eval")
-    .description("Measure a model and prompt on projects with a planted weakness, and their healthy twins")
+    .description("Measure a model and prompt on projects with a planted weakness, and their healthy versions")
     .argument("[folder]", "your own cases (default: the packaged suite)")
     .option("-m, --model <model>", "the model to measure (default: the formula's)")
     .option("--no-model", "measure the rules alone")
@@ -79,7 +79,7 @@ function describeEval(result: EvalResult, { stdout, env }: Terminal): string {
     `prompt ${prompt}`,
   ];
   return [
-    dim(`${"Case".padEnd(width)}  Weakness   Healthy twin`),
+    dim(`${"Case".padEnd(width)}  Weakness   Healthy version`),
     ...cases.flatMap((each) => caseLines(each, width)),
     "",
     bold(`Recall        ${shareText(result.recall)}`),

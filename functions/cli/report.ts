@@ -54,7 +54,7 @@ async function report(flags: ReportFlags, terminal: Terminal): Promise<number> {
   const published = flags.out === undefined ? await publish?.(html) : undefined;
   if (!published) await writePage(file, html);
 
-  if (gist.hasSensitive) stderr.write("warning: The page holds sensitive findings. Do not publish it.\n");
+  if (gist.hasSensitive) stderr.write("warning: Some of what the page holds is not public. Do not publish it.\n");
   const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...gist };
   const link = published && `Anyone with this link can read it for ${published.linkMinutes} minutes:\n${published.url}`;
   const news = page(

@@ -69,6 +69,8 @@ export async function openProjects(options: ProjectsOptions): Promise<OpenedProj
   const site = (): ReadOnlySite => ({
     ...localSite(options),
     projects: config.projects.map(({ name }) => name),
+    // The status would leave out an implied project that has not run, and the page would take that for good news.
+    implied: undefined,
   });
   const clients = localClients({ loaded, stateFolder, useModel: false, env, log, clock });
   return { sources: scoreSources(clients), site, warnings };

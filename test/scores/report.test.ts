@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import type { Store } from "../../functions/adapters/store/store.ts";
+import { keys } from "../../functions/engine/keys.ts";
 import { readQuestions } from "../../functions/features/forecast/questions.ts";
 import { buildReport } from "../../functions/features/scores/page/page.ts";
 import type { History } from "../../functions/issues/history.ts";
@@ -24,9 +25,9 @@ const site = await serve(({ url = "" }, response) => {
 });
 afterAll(() => Promise.all([browser.close(), site.stop()]));
 
-async function build(store: Store, histories: Record<string, History>) {
+async function build(store: Store, histories: Record<string, History>, isStale = false) {
   const projects = Object.entries(histories).map(async ([name, history]) => {
-    return { name, history, isStale: false, faults: [], questions: await readQuestions(store, name) };
+    return { name, history, isStale, faults: [], questions: await readQuestions(store, name) };
   });
   return buildReport({ store, clock: fakeClock(NOW), troubled: [], projects: await Promise.all(projects) });
 }
@@ -183,6 +184,32 @@ test("sensitive findings are marked, whether confidential or filed in private, a
   expect(await texts("#runs li:has(.secret) small")).toEqual(["In any words."]);
   expect((await texts("main > .note"))[0]).toContain("Do not publish it");
   expect([report.hasSensitive, shop.hasSensitive]).toEqual([true, false]);
+});
+
+test("the page warns just when the public may not read what it rests on", async () => {
+  const warns = async (seeds: IssueSeed[], isPublic: boolean, store = memoryStore()) => {
+    const { html, hasSensitive } = await build(store, { shop: { ...historyOf(seeds), isPublic } });
+    expect(html.includes("Do not publish it")).toBe(hasSensitive);
+    return hasSensitive;
+  };
+  const plain = filed("plain", 0.6);
+  const action = { title: "Try it", body: marked("", { type: "action", prediction: 1 }), confidential: true };
+  expect([await warns([plain], true), await warns([], false)]).toEqual([false, false]);
+  expect([await warns([plain], false), await warns([plain, action], true)]).toEqual([true, true]);
+
+  const kept = memoryStore();
+  const words = { key: "k", title: "Sell the company", observation: "", theory: "", suggestedAction: "", runId: "r" };
+  const finding = { ...words, status: "waiting", basis: ["internal"], probability: 0.5, places: [], citations: [] };
+  await kept.put(keys.withheld("shop"), JSON.stringify({ schemaVersion: 1, findings: [{ ...finding, foundAt: NOW }] }));
+  expect(await warns([], true, kept)).toBe(true);
+  await open(await build(kept, { shop: historyOf([]) }));
+  expect((await texts("main"))[0]).toMatch(/rests on a private source/);
+  expect((await texts("main"))[0]).not.toMatch(/sensitive|attacker/i);
+});
+
+test("a project whose forge was not asked is not called all clear", async () => {
+  await open(await build(memoryStore(), { shop: exampleHistory(1), docs: historyOf([]) }, true));
+  expect(await texts("#projects .badge")).toEqual(["waiting", "as last read"]);
 });
 
 test("an empty project says how to begin, and a damaged file does not pass for quiet", async () => {

@@ -1,5 +1,5 @@
-import { appendFileSync, chmodSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, chmodSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
 import { terminalIn } from "../operate/terminal.ts";
@@ -113,6 +113,14 @@ test("nothing has run for 51 days", async () => {
     headline: "Nothing has run for 51 days.",
     title: "Overdue · shop · Goblin",
   });
+});
+
+test("the project of this folder has not run, though another in the state folder has", async () => {
+  const cwd = tempFolder({ "other/README.md": "# Other\n" });
+  const goblin = terminalIn(cwd, { HOME: tempFolder() });
+  await goblin("run --no-model --repo other");
+  mkdirSync(join(cwd, ".goblin", basename(cwd).toLowerCase(), "runs"), { recursive: true });
+  expect((await goblin("report --json")).json.headline).toBe("1 project has yet to run.");
 });
 
 test("a project is paused", async () => {

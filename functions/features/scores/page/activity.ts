@@ -11,9 +11,9 @@ import { keys } from "../../../engine/keys.ts";
 import { type Draft, type RunResult, runResultSchema } from "../../../engine/result.ts";
 import { daySpendSchema, totalUsd } from "../../../engine/spending.ts";
 import { type Trouble, unreadTrouble, worstFirst } from "../../../engine/troubles.ts";
+import type { Basis } from "../../../issues/disclosure.ts";
 import { isShown, readWithheld, type WithheldFinding } from "../../../issues/findings/withheld.ts";
 import type { Prediction } from "../../../issues/history.ts";
-import { readMarker } from "../../../issues/marker.ts";
 import type { ProjectFacts } from "../scores.ts";
 
 /** How far back evidence and spending are plotted. */
@@ -160,17 +160,15 @@ export function isSensitivePrediction({ issue, marker }: Prediction, { sensitive
   );
 }
 
-export function isSensitiveDraft({ sensitive, body }: Draft, { sensitiveKeys }: Activity): boolean {
-  return sensitive === true || sensitiveKeys.has(readMarker(body)?.key ?? "");
-}
-
-/** A withheld finding always is sensitive, and a run's record says so of its own items. */
-export function holdsSensitive(activity: Activity, predictions: readonly Prediction[]): boolean {
-  const { withheld, sensitiveKeys, drafts, runs } = activity;
+/** What the page's account of a project rests on. The rule on disclosure says who may read that. */
+export function basisOf({ history, withheld, sensitiveKeys, drafts, runs }: ProjectView): Basis[] {
+  const issues = [...(history?.entries.values() ?? [])];
+  // A run's record marks an item without saying why, so the mark is taken at its worst.
   const items = [...drafts, ...runs.flatMap(({ filed, rejected }) => [...filed, ...rejected])];
-  return (
-    withheld.length + sensitiveKeys.size > 0 ||
-    items.some(({ sensitive }) => sensitive) ||
-    predictions.some((prediction) => isSensitivePrediction(prediction, activity))
-  );
+  const isMarked = items.some(({ sensitive }) => sensitive) || issues.some(({ marker }) => marker?.sensitive);
+  const basis = withheld.flatMap((finding) => finding.basis);
+  if (!history?.isPublic && issues.length + runs.length > 0) basis.push("repository");
+  if (isMarked || sensitiveKeys.size > 0) basis.push("sensitive");
+  if (issues.some(({ issue }) => issue.confidential)) basis.push("confidential");
+  return basis;
 }

@@ -85,9 +85,10 @@ export function fleetSection(projects: readonly ProjectView[], scores: Scores): 
     .map((project, index) => ({ ...project, waiting: countDecisions(project), score: scores.projects[index] }))
     .sort((a, b) => rankOf(a.troubles[0]) - rankOf(b.troubles[0]) || b.waiting - a.waiting)
     .slice(0, MAX_PROJECTS)
-    .map(({ name, waiting, runs: [last], troubles, history, score }) => {
+    .map(({ name, waiting, runs: [last], troubles, history, isStale, score }) => {
       const kinds = [...groupBy(troubles, ({ kind }) => kind).values()].map(([first]) => [troubleBadge(first), " "]);
-      const state = kinds.length > 0 ? kinds : waiting > 0 ? badge("waiting", "plain") : badge("all clear", "good");
+      const quiet = isStale ? badge("as last read", "plain") : badge("all clear", "good");
+      const state = kinds.length > 0 ? kinds : waiting > 0 ? badge("waiting", "plain") : quiet;
       return [
         name,
         [state, last && html`<small>ran ${last.finishedAt.slice(0, 10)}</small>`],

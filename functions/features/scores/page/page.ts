@@ -5,6 +5,7 @@ import type { Clock } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import { FLEET } from "../../../engine/keys.ts";
 import { invalidTrouble, listTroubles, type Trouble, type Troubled } from "../../../engine/troubles.ts";
+import { mayDisclose } from "../../../issues/disclosure.ts";
 import { isWaiting } from "../../../issues/findings/withheld.ts";
 import {
   NEVER_READ,
@@ -14,7 +15,7 @@ import {
   type ScoreSources,
   scoreProjects,
 } from "../scores.ts";
-import { holdsSensitive, type ProjectView, withActivity } from "./activity.ts";
+import { basisOf, type ProjectView, withActivity } from "./activity.ts";
 import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
 import { fleetSection, forecastsSection, recordSection, trendsSection } from "./figures.ts";
 import { badge, folded, type Html, html, leftOut, shown, toText } from "./html.ts";
@@ -58,6 +59,7 @@ interface ReportPage {
   troubles: (Trouble & { who: string })[];
   /** How many findings need a decision. */
   decisions: number;
+  /** The page is for the operator. This says that some of it may not be shown to the public. */
   hasSensitive: boolean;
   projects: (ProjectHealth & { decisions: number; troubles: Trouble[] })[];
 }
@@ -114,7 +116,7 @@ function contentOf(
   const isEmpty =
     !hasRun && cards.length + kept.length + questions.length === 0 && troubles.every(({ kind }) => kind === "not-run");
   const decisions = waiting.length + withheld.length;
-  const hasSensitive = projects.some((project) => holdsSensitive(project, project.history?.predictions ?? []));
+  const hasSensitive = !mayDisclose(projects.flatMap(basisOf), "public");
   const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
   const counts = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
   const headline = headlineOf(counts);
@@ -141,7 +143,7 @@ function contentOf(
       ${sections.length > 1 && html`<nav aria-label="Sections">${sections.map(([id, label]) => html`<a href="#${id}">${label}</a>`)}</nav>`}
     </header>
     <main>
-      ${hasSensitive && html`<p class="note">${badge("Sensitive", "secret")} This page holds findings that are not for everyone. Do not publish it.</p>`}
+      ${hasSensitive && html`<p class="note">${badge("Private", "secret")} Some of what this page holds is not public. Do not publish it.</p>`}
       ${folded(notices, "warning")}
 ${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
       ${isEmpty && EMPTY}

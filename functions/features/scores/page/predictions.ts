@@ -6,7 +6,7 @@ import { hasLabel, LABELS } from "../../../issues/labels.ts";
 import { readMarker } from "../../../issues/marker.ts";
 import { oldVerdict, RESULT_COMMENT } from "../../../issues/verdict.ts";
 import { percent } from "../wording.ts";
-import { isSensitiveDraft, isSensitivePrediction, type ProjectView } from "./activity.ts";
+import { isSensitivePrediction, type ProjectView } from "./activity.ts";
 import {
   ago,
   badge,
@@ -82,7 +82,7 @@ export function draftsOf(project: ProjectView): DraftCard[] {
   return project.drafts.map((draft) => ({
     ...draft,
     project: project.name,
-    isSensitive: isSensitiveDraft(draft, project),
+    isSensitive: draft.sensitive === true || project.sensitiveKeys.has(readMarker(draft.body)?.key ?? ""),
   }));
 }
 
