@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { dollars } from "../base/money.ts";
 import { oneLine, plural } from "../base/text.ts";
-import type { EvalOptions, EvalResult } from "../features/eval/eval.ts";
-import type { CaseResult } from "../features/eval/marks.ts";
+import type { CaseResult, EvalOptions, EvalResult } from "../features/eval/eval.ts";
 import type { Estimate } from "../features/scores/statistics.ts";
 import { parseDollars } from "./flags.ts";
 import { interruptibly, progressLog } from "./progress.ts";
@@ -12,8 +11,6 @@ interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "config"> {
   maxSpend?: string;
   json?: boolean;
 }
-
-const UNFINISHED = 2;
 
 export function addEvalCommand(program: Command, terminal: Terminal): void {
   program
@@ -31,12 +28,11 @@ export function addEvalCommand(program: Command, terminal: Terminal): void {
     });
 }
 
+/** The exit code is 2 when a run gave no result. */
 async function evalCommand(folder: string | undefined, flags: EvalFlags, terminal: Terminal): Promise<number> {
   const { env, cwd, stdout } = terminal;
-  const [{ evaluate }, { evalNeeds }] = await Promise.all([
-    import("../features/eval/eval.ts"),
-    import("../host/eval.ts"),
-  ]);
+  const { evaluate } = await import("../features/eval/eval.ts");
+  const { evalNeeds } = await import("../host/eval.ts");
   const maxSpend = parseDollars(flags.maxSpend);
   const log = progressLog(terminal);
   const result = await interruptibly((signal) =>
@@ -49,7 +45,7 @@ async function evalCommand(folder: string | undefined, flags: EvalFlags, termina
   );
   const message = `${plural(result.unfinished, "run")} gave no result. ${[...reasons].slice(0, 3).join(" ")}`;
   (await import("./faults.ts")).printFault(oneLine(message), terminal);
-  return UNFINISHED;
+  return 2;
 }
 
 function shareText({ n, value, interval }: Estimate): string {

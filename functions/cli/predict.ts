@@ -57,11 +57,9 @@ export function addPredictCommand(program: Command, terminal: Terminal): void {
 /** The exit code: 0 for an answer, 1 for an abstention, 2 when the flags, the key or the service are at fault. */
 async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSignal): Promise<number> {
   const { env, cwd, stdout, stderr } = terminal;
-  const [{ runPrediction }, { jsonLine, questionSchema, traceName }, { printFault }] = await Promise.all([
-    import("../host/predict.ts"),
-    import("../features/forecast/index.ts"),
-    import("./faults.ts"),
-  ]);
+  const { runPrediction } = await import("../host/predict.ts");
+  const { jsonLine, questionSchema, traceName } = await import("../features/forecast/index.ts");
+  const { printFault } = await import("./faults.ts");
   const asked = questionSchema.safeParse({
     model: flags.model,
     question: flags.question,
@@ -77,7 +75,6 @@ async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSig
   }
 
   const asJson = flags.json !== false;
-  const { model } = asked.data;
   const { debug } = flags;
   const { envelope, broken } = await runPrediction(asked.data, {
     env,
@@ -85,7 +82,8 @@ async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSig
     signal,
     configFile: flags.config,
     log: { info: () => {}, warn: (message) => void stderr.write(`${printable(message)}\n`) },
-    onProgress: asJson && !debug ? undefined : progressReporter(terminal, { model, debug, traceName }),
+    onProgress:
+      asJson && !debug ? undefined : progressReporter(terminal, { model: asked.data.model, debug, traceName }),
   });
   if (broken) printFault(envelope.error, terminal);
   if (asJson) stdout.write(`${jsonLine(envelope)}\n`);

@@ -21,30 +21,23 @@ export function addReportCommand(program: Command, terminal: Terminal): void {
     .option("--out <file>", "where to write it (default: report.html in the state folder, or the bucket)")
     .option(...OFFLINE)
     .action(async (flags) => {
-      process.exitCode = await report(flags, terminal);
+      process.exitCode = await writeReport(flags, terminal);
     });
 }
 
-async function report(flags: ReportFlags, terminal: Terminal): Promise<number> {
+async function writeReport(flags: ReportFlags, terminal: Terminal): Promise<number> {
   const { env, cwd, stdout, stderr } = terminal;
-  const [
-    { DEFAULT_STATE_FOLDER, openProjects, settingsError },
-    { readProjects },
-    { readStatus },
-    { buildReport, invalidSettingsPage },
-  ] = await Promise.all([
-    import("../host/projects.ts"),
-    import("../features/scores/scores.ts"),
-    import("../features/operate/status.ts"),
-    import("../features/scores/page/page.ts"),
-  ]);
+  const { openProjects, settingsError, DEFAULT_STATE_FOLDER } = await import("../host/projects.ts");
+  const { readProjects } = await import("../features/scores/scores.ts");
+  const { readStatus } = await import("../features/operate/status.ts");
+  const { buildReport, invalidSettingsPage } = await import("../features/scores/page/page.ts");
   const file = resolve(cwd, flags.out ?? join(flags.state ?? DEFAULT_STATE_FOLDER, "report.html"));
   // Yesterday's page must not go on saying that all is well.
   const error = (await hasEarlierPage(file)) && settingsError({ ...flags, env, cwd });
   if (error) await writePage(file, invalidSettingsPage(error, systemClock.now()));
 
   const log = progressLog(terminal);
-  const { html, publish, ...gist } = await openProjects({ ...flags, env, cwd, log })
+  const { html, publish, ...report } = await openProjects({ ...flags, env, cwd, log })
     .then(async ({ sources, site, warnings, publish }) => {
       const place = site();
       const [projects, { projects: troubled }] = await Promise.all([readProjects(sources, flags), readStatus(place)]);
@@ -54,16 +47,16 @@ async function report(flags: ReportFlags, terminal: Terminal): Promise<number> {
   const published = flags.out === undefined ? await publish?.(html) : undefined;
   if (!published) await writePage(file, html);
 
-  if (gist.hasSensitive) stderr.write("warning: Some of what the page holds is not public. Do not publish it.\n");
-  const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...gist };
+  if (report.hasSensitive) stderr.write("warning: Some of what the page holds is not public. Do not publish it.\n");
+  const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...report };
   const link = published && `Anyone with this link can read it for ${published.linkMinutes} minutes:\n${published.url}`;
   const news = page(
-    paragraph(cell(gist.headline, 600), stdout),
-    describeTroubles(gist.troubles, terminal),
+    paragraph(cell(report.headline, 600), stdout),
+    describeTroubles(report.troubles, terminal),
     [`Wrote ${summary.file}`, link].filter(Boolean).join("\n"),
   );
   stdout.write(flags.json ? `${JSON.stringify(summary)}\n` : news);
-  return warnOfFaults(gist.projects, terminal);
+  return warnOfFaults(report.projects, terminal);
 }
 
 /** Refuses a file that is no page. A slip such as `--out goblin.toml` must not cost the file. */

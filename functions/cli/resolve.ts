@@ -28,10 +28,8 @@ export function addResolveCommand(program: Command, terminal: Terminal): void {
 
 async function resolve(flags: ProjectFlags & ResolveRequest, terminal: Terminal): Promise<void> {
   const { env, cwd, stdout, stderr } = terminal;
-  const [{ openProjects }, { resolveForecasts, stateOf }] = await Promise.all([
-    import("../host/projects.ts"),
-    import("../features/forecast/index.ts"),
-  ]);
+  const { openProjects } = await import("../host/projects.ts");
+  const { resolveForecasts, stateOf } = await import("../features/forecast/index.ts");
   const log = progressLog(terminal);
   const { sources } = await openProjects({ ...flags, env, cwd, log }).finally(() => log.stop());
   const projects = sources.projects.map(({ name }) => name);

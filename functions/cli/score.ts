@@ -25,11 +25,9 @@ export function addScoreCommand(program: Command, terminal: Terminal): void {
 
 async function score(flags: ScoreFlags, terminal: Terminal): Promise<number> {
   const { env, cwd, stdout } = terminal;
-  const [{ openProjects }, { readProjects, scoreProjects }, wording] = await Promise.all([
-    import("../host/projects.ts"),
-    import("../features/scores/scores.ts"),
-    import("../features/scores/wording.ts"),
-  ]);
+  const { openProjects } = await import("../host/projects.ts");
+  const { readProjects, scoreProjects } = await import("../features/scores/scores.ts");
+  const wording = await import("../features/scores/wording.ts");
   const log = progressLog(terminal);
   const scores = await openProjects({ ...flags, env, cwd, log })
     .then(({ sources }) => readProjects(sources, flags))

@@ -16,7 +16,7 @@ import type { Envelope } from "../features/forecast/envelope.ts";
 import { forecastOnce, type PredictResult } from "../features/forecast/forecast.ts";
 import { type ForecastRequest, questionSchema } from "../features/forecast/settings.ts";
 
-interface PredictSetting {
+interface PredictEnvironment {
   /** Where keys and addresses are read. `process.env` by default. */
   env?: Readonly<Record<string, string | undefined>>;
   /** USD per million tokens, by model id. By default those of `configFile`. */
@@ -30,21 +30,21 @@ interface PredictSetting {
   onProgress?: (progress: Progress) => void | Promise<void>;
 }
 
-export type PredictOptions = z.input<typeof questionSchema> & PredictSetting;
+export type PredictOptions = z.input<typeof questionSchema> & PredictEnvironment;
 
 async function readPrices({
   configFile,
   cwd = process.cwd(),
   env = process.env,
-}: PredictSetting): Promise<Config["prices"]> {
+}: PredictEnvironment): Promise<Config["prices"]> {
   if (configFile === undefined && !existsSync(resolve(cwd, "goblin.toml"))) return {};
   const [sources, { registry }] = await Promise.all([import("../config/sources.ts"), import("./registry.ts")]);
   return sources.readPrices({ configFile, cwd, env, kinds: registry });
 }
 
 /** One forecast, with the model and the research tools that the environment describes. */
-export function runPrediction(asked: ForecastRequest, setting: PredictSetting): Promise<PredictResult> {
-  const { env = process.env, log = silentLog, signal = new AbortController().signal, onProgress } = setting;
+export function runPrediction(asked: ForecastRequest, options: PredictEnvironment): Promise<PredictResult> {
+  const { env = process.env, log = silentLog, signal = new AbortController().signal, onProgress } = options;
   const clock = systemClock;
   const redactor = new Redactor();
   for (const name of [MODEL_KEY, ...RESEARCH_KEYS]) redactor.add(env[name]?.trim() ?? "");
@@ -59,7 +59,7 @@ export function runPrediction(asked: ForecastRequest, setting: PredictSetting): 
       if (!apiKey?.trim()) throw new InputError(`${MODEL_KEY} is not set. Set it to your key, or to your gateway's.`);
       checkOwners({ model: [MODEL_KEY] }, env);
       checkRoutes(modelRoutes(env), env);
-      const prices = setting.prices ?? (await readPrices(setting));
+      const prices = options.prices ?? (await readPrices(options));
       const model = createModel({ name: asked.model, apiKey, baseUrl: env.ANTHROPIC_BASE_URL, prices });
       return { model, tools: researchTools({ model, keys: env, clock, proxyUrl: env.GOBLIN_RESEARCH_URL }) };
     },

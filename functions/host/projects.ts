@@ -22,19 +22,13 @@ export interface ProjectsOptions extends SiteOptions {
   log?: Log | undefined;
 }
 
-interface Published {
-  file: string;
-  url: string;
-  linkMinutes: number;
-}
-
 export interface OpenedProjects {
   sources: ScoreSources;
   /** The same projects, as `goblin status` sees them. */
   site(): ReadOnlySite;
   warnings: string[];
   /** For a deployment: puts the page in its bucket. */
-  publish?(html: string): Promise<Published>;
+  publish?(html: string): Promise<{ file: string; url: string; linkMinutes: number }>;
 }
 
 /** A fault in one project's formulas stops its runs, but is no reason to hide the scores. */
@@ -79,9 +73,8 @@ export async function openProjects(options: ProjectsOptions): Promise<OpenedProj
 /** The error in goblin.toml that keeps `openProjects` from reading any project, if there is one. */
 export function settingsError(options: ProjectsOptions): string | undefined {
   if (deploymentNamed(options) !== undefined) return undefined;
-  const error = inspectSources({ configFile: options.config, cwd: options.cwd, kinds: registry }).problems.find(
-    isError,
-  );
+  const { problems } = inspectSources({ configFile: options.config, cwd: options.cwd, kinds: registry });
+  const error = problems.find(isError);
   // A file that is not there is a slip in --config.
   return error && error.line !== null ? describeProblem(error) : undefined;
 }

@@ -1,5 +1,5 @@
 import { appendFileSync, chmodSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
 import { terminalIn } from "../operate/terminal.ts";
@@ -116,10 +116,10 @@ test("nothing has run for 51 days", async () => {
 });
 
 test("the project of this folder has not run, though another in the state folder has", async () => {
-  const cwd = tempFolder({ "other/README.md": "# Other\n" });
+  const cwd = join(tempFolder({ "shop/other/README.md": "# Other\n" }), "shop");
   const goblin = terminalIn(cwd, { HOME: tempFolder() });
   await goblin("run --no-model --repo other");
-  mkdirSync(join(cwd, ".goblin", basename(cwd).toLowerCase(), "runs"), { recursive: true });
+  mkdirSync(join(cwd, ".goblin/shop/runs"), { recursive: true });
   expect((await goblin("report --json")).json.headline).toBe("1 project has yet to run.");
 });
 

@@ -36,19 +36,19 @@ export interface EvalNeeds {
   dryRun(run: DryRun): Promise<RunResult>;
 }
 
-interface RunnerOptions {
-  formula: string | undefined;
-  config: string | undefined;
-  /** False for the rules alone. */
-  model: string | false | undefined;
+export interface RunnerOptions {
+  formula?: string | undefined;
+  config?: string | undefined;
+  /** False measures the rules alone. */
+  model?: string | false | undefined;
   env: Environment;
   cwd: string;
-  signal: AbortSignal | undefined;
+  signal?: AbortSignal | undefined;
 }
 
 export interface EvalRunner {
   formula: string;
-  /** A hash, as in the markers. */
+  /** The prompt's hash, as an issue's marker has it. */
   prompt: string;
   /** What one run may spend. */
   runUsd: number;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { orElse } from "../../agent/answer.ts";
 import type { Tally } from "../../agent/options.ts";
+import { unique } from "../../base/lists.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { pickKey } from "./settings.ts";
 
@@ -83,7 +84,7 @@ export function checkAnswer(
   return typeof probabilities === "string" ? { fault: probabilities } : { answer: { ...answer, probabilities } };
 }
 
-/** The pick keeps its confidence, and the other options share the rest in the model's proportions. */
+/** The pick keeps its confidence, and the other options share the rest in the model's proportions. A string is a fault. */
 function spread(answer: Answer, chances: Chance[], options: readonly string[]): Record<string, number> | string {
   const { pick, confidence } = answer;
   const given = new Map(chances.map((chance) => [pickKey(chance.option), chance.probability]));
@@ -108,21 +109,19 @@ function spread(answer: Answer, chances: Chance[], options: readonly string[]): 
   );
 }
 
-interface Unseen {
-  odds: string[];
-  links: string[];
-}
-
 /** The odds in `marketOdds`, and the links anywhere in the answer, that no tool returned. */
-export function unseenIn(answer: Answer, { trail, urls }: Pick<Tally, "trail" | "urls">): Unseen {
+export function unseenIn(
+  answer: Answer,
+  { trail, urls }: Pick<Tally, "trail" | "urls">,
+): { odds: string[]; links: string[] } {
   const outputs = trail.filter(({ isError }) => !isError).map(({ output }) => output);
   const known = new Set([...urls, ...outputs.flatMap(linksIn)].map(linkKey));
   const written = [answer.pick, answer.rationale, answer.analysis, answer.marketOdds].flatMap(linksIn);
   const lines = outputs.flatMap((output) => output.toLowerCase().split("\n"));
   const clauses = answer.marketOdds.replace(LINK, "").split(";");
   return {
-    odds: [...new Set(clauses.flatMap((clause) => unseenOdds(clause, lines)))],
-    links: [...new Set(written.filter((link) => !known.has(linkKey(link))))],
+    odds: unique(clauses.flatMap((clause) => unseenOdds(clause, lines))),
+    links: unique(written.filter((link) => !known.has(linkKey(link)))),
   };
 }
 

@@ -30,30 +30,24 @@ and say that the evidence was thin.
 
 Report only odds and links that a tool returned in this conversation. They are checked.`;
 
-function forecastTask({ question, options, now }: { question: string; options: string[]; now: Date }): string {
-  const parts = [`Today is ${utcDay(now)} (UTC).`, `Question: ${question}`];
-  if (options.length > 0) {
-    parts.push(
-      `Pick exactly one of these, spelt as it is here, and give each a probability: ${JSON.stringify(options)}`,
-    );
-  }
-  return parts.join("\n\n");
-}
-
 interface ForecastOptions extends Omit<AgentOptions, "system" | "task" | "briefing" | "answer"> {
   question: string;
   /** The possible picks. None leaves the pick open. */
   options: string[];
 }
 
-/**
- * An answer or an abstention; `again` only with a checkpoint and a deadline. Throws when the model cannot be reached.
- */
+/** An answer or an abstention; `again` only with a checkpoint and a deadline. Throws if the model cannot be reached. */
 export async function forecast({ question, options, ...agent }: ForecastOptions): Promise<Envelope | "again"> {
+  const task = [`Today is ${utcDay(agent.clock.now())} (UTC).`, `Question: ${question}`];
+  if (options.length > 0) {
+    task.push(
+      `Pick exactly one of these, spelt as it is here, and give each a probability: ${JSON.stringify(options)}`,
+    );
+  }
   const result = await runAgent({
     ...agent,
     system: FORECASTER,
-    task: forecastTask({ question, options, now: agent.clock.now() }),
+    task: task.join("\n\n"),
     answer: draftSchema(options),
   });
   if (result.status === "again") return "again";

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readJson, updateJson } from "../../adapters/store/json.ts";
 import type { Store } from "../../adapters/store/store.ts";
 import { shortHash } from "../../base/hash.ts";
-import { groupBy } from "../../base/lists.ts";
+import { groupBy, unique } from "../../base/lists.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText, oneLine } from "../../base/text.ts";
 import { keys } from "../../engine/keys.ts";
@@ -99,8 +99,8 @@ async function storedForecasts(store: Store, project: string): Promise<Stored[]>
 }
 
 function marketNamedIn(question: string): string | undefined {
-  const named = new Set([...question.matchAll(NAMED_MARKET)].map((match) => match[1]));
-  return named.size === 1 ? [...named][0] : undefined;
+  const named = unique([...question.matchAll(NAMED_MARKET)].map((match) => match[1]));
+  return named.length === 1 ? named[0] : undefined;
 }
 
 /** The questions that have had an answer, the first asked first. */
@@ -110,7 +110,6 @@ export async function readQuestions(store: Store, project: string): Promise<Stan
   );
   const questions: StandingQuestion[] = [];
   for (const [id, [first, ...later]] of groupBy(answered, ({ question }) => questionId(question))) {
-    if (!first) continue;
     const { question } = first;
     const resolution = await readJson(store, resolutionKey(project, question), resolutionSchema);
     const answers: StandingQuestion["answers"] = [first.answer, ...later.map(({ answer }) => answer)];

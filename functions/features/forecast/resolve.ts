@@ -24,7 +24,9 @@ export interface ResolveRequest {
   outcome?: string | undefined;
   market?: string | undefined;
   void?: boolean | undefined;
+  /** The outcome is meant, though it is none of the known ones. */
   other?: boolean | undefined;
+  /** It may replace an earlier ruling. */
   correct?: boolean | undefined;
 }
 
@@ -32,15 +34,6 @@ export interface Resolved {
   questions: StandingQuestion[];
   /** A sentence for each market that could not be asked. */
   faults: string[];
-}
-
-interface Decision {
-  /** Null makes the question void. */
-  outcome: string | null;
-  /** The outcome is meant, though it is none of the known ones. */
-  other?: boolean | undefined;
-  /** It may replace an earlier ruling. */
-  correct?: boolean | undefined;
 }
 
 function findOutcome(outcomes: readonly string[], said: string): string | undefined {
@@ -53,8 +46,7 @@ function knownOutcomes({ answers: [{ pick, probabilities }] }: StandingQuestion)
   return findOutcome(["Yes", "No"], pick) ? ["Yes", "No"] : [pick];
 }
 
-function checkedOutcome(question: StandingQuestion, { outcome, other }: Decision): string | null {
-  if (outcome === null) return null;
+function checkedOutcome(question: StandingQuestion, outcome: string, other: boolean | undefined): string {
   const said = oneLine(outcome);
   if (said === "" || said.length > MAX_OPTION_CHARACTERS) {
     throw new InputError(`Give the outcome in 1 to ${MAX_OPTION_CHARACTERS} characters.`);
@@ -67,17 +59,18 @@ function checkedOutcome(question: StandingQuestion, { outcome, other }: Decision
   );
 }
 
+/** With no outcome, the question is void. */
 async function resolveByPerson(
-  { store, clock }: Resolver,
+  { store, clock, redactor }: Resolver,
   question: StandingQuestion,
-  decision: Decision,
+  { outcome: said, other, correct }: ResolveRequest,
 ): Promise<StandingQuestion> {
-  const outcome = checkedOutcome(question, decision);
+  const outcome = said === undefined ? null : checkedOutcome(question, redactor.redact(said), other);
   const now = clock.now().toISOString();
   const stored = await changeResolution(store, question, (current) => {
     const before = standingRuling(current);
     if (before?.outcome === outcome) return current;
-    if (before && !decision.correct) {
+    if (before && !correct) {
       const was = before.outcome === null ? "void" : quote(before.outcome);
       throw new InputError(`${question.id} is already resolved, as ${was}. To change that, add --correct.`);
     }
@@ -154,7 +147,7 @@ export async function resolveForecasts(
   projects: readonly string[],
   request: ResolveRequest,
 ): Promise<Resolved> {
-  const { id, outcome, market, other, correct } = request;
+  const { id, outcome, market } = request;
   const ways = [outcome !== undefined, market !== undefined, request.void].filter(Boolean).length;
   if (ways !== (id === undefined ? 0 : 1)) {
     throw new InputError(
@@ -167,10 +160,9 @@ export async function resolveForecasts(
     return { questions: all.flatMap(({ questions }) => questions), faults: all.flatMap(({ faults }) => faults) };
   }
   const question = await findQuestion(resolver.store, projects, id);
-  const said = outcome === undefined ? null : resolver.redactor.redact(outcome);
   const resolved =
     market === undefined
-      ? await resolveByPerson(resolver, question, { outcome: said, other, correct })
+      ? await resolveByPerson(resolver, question, request)
       : await resolveByMarket(resolver, question, market);
   return { questions: [resolved], faults: [] };
 }

@@ -19,7 +19,8 @@ function text(longest: number): z.ZodString {
   return z.string("give it as text").trim().min(1, "it is empty").max(longest, `use at most ${longest} characters`);
 }
 
-export const questionFields = {
+/** The flags of `goblin predict`, and the arguments of `predict()`. */
+export const questionSchema = z.object({
   model: text(200),
   question: text(MAX_QUESTION_CHARACTERS),
   options: z
@@ -31,17 +32,14 @@ export const questionFields = {
   maxTurns: turns.default(DEFAULT_TURNS),
   maxToolCalls: toolCalls.default(DEFAULT_TOOL_CALLS),
   maxSpend: z.number("use an amount in USD, such as 0.50").positive("use an amount above 0").optional(),
-};
-
-/** The flags of `goblin predict`, and the arguments of `predict()`. */
-export const questionSchema = z.object(questionFields);
+});
 export type ForecastRequest = z.output<typeof questionSchema>;
 
 /** The `with` table of a forecast step. */
 export const forecastSettings = z.strictObject({
-  max_turns: questionFields.maxTurns,
-  max_tool_calls: questionFields.maxToolCalls,
-  options: questionFields.options,
+  max_turns: questionSchema.shape.maxTurns,
+  max_tool_calls: questionSchema.shape.maxToolCalls,
+  options: questionSchema.shape.options,
   category: z
     .string()
     .regex(/^[a-z0-9][a-z0-9_-]*$/i, "use letters, digits, - and _")
@@ -49,7 +47,7 @@ export const forecastSettings = z.strictObject({
 });
 
 export function parseQuestion(question: string, place: string): string {
-  const parsed = questionFields.question.safeParse(question);
+  const parsed = questionSchema.shape.question.safeParse(question);
   if (!parsed.success) throw new InputError(`${place} is the question to forecast: ${firstFault(parsed.error)}.`);
   return parsed.data;
 }

@@ -9,13 +9,13 @@ import { type Case, type Estimate, estimate, median, scoreCases, share, type Tru
 /** What people made of the predictions, whether or not they were true. */
 export interface Usefulness {
   counts: Record<Status, number>;
-  /** The three shares are of these three alone: the rest were given no verdict. */
+  /** The three shares count only triaged predictions: the rest were given no verdict. */
   actioned: Estimate;
   dismissed: Estimate;
   watching: Estimate;
   /** The median, of those where a comment or the closing gives a date. */
   daysToTriage: Estimate;
-  /** Of the runs that filed something: the forge shows no others. */
+  /** The cost of the runs that filed something: the forge shows no others. */
   costUsd: number;
   /** Predictions left out of both costs, for want of a price. */
   unpriced: number;
@@ -26,7 +26,7 @@ export interface Usefulness {
 export interface Scorecard {
   /** Those that Goblin filed. */
   predictions: number;
-  /** Of the confirmed and the refuted alone. */
+  /** Counts only the confirmed and the refuted. */
   truth: Truth;
   /** What `truth` leaves out. */
   unsettled: { untested: number; inconclusive: number };

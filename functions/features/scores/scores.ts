@@ -8,6 +8,7 @@ import { loadMirror, syncMirror } from "../../issues/mirror.ts";
 import {
   askMarkets,
   type QuestionState,
+  type Resolved,
   type Resolver,
   readQuestions,
   type StandingQuestion,
@@ -82,15 +83,10 @@ async function readIssues(
   }
 }
 
-async function readForecasts(
-  sources: ScoreSources,
-  project: string,
-  offline: boolean,
-): Promise<Pick<ProjectFacts, "questions" | "faults">> {
+async function readForecasts(sources: ScoreSources, project: string, offline: boolean): Promise<Resolved> {
   try {
-    return offline
-      ? { questions: await readQuestions(sources.store, project), faults: [] }
-      : await askMarkets(sources, project);
+    if (!offline) return await askMarkets(sources, project);
+    return { questions: await readQuestions(sources.store, project), faults: [] };
   } catch (error) {
     return { questions: [], faults: [messageOf(error)] };
   }

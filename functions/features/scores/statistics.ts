@@ -67,8 +67,7 @@ export interface Band {
   cameTrue: Estimate;
 }
 
-const MEASURES = ["meanProbability", "baseRate", "brier", "baseRateBrier", "gain"] as const;
-export type Measure = (typeof MEASURES)[number];
+export type Measure = "meanProbability" | "baseRate" | "brier" | "baseRateBrier" | "gain";
 
 /** Each number is null without a case. */
 export interface Truth {
@@ -98,16 +97,12 @@ function rateOf(cases: readonly Case[]): Estimate {
   return share(cases.filter(({ cameTrue }) => cameTrue).length, cases.length);
 }
 
-function meanProbabilityOf(cases: readonly Case[]): number {
-  return mean(cases.map(({ probability }) => probability));
-}
-
 function calibrationOf(cases: readonly Case[]): Band[] {
   return Array.from({ length: BANDS }, (_, band) => band).flatMap((band) => {
     const inside = cases.filter(({ probability }) => Math.min(BANDS - 1, Math.floor(probability * BANDS)) === band);
     if (inside.length === 0) return [];
     const edges = { from: band / BANDS, to: (band + 1) / BANDS };
-    return { ...edges, meanProbability: meanProbabilityOf(inside), cameTrue: rateOf(inside) };
+    return { ...edges, meanProbability: mean(inside.map(({ probability }) => probability)), cameTrue: rateOf(inside) };
   });
 }
 
@@ -127,21 +122,20 @@ function confidenceOf(stated: number, { n, interval }: Estimate): Truth["confide
 
 export function scoreCases(cases: readonly Case[]): Truth {
   const baseRate = rateOf(cases);
-  const stated = cases.length > 0 ? meanProbabilityOf(cases) : 0;
+  const probabilities = cases.map(({ probability }) => probability);
+  const meanProbability = average(probabilities, { within: [0, 1] });
+  const stated = meanProbability.value ?? 0;
   const hitAndMiss = [true, false].map((cameTrue) => ({ probability: stated, cameTrue }));
   const gainOf = (it: Case): number => errorOf({ ...it, probability: baseRate.value ?? 0 }) - errorOf(it);
   const figures: Record<Measure, Estimate> = {
-    meanProbability: average(
-      cases.map(({ probability }) => probability),
-      { within: [0, 1] },
-    ),
+    meanProbability,
     baseRate,
     brier: average(cases.map(errorOf), { within: [0, 1], imagined: hitAndMiss.map(errorOf) }),
     baseRateBrier: brierOfRate(baseRate),
     gain: average(cases.map(gainOf), { within: [-1, 1], imagined: hitAndMiss.map(gainOf) }),
   };
   const each = <T>(pick: (estimate: Estimate) => T): Record<Measure, T> =>
-    Object.fromEntries(MEASURES.map((name) => [name, pick(figures[name])])) as Record<Measure, T>;
+    Object.fromEntries(Object.entries(figures).map(([name, figure]) => [name, pick(figure)])) as Record<Measure, T>;
   return {
     n: cases.length,
     tooFew: baseRate.tooFew,
@@ -150,8 +144,4 @@ export function scoreCases(cases: readonly Case[]): Truth {
     confidence: confidenceOf(stated, baseRate),
     calibration: calibrationOf(cases),
   };
-}
-
-export function estimateOf(truth: Truth, measure: Measure): Estimate {
-  return estimate(truth.n, truth[measure], truth.intervals[measure]);
 }

@@ -1,7 +1,7 @@
 import { dollars } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
 import type { Score, Scorecard, Split, Usefulness } from "./scorecard.ts";
-import { type Estimate, estimateOf, MIN_CASES, type Truth } from "./statistics.ts";
+import { type Estimate, estimate, type Measure, MIN_CASES, type Truth } from "./statistics.ts";
 
 // The words for each figure, which the terminal and the page share.
 
@@ -38,12 +38,13 @@ export function usefulnessFigures(usefulness: Usefulness): WordedFigure[] {
 }
 
 export function truthFigures(truth: Truth): WordedFigure[] {
+  const of = (measure: Measure): Estimate => estimate(truth.n, truth[measure], truth.intervals[measure]);
   return [
-    worded("Stated", estimateOf(truth, "meanProbability"), percent),
-    worded("Came true", estimateOf(truth, "baseRate"), percent),
-    worded("Brier score", estimateOf(truth, "brier"), decimal),
-    worded("Brier of the base rate", estimateOf(truth, "baseRateBrier"), decimal),
-    worded("Gain on the base rate", estimateOf(truth, "gain"), decimal),
+    worded("Stated", of("meanProbability"), percent),
+    worded("Came true", of("baseRate"), percent),
+    worded("Brier score", of("brier"), decimal),
+    worded("Brier of the base rate", of("baseRateBrier"), decimal),
+    worded("Gain on the base rate", of("gain"), decimal),
   ];
 }
 

@@ -13,7 +13,6 @@ import { daySpendSchema, totalUsd } from "../../../engine/spending.ts";
 import { type Trouble, unreadTrouble, worstFirst } from "../../../engine/troubles.ts";
 import type { Basis } from "../../../issues/disclosure.ts";
 import { isShown, readWithheld, type WithheldFinding } from "../../../issues/findings/withheld.ts";
-import type { Prediction } from "../../../issues/history.ts";
 import type { ProjectFacts } from "../scores.ts";
 
 /** How far back evidence and spending are plotted. */
@@ -26,14 +25,12 @@ const runSchema = runResultSchema.omit({ drafts: true }).extend(dated);
 const dryRunSchema = runResultSchema.pick({ drafts: true, finishedAt: true });
 const markSchema = evidenceSchema.pick({ category: true, verdict: true }).extend(dated);
 
-/** From a predictor's evidence. An ordinary issue in a private repository does not say that it is sensitive. */
-const sensitiveKeysSchema = z
-  .object({
-    data: z.object({
-      plan: z.object({ findings: z.array(z.object({ key: z.string(), sensitive: z.boolean().nullish() })) }),
-    }),
-  })
-  .transform(({ data }) => data.plan.findings.filter(({ sensitive }) => sensitive).map(({ key }) => key));
+/** From a predictor's evidence. An older issue's marker does not say that its finding is sensitive, but the plan does. */
+const planSchema = z.object({
+  data: z.object({
+    plan: z.object({ findings: z.array(z.object({ key: z.string(), sensitive: z.boolean().nullish() })) }),
+  }),
+});
 
 export type EvidenceMark = z.infer<typeof markSchema>;
 
@@ -47,7 +44,7 @@ export interface Activity {
   spend: { day: string; usd: number }[];
   /** Whether they still wait or have been decided, however old. */
   withheld: WithheldFinding[];
-  /** Of the findings that those runs called sensitive. */
+  /** The keys of the findings that `runs` called sensitive. */
   sensitiveKeys: ReadonlySet<string>;
 }
 
@@ -58,106 +55,81 @@ function timeOf({ key, modifiedAt }: StoredEntry): string {
   return /\/(\d{8}T\d{6})Z[^/]*$/.exec(key)?.[1] ?? modifiedAt.replace(/[-:]/g, "");
 }
 
-class Reader {
-  readonly damaged: string[] = [];
-  readonly store: Store;
-
-  constructor(store: Store) {
-    this.store = store;
-  }
-
-  async all<T>(names: readonly string[], schema: z.ZodType<T>): Promise<{ key: string; value: T }[]> {
-    const read = async (key: string): Promise<{ key: string; value: T }[]> => {
-      const stored = await this.store.get(key);
-      const value = stored && tryParseJson(decodeText(stored.body), schema);
-      if (stored && value === undefined) this.damaged.push(this.store.locate(key));
-      return value === undefined ? [] : [{ key, value }];
-    };
-    return (await pMap(names, read, { concurrency: READS_AT_ONCE })).flat();
-  }
-
-  /** The keys of files that are named after `day` or a later one. */
-  async since(prefix: string, day: string): Promise<string[]> {
-    const names = (await this.store.list(prefix)).map(({ key }) => key);
-    return names.filter((key) => (/\/(\d{4}-\d\d-\d\d)(?:-\d+)?\.json$/.exec(key)?.[1] ?? "") >= day);
-  }
+/** The day that a file of evidence or of spending is named after. */
+function dayOf(key: string): string {
+  return /\/(\d{4}-\d\d-\d\d)(?:-\d+)?\.json$/.exec(key)?.[1] ?? "";
 }
 
+/** The predictor's evidence of a run that drafted, filed or rejected something. */
 function plansOf({ project, dryRun, filed, rejected, evidence }: RunResult): string[] {
   if (!dryRun && filed.length + rejected.length === 0) return [];
   return evidence.filter((name) => name.startsWith(PREDICTOR_EVIDENCE)).map((name) => `${project}/${name}`);
 }
 
 interface ActivityOptions {
+  store: Store;
   now: Date;
   maxRuns: number;
-  /** As the status has them. */
+  /** What the status says is the matter with the project. */
   troubles: readonly Trouble[];
 }
 
+/** A file that cannot be parsed is left out, and added to `damaged`. */
 async function readActivity(
-  reader: Reader,
   name: string,
-  { now, maxRuns, troubles }: ActivityOptions,
+  { store, now, maxRuns, troubles }: ActivityOptions,
+  damaged: string[],
 ): Promise<Omit<Activity, "withheld">> {
+  async function readAll<T>(files: readonly string[], schema: z.ZodType<T>): Promise<(T & { key: string })[]> {
+    const read = async (key: string): Promise<(T & { key: string })[]> => {
+      const stored = await store.get(key);
+      const value = stored && tryParseJson(decodeText(stored.body), schema);
+      if (stored && !value) damaged.push(store.locate(key));
+      return value ? [{ ...value, key }] : [];
+    };
+    return (await pMap(files, read, { concurrency: READS_AT_ONCE })).flat();
+  }
+
   const firstDay = utcDay(new Date(now.getTime() - (WINDOW_DAYS - 1) * DAY));
-  const records = (await reader.store.list(keys.runs(name))).filter(({ key }) => key.endsWith(".json"));
-  const newest = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).slice(0, maxRuns);
-  const runs = (
-    await reader.all(
-      newest.map(({ key }) => key),
-      runSchema,
-    )
-  )
-    .map(({ value }) => ({ ...value, project: name }))
+  const listRecent = async (prefix: string): Promise<string[]> =>
+    (await store.list(prefix)).map(({ key }) => key).filter((key) => dayOf(key) >= firstDay);
+
+  const records = (await store.list(keys.runs(name))).filter(({ key }) => key.endsWith(".json"));
+  const newestFirst = records.sort((a, b) => timeOf(b).localeCompare(timeOf(a))).map(({ key }) => key);
+  const runs = (await readAll(newestFirst.slice(0, maxRuns), runSchema))
+    .map((run) => ({ ...run, project: name }))
     .sort((a, b) => b.finishedAt.localeCompare(a.finishedAt));
   // The predictor's records are large, and say nothing about the project's health.
-  const files = (await reader.since(keys.evidence(name), firstDay)).filter((key) => !key.includes(PREDICTOR_EVIDENCE));
-  const days = await reader.all(
-    await reader.since(keys.spend(name, "").replace(/\.json$/, ""), firstDay),
-    daySpendSchema,
-  );
+  const files = (await listRecent(keys.evidence(name))).filter((key) => !key.includes(PREDICTOR_EVIDENCE));
+  const days = await readAll(await listRecent(keys.spend(name, "").replace(/\.json$/, "")), daySpendSchema);
   const dry = troubles.flatMap(({ kind, runId }) => (kind === "dry-run" && runId ? [keys.record(name, runId)] : []));
+  const plans = await readAll(runs.flatMap(plansOf), planSchema);
+  const findings = plans.flatMap(({ data }) => data.plan.findings);
   return {
     runs,
-    drafts: (await reader.all(dry, dryRunSchema)).flatMap(({ value: { drafts = [], finishedAt: at } }) =>
+    drafts: (await readAll(dry, dryRunSchema)).flatMap(({ drafts = [], finishedAt: at }) =>
       drafts.filter(({ type }) => type === "prediction").map((draft) => ({ ...draft, at })),
     ),
-    evidence: (await reader.all(files, markSchema)).map(({ value }) => value),
-    spend: days.map(({ key, value }) => ({
-      day: key.slice(-"2026-12-25.json".length, -".json".length),
-      usd: totalUsd(value),
-    })),
-    sensitiveKeys: new Set(
-      (await reader.all(runs.flatMap(plansOf), sensitiveKeysSchema)).flatMap(({ value }) => value),
-    ),
+    evidence: await readAll(files, markSchema),
+    spend: days.map((spend) => ({ day: dayOf(spend.key), usd: totalUsd(spend) })),
+    sensitiveKeys: new Set(findings.filter(({ sensitive }) => sensitive).map(({ key }) => key)),
   };
 }
 
 /** Never throws: what cannot be read becomes one of the project's faults, and its faults are troubles. */
-export async function withActivity(
-  project: ProjectFacts,
-  { store, ...options }: ActivityOptions & { store: Store },
-): Promise<ProjectView> {
-  const reader = new Reader(store);
+export async function withActivity(project: ProjectFacts, options: ActivityOptions): Promise<ProjectView> {
   const found = [...project.faults];
+  const damaged: string[] = [];
   const failed = (error: unknown): undefined => void found.push(messageOf(error));
   const none = { runs: [], drafts: [], evidence: [], spend: [], sensitiveKeys: new Set<string>() };
-  const activity = (await readActivity(reader, project.name, options).catch(failed)) ?? none;
-  const withheld = (await readWithheld(store, project.name).catch(failed))?.filter(isShown) ?? [];
-  const [first] = reader.damaged;
-  if (first) found.push(`Left out ${plural(reader.damaged.length, "damaged file")}, such as ${first}.`);
+  const activity = (await readActivity(project.name, options, damaged).catch(failed)) ?? none;
+  const withheld = (await readWithheld(options.store, project.name).catch(failed))?.filter(isShown) ?? [];
+  if (damaged.length > 0) found.push(`Left out ${plural(damaged.length, "damaged file")}, such as ${damaged[0]}.`);
   const faults = unique(found);
   const stale = project.isStale && project.history ? " Its issues are shown as they were when last read." : "";
   const untold = faults.filter((fault) => !options.troubles.some(({ detail }) => detail === fault));
   const unread = untold.length > 0 ? [unreadTrouble(untold.join(" ") + stale)] : [];
   return { ...project, ...activity, withheld, faults, troubles: worstFirst([...options.troubles, ...unread]) };
-}
-
-export function isSensitivePrediction({ issue, marker }: Prediction, { sensitiveKeys }: Activity): boolean {
-  return (
-    issue.confidential === true || marker?.sensitive === true || (marker !== undefined && sensitiveKeys.has(marker.key))
-  );
 }
 
 /** What the page's account of a project rests on. The rule on disclosure says who may read that. */

@@ -3,7 +3,6 @@ import { dollars } from "../../../base/money.ts";
 import { plural } from "../../../base/text.ts";
 import { rankOf } from "../../../engine/troubles.ts";
 import { type QuestionState, type StandingQuestion, stateOf } from "../../forecast/index.ts";
-import type { Scorecard } from "../scorecard.ts";
 import type { ForecastScore, Scores } from "../scores.ts";
 import {
   percent,
@@ -18,8 +17,19 @@ import {
   type WordedFigure,
 } from "../wording.ts";
 import { type ProjectView, WINDOW_DAYS } from "./activity.ts";
-import { troubleBadge } from "./attention.ts";
-import { badge, type Html, html, leftOut, note, type PageContext, section, shown, type Tone, table } from "./html.ts";
+import {
+  badge,
+  type Html,
+  html,
+  leftOut,
+  note,
+  type PageContext,
+  section,
+  shown,
+  type Tone,
+  table,
+  troubleBadge,
+} from "./html.ts";
 import { calibrationPlot, evidenceCountsPlot, evidencePlot, forecastPlot, spendPlot } from "./plots.ts";
 import { countDecisions } from "./predictions.ts";
 
@@ -45,14 +55,12 @@ function figures(list: readonly WordedFigure[]): Html {
   return html`<dl class="figures">${list.map((it) => html`<div><dt>${it.label}</dt><dd>${figure(it)}</dd></div>`)}</dl>`;
 }
 
-function cellsOf(card: Scorecard): Html[] {
-  return splitFigures(card).map(figure);
-}
-
 export function recordSection(scores: Scores): Html {
   const { truth } = scores;
   const splits = splitsOf(scores).map(([by, all]) => {
-    const rows = all.slice(0, MAX_SPLITS).map((it) => [shown(it.name, 40), it.predictions, ...cellsOf(it)]);
+    const rows = all
+      .slice(0, MAX_SPLITS)
+      .map((it) => [shown(it.name, 40), it.predictions, ...splitFigures(it).map(figure)]);
     return [
       table(`Scores by ${by.toLowerCase()}`, [by, "Filed", ...SPLIT_COLUMNS], rows),
       leftOut(all.length - MAX_SPLITS, by.toLowerCase(), "goblin score lists them all."),
@@ -93,7 +101,7 @@ export function fleetSection(projects: readonly ProjectView[], scores: Scores): 
         name,
         [state, last && html`<small>ran ${last.finishedAt.slice(0, 10)}</small>`],
         history || waiting > 0 ? waiting : "–",
-        ...(history && score ? cellsOf(score) : SPLIT_COLUMNS.map(() => "–")),
+        ...(history && score ? splitFigures(score).map(figure) : SPLIT_COLUMNS.map(() => "–")),
       ];
     });
   return section(

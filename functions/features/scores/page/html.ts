@@ -4,6 +4,7 @@ import { type ComponentChildren, Fragment, h } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { daysBetween } from "../../../base/clock.ts";
 import { clip, plural } from "../../../base/text.ts";
+import { isFault, type Trouble, wordFor } from "../../../engine/troubles.ts";
 import { splitMarker } from "../../../issues/marker.ts";
 
 /** Elements and text. A string in it is always shown as text. */
@@ -13,7 +14,7 @@ export type Html = ComponentChildren;
 export const html: (strings: TemplateStringsArray, ...values: unknown[]) => Html = template;
 
 const MAX_ADDRESS_LENGTH = 1000;
-/** Of a list, before the rest is folded away. */
+/** How many items of a list are shown before the rest is folded away. */
 const IN_SIGHT = 5;
 /** Quotes and lists that nest deeper are shown as they were typed. */
 const MAX_DEPTH = 8;
@@ -21,7 +22,7 @@ const MAX_DEPTH = 8;
 const MAX_MARKS = 300;
 
 /** An underscore inside a word, as in the name of a test, opens nothing. */
-const MARK = /(?<!\\)\*|(?<![\\a-z0-9])_|(?<!\\)_(?![a-z0-9])/gi;
+const EMPHASIS_MARK = /(?<!\\)\*|(?<![\\a-z0-9])_|(?<!\\)_(?![a-z0-9])/gi;
 
 const ENTITIES: Readonly<Record<string, string>> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
 
@@ -39,7 +40,7 @@ export function shown(text: string, limit: number): string {
   return clip(text, limit).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
-/** Any other kind of address, such as `javascript:` or a path, leaves the content as it is. */
+/** Only a web address becomes a link. Any other, such as `javascript:` or a path, leaves the content as it is. */
 export function link(address: string, content: Html): Html {
   const isWeb = /^https?:\/\//i.test(address) && address.length <= MAX_ADDRESS_LENGTH && URL.canParse(address);
   return isWeb ? html`<a href=${address} rel="noreferrer">${content}</a>` : content;
@@ -47,6 +48,10 @@ export function link(address: string, content: Html): Html {
 
 export function badge(text: string, tone: Tone): Html {
   return html`<span class="badge ${tone}">${text}</span>`;
+}
+
+export function troubleBadge(trouble: Trouble): Html {
+  return badge(wordFor(trouble), isFault(trouble) ? "bad" : "warn");
 }
 
 export function section({ id, title }: { id: string; title: string }, ...content: Html[]): Html {
@@ -99,7 +104,7 @@ export function fitting<T>(items: readonly T[], bytes: number, draw: (item: T, i
   return drawn;
 }
 
-function plain(text: string): string {
+function decodeEntities(text: string): string {
   return text.replace(/&(?:lt|gt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity);
 }
 
@@ -131,7 +136,7 @@ function render(token: MarkedToken, depth: number): Html {
     case "link":
       return link(token.href, inside(token.tokens));
     case "text":
-      return token.tokens ? inside(token.tokens) : plain(token.text);
+      return token.tokens ? inside(token.tokens) : decodeEntities(token.text);
     case "escape":
       return token.text;
     default:
@@ -142,7 +147,7 @@ function render(token: MarkedToken, depth: number): Html {
 /** An issue's or a comment's body. Only the elements named above come out: markup and images stay text. */
 export function markdown(body: string, limit: number): Html {
   const text = shown(splitMarker(body).text, limit);
-  if ((text.match(MARK) ?? []).length > MAX_MARKS) return html`<pre>${text}</pre>`;
+  if ((text.match(EMPHASIS_MARK) ?? []).length > MAX_MARKS) return html`<pre>${text}</pre>`;
   try {
     return new Lexer().lex(text).map((token) => render(token as MarkedToken, 0));
   } catch {

@@ -4,7 +4,15 @@ import type { Store } from "../../../adapters/store/store.ts";
 import type { Clock } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import { FLEET } from "../../../engine/keys.ts";
-import { invalidTrouble, listTroubles, type Trouble, type Troubled } from "../../../engine/troubles.ts";
+import {
+  invalidTrouble,
+  listTroubles,
+  type Sentence,
+  type Trouble,
+  type Troubled,
+  troubleSentences,
+  wordFor,
+} from "../../../engine/troubles.ts";
 import { mayDisclose } from "../../../issues/disclosure.ts";
 import { isWaiting } from "../../../issues/findings/withheld.ts";
 import {
@@ -16,9 +24,8 @@ import {
   scoreProjects,
 } from "../scores.ts";
 import { basisOf, type ProjectView, withActivity } from "./activity.ts";
-import { attentionSection, headlineOf, tabTitle } from "./attention.ts";
 import { fleetSection, forecastsSection, recordSection, trendsSection } from "./figures.ts";
-import { badge, folded, type Html, html, leftOut, shown, toText } from "./html.ts";
+import { badge, folded, type Html, html, leftOut, section, shown, toText, troubleBadge } from "./html.ts";
 import {
   cardsOf,
   countDecisions,
@@ -35,6 +42,7 @@ import { STYLE } from "./style.ts";
 
 const PROJECTS_AT_ONCE = 4;
 const MAX_WARNINGS = 20;
+const MAX_NOTICES = 100;
 const RUNS_EACH_IN_A_FLEET = 10;
 
 interface ReportSources {
@@ -49,6 +57,8 @@ interface ReportSources {
   warnings?: readonly string[];
 }
 
+type ListedTrouble = Trouble & { who: string };
+
 interface ReportPage {
   html: string;
   /** As at the top of the page. */
@@ -56,7 +66,7 @@ interface ReportPage {
   /** Nothing is the matter, and nothing needs a decision. */
   isAllClear: boolean;
   /** The worst first. */
-  troubles: (Trouble & { who: string })[];
+  troubles: ListedTrouble[];
   /** How many findings need a decision. */
   decisions: number;
   /** The page is for the operator. This says that some of it may not be shown to the public. */
@@ -69,6 +79,43 @@ const EMPTY = html`<div class="card panel empty">
   <p>Run <code>goblin run</code> in the project. It needs no key and no forge to start.</p>
   <p>This page will then show what needs a decision, the evidence for it, and how often Goblin turns out to be right.</p>
 </div>`;
+
+/** `confirmed` is how many of the findings that need a decision have come true. */
+function headlineOf(
+  troubled: readonly Troubled[],
+  { decisions, confirmed, isStale }: { decisions: number; confirmed: number; isStale: boolean },
+): Sentence[] {
+  const all = troubleSentences(troubled);
+  if (decisions > 0)
+    all.push({ text: `${plural(decisions, "finding needs", "findings need")} a decision.`, isAlarm: false });
+  if (confirmed > 0) all.push({ text: `${plural(confirmed, "has", "have")} already come true.`, isAlarm: true });
+  const text = isStale ? "Nothing needed a decision when the issues were last read." : "Nothing needs a decision.";
+  return all.length > 0 ? all : [{ text, isAlarm: false }];
+}
+
+/** A tab shows only its first few letters, so what is the matter comes first. */
+function tabTitle(name: string, worst: Trouble | undefined, decisions: number): string {
+  const word = worst ? `${wordFor(worst).replace(/^./, (letter) => letter.toUpperCase())} · ` : "";
+  return `${decisions > 0 ? `(${decisions}) ` : ""}${word}${name} · Goblin`;
+}
+
+function attentionSection(all: readonly ListedTrouble[], isFleet: boolean): Html {
+  const drawn = all.slice(0, MAX_NOTICES).map(
+    (it) => html`<div class="card trouble">
+      <span>${troubleBadge(it)}</span>
+      <div>
+        <p class="title">${isFleet && `${it.who}: `}${shown(it.summary, 200)}</p>
+        <p>${shown(it.detail, 500)}</p>
+        ${it.command && html`<p><code>${shown(it.command, 400)}</code></p>`}
+      </div>
+    </div>`,
+  );
+  return section(
+    { id: "attention", title: "Needs attention" },
+    folded(drawn, "notice"),
+    leftOut(all.length - MAX_NOTICES, "notice", "Choose a project with --project."),
+  );
+}
 
 function documentOf(title: string, body: Html): string {
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
@@ -90,7 +137,7 @@ function documentOf(title: string, body: Html): string {
   return `<!doctype html>${toText(page)}\n`;
 }
 
-interface Surroundings {
+interface PageOptions {
   now: Date;
   flags: string;
   warnings: readonly string[];
@@ -98,15 +145,17 @@ interface Surroundings {
   shared: readonly Troubled[];
 }
 
-function contentOf(
+function pageOf(
   projects: readonly ProjectView[],
-  { now, warnings, shared, flags }: Surroundings,
+  { now, warnings, shared, flags }: PageOptions,
 ): Omit<ReportPage, "projects"> {
   const page = { now, flags, isFleet: projects.length > 1 };
   const scores = scoreProjects(projects);
   const cards = projects.flatMap(cardsOf);
   const kept = withheldOf(projects);
-  const [waiting, withheld, decided] = [waitingOf(cards), kept.filter(isWaiting), kept.filter((it) => !isWaiting(it))];
+  const waiting = waitingOf(cards);
+  const withheld = kept.filter(isWaiting);
+  const decided = kept.filter((it) => !isWaiting(it));
   const earlier = cards.filter(({ prediction }) => !needsDecision(prediction));
   const questions = projects.flatMap((project) => project.questions);
   const hasRun = projects.some(({ runs, evidence, spend }) => runs.length + evidence.length + spend.length > 0);
@@ -118,12 +167,11 @@ function contentOf(
   const decisions = waiting.length + withheld.length;
   const hasSensitive = !mayDisclose(projects.flatMap(basisOf), "public");
   const confirmed = waiting.filter(({ prediction }) => prediction.settled?.verdict === "confirmed").length;
-  const counts = { troubled, decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) };
-  const headline = headlineOf(counts);
+  const headline = headlineOf(troubled, { decisions, confirmed, isStale: projects.some(({ isStale }) => isStale) });
   const notices = warnings.slice(0, MAX_WARNINGS).map((text) => html`<p class="notice">${shown(text, 500)}</p>`);
 
   const all: [id: string, label: string, content: Html][] = [
-    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubled)],
+    ["attention", "Attention", troubles.length > 0 && !isEmpty && attentionSection(troubles, page.isFleet)],
     ["decide", "Decide", decisions > 0 && decisionsSection(waiting, withheld, page)],
     ["drafts", "Dry run", drafts.length > 0 && draftsSection(drafts, page)],
     ["projects", "Projects", page.isFleet && fleetSection(projects, scores)],
@@ -134,7 +182,7 @@ function contentOf(
     ["runs", "Runs", projects.some(({ runs }) => runs.length > 0) && runsSection(projects, page)],
   ];
   const sections = all.filter(([, , content]) => content);
-  const title = projects.length > 1 ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
+  const title = page.isFleet ? plural(projects.length, "project") : (projects[0]?.name ?? "No project");
   const day = now.toLocaleDateString("en-GB", { dateStyle: "full", timeZone: "UTC" });
   const body = html`<body>
     <header>
@@ -145,14 +193,14 @@ function contentOf(
     <main>
       ${hasSensitive && html`<p class="note">${badge("Private", "secret")} Some of what this page holds is not public. Do not publish it.</p>`}
       ${folded(notices, "warning")}
-${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
+      ${leftOut(warnings.length - MAX_WARNINGS, "warning", "goblin validate lists them all.")}
       ${isEmpty && EMPTY}
       ${sections.map(([, , content]) => content)}
     </main>
     <footer class="note">${!isEmpty && "Ranges are 95% intervals. "}This page runs no script and loads nothing.</footer>
   </body>`;
   return {
-    html: documentOf(tabTitle(title, counts), body),
+    html: documentOf(tabTitle(title, troubles[0], decisions), body),
     headline: headline.map(({ text }) => text).join(" "),
     isAllClear: troubles.length + decisions === 0,
     troubles,
@@ -173,13 +221,9 @@ export async function buildReport({
   const now = clock.now();
   const maxRuns = projects.length > 1 ? RUNS_EACH_IN_A_FLEET : MAX_RUNS;
   const known = new Map(troubled.map(({ project, troubles }) => [project, troubles]));
-  const views = await pMap(
-    projects,
-    (it) => withActivity(it, { store, now, maxRuns, troubles: known.get(it.name) ?? [] }),
-    {
-      concurrency: PROJECTS_AT_ONCE,
-    },
-  );
+  const read = (project: ProjectFacts): Promise<ProjectView> =>
+    withActivity(project, { store, now, maxRuns, troubles: known.get(project.name) ?? [] });
+  const views = await pMap(projects, read, { concurrency: PROJECTS_AT_ONCE });
   const health = views.map((view) => {
     const { name, isStale, faults, troubles } = view;
     return { name, isStale, faults, decisions: countDecisions(view), troubles };
@@ -187,7 +231,7 @@ export async function buildReport({
   const shared = troubled.filter(({ project }) => project === FLEET);
   const told = new Set(troubled.flatMap(({ troubles }) => troubles.map(({ detail }) => detail)));
   const untold = warnings.filter((warning) => !told.has(warning));
-  return { ...contentOf(views, { now, warnings: untold, shared, flags }), projects: health };
+  return { ...pageOf(views, { now, warnings: untold, shared, flags }), projects: health };
 }
 
 /** The page that a deployment keeps up by itself. It has no token, so it reads the mirrors that the runs left. */
@@ -207,5 +251,5 @@ export async function deployedPage(
 /** Takes the place of an earlier page when an error in goblin.toml hides even the list of projects. */
 export function invalidSettingsPage(error: string, now: Date): string {
   const shared = [{ project: FLEET, troubles: [invalidTrouble(error)] }];
-  return contentOf([], { now, flags: "", warnings: [], shared }).html;
+  return pageOf([], { now, flags: "", warnings: [], shared }).html;
 }

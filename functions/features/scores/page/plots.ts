@@ -2,7 +2,7 @@ import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom/worker";
 import { h } from "preact";
 import { DAY, utcDay } from "../../../base/clock.ts";
-import { groupBy } from "../../../base/lists.ts";
+import { groupBy, unique } from "../../../base/lists.ts";
 import { dollars } from "../../../base/money.ts";
 import { pickKey, type StandingQuestion } from "../../forecast/index.ts";
 import type { Band, Truth } from "../statistics.ts";
@@ -32,7 +32,7 @@ interface DomNode {
 }
 
 /** Rebuilt as elements, so that a label is escaped like all other text. The page's own style sheet is the only one. */
-function adopt(node: DomNode, own: Record<string, string> = {}): Html {
+function fromDom(node: DomNode, own: Record<string, string> = {}): Html {
   const name = node.nodeName.toLowerCase();
   if (name === "#text") return node.textContent;
   if (name === "style") return null;
@@ -41,7 +41,7 @@ function adopt(node: DomNode, own: Record<string, string> = {}): Html {
   return h(
     name,
     { ...attributes, ...own },
-    [...node.childNodes].map((child) => adopt(child)),
+    [...node.childNodes].map((child) => fromDom(child)),
   );
 }
 
@@ -49,7 +49,7 @@ function adopt(node: DomNode, own: Record<string, string> = {}): Html {
 function draw(description: string, options: Plot.PlotOptions): Html {
   const { document } = parseHTML("<html></html>");
   const svg = Plot.plot({ document, width: WIDTH, marginTop: 16, marginRight: 20, ...options, figure: false });
-  return adopt(svg, { class: "plot", role: "img", "aria-label": description });
+  return fromDom(svg, { class: "plot", role: "img", "aria-label": description });
 }
 
 function lastDays(now: Date): Plot.ScaleOptions {
@@ -62,11 +62,7 @@ export function calibrationPlot(truth: Truth): Html {
   const x = (band: Band): number => band.meanProbability;
   const y = (band: Band): number | null => band.cameTrue.value;
   const bound = (end: 0 | 1) => (band: Band) => band.cameTrue.interval?.[end];
-  const dots = (tooFew: boolean, fill: string): Plot.Markish =>
-    Plot.dot(
-      truth.calibration.filter((band) => band.cameTrue.tooFew === tooFew),
-      { x, y, r: 5, stroke: ACCENT, fill },
-    );
+  const fill = (band: Band): string => (band.cameTrue.tooFew ? "var(--card)" : ACCENT);
   const said = calibrationFigures(truth).map(
     ({ label, value, basis }) => `${label}: ${value} came true (${basis.join(", ")}).`,
   );
@@ -87,8 +83,7 @@ export function calibrationPlot(truth: Truth): Html {
         strokeWidth: 3,
         strokeOpacity: 0.4,
       }),
-      dots(false, ACCENT),
-      dots(true, "var(--card)"),
+      Plot.dot(truth.calibration, { x, y, r: 5, stroke: ACCENT, fill }),
       Plot.text(truth.calibration, {
         x,
         y,
@@ -115,9 +110,11 @@ function describeEvidence(evidence: readonly EvidenceMark[]): string {
 export function evidencePlot(evidence: readonly EvidenceMark[], now: Date): Html {
   const rank = (mark: EvidenceMark): number => VERDICTS.findIndex(({ verdict }) => verdict === mark.verdict);
   const worstFirst = evidence.toSorted((a, b) => rank(b) - rank(a));
-  const categories = [...new Set(worstFirst.map(({ category }) => category))].slice(0, MAX_CATEGORIES).sort();
+  const categories = unique(worstFirst.map(({ category }) => category))
+    .slice(0, MAX_CATEGORIES)
+    .sort();
   const days = groupBy(worstFirst, (mark) => `${mark.finishedAt.slice(0, 10)} ${mark.category}`);
-  const marks = [...days.values()].flatMap(([worst]) => worst ?? []);
+  const marks = [...days.values()].map(([worst]) => worst);
   const x = (mark: EvidenceMark): Date => new Date(`${mark.finishedAt.slice(0, 10)}T12:00Z`);
   return draw(describeEvidence(evidence), {
     height: Math.max(150, 46 + 28 * categories.length),

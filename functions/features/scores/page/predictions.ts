@@ -6,7 +6,7 @@ import { hasLabel, LABELS } from "../../../issues/labels.ts";
 import { readMarker } from "../../../issues/marker.ts";
 import { oldVerdict, RESULT_COMMENT } from "../../../issues/verdict.ts";
 import { percent } from "../wording.ts";
-import { isSensitivePrediction, type ProjectView } from "./activity.ts";
+import type { ProjectView } from "./activity.ts";
 import {
   ago,
   badge,
@@ -56,7 +56,7 @@ interface Card {
 
 type WithheldCard = WithheldFinding & { project: string };
 
-type DraftCard = ProjectView["drafts"][number] & { project: string; isSensitive: boolean };
+type DraftCard = ProjectView["drafts"][number] & { project: string };
 
 function asAction(entry: Entry): Action[] {
   const { issue, marker, trusted } = entry;
@@ -66,15 +66,18 @@ function asAction(entry: Entry): Action[] {
   return request && !("fault" in request) ? [{ ...entry, prediction: request.prediction, expect: request.expect }] : [];
 }
 
-export function cardsOf(project: ProjectView): Card[] {
-  const { name, history } = project;
+function isSensitive({ issue, marker }: Prediction, sensitiveKeys: ReadonlySet<string>): boolean {
+  return issue.confidential === true || marker?.sensitive === true || sensitiveKeys.has(marker?.key ?? "");
+}
+
+export function cardsOf({ name, history, sensitiveKeys }: ProjectView): Card[] {
   const actions = [...(history?.entries.values() ?? [])].flatMap(asAction);
   const byPrediction = groupBy(actions, ({ prediction }) => String(prediction));
   return (history?.predictions ?? []).map((prediction) => ({
     project: name,
     prediction,
     actions: byPrediction.get(String(prediction.issue.number)) ?? [],
-    isSensitive: isSensitivePrediction(prediction, project),
+    isSensitive: isSensitive(prediction, sensitiveKeys),
   }));
 }
 
@@ -82,7 +85,7 @@ export function draftsOf(project: ProjectView): DraftCard[] {
   return project.drafts.map((draft) => ({
     ...draft,
     project: project.name,
-    isSensitive: draft.sensitive === true || project.sensitiveKeys.has(readMarker(draft.body)?.key ?? ""),
+    sensitive: draft.sensitive || project.sensitiveKeys.has(readMarker(draft.body)?.key ?? ""),
   }));
 }
 
@@ -108,6 +111,10 @@ function urgencyOf({ prediction: { settled, marker } }: Card): number {
   return (
     (settled?.verdict === "confirmed" ? 2 : settled?.verdict === "refuted" ? -2 : 0) + (marker?.probability ?? 0.5)
   );
+}
+
+export function waitingOf(cards: readonly Card[]): Card[] {
+  return cards.filter(({ prediction }) => needsDecision(prediction)).sort((a, b) => urgencyOf(b) - urgencyOf(a));
 }
 
 function actionLine({ issue, marker, comments }: Action): Html {
@@ -165,10 +172,10 @@ function predictionCard(card: Card, { now, isFleet }: PageContext, isOpen = fals
   </details>`;
 }
 
-function draftCard({ project, title, body, at, isSensitive }: DraftCard, { now, isFleet }: PageContext): Html {
+function draftCard({ project, title, body, at, sensitive }: DraftCard, { now, isFleet }: PageContext): Html {
   const marker = readMarker(body);
   const facts = [
-    isSensitive && badge("Sensitive", "secret"),
+    sensitive && badge("Sensitive", "secret"),
     isFleet && project,
     "not filed",
     marker?.kind && shown(marker.kind, 30),
@@ -203,10 +210,6 @@ function withheldCard(finding: WithheldCard, { now, isFleet, flags }: PageContex
       ${note(html`${why}, so it was kept off the public repository. To decide: <code>${command}</code>`)}
     </div>
   </details>`;
-}
-
-export function waitingOf(cards: readonly Card[]): Card[] {
-  return cards.filter(({ prediction }) => needsDecision(prediction)).sort((a, b) => urgencyOf(b) - urgencyOf(a));
 }
 
 export function decisionsSection(waiting: readonly Card[], withheld: readonly WithheldCard[], page: PageContext): Html {

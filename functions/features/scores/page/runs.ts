@@ -1,3 +1,4 @@
+import { minuteOf } from "../../../base/clock.ts";
 import { dollars } from "../../../base/money.ts";
 import type { Outcome, RunResult } from "../../../engine/result.ts";
 import type { ProjectView } from "./activity.ts";
@@ -27,32 +28,29 @@ const OUTCOMES: Record<Outcome, [string, Tone]> = {
   error: ["broken", "bad"],
 };
 
-function outcomeBadge({ outcome, dryRun }: RunResult): Html {
-  return dryRun && outcome === "passed" ? badge("dry run", "plain") : badge(...OUTCOMES[outcome]);
-}
-
-function mark({ sensitive }: { sensitive?: boolean | undefined }): Html {
+function sensitiveBadge({ sensitive }: { sensitive?: boolean | undefined }): Html {
   return sensitive && [badge("Sensitive", "secret"), " "];
 }
 
 function runCard(run: RunResult, { isFleet }: PageContext): Html {
   const { filed, rejected, usage } = run;
+  const isPassedDryRun = run.dryRun && run.outcome === "passed";
   const facts = [
-    `${run.finishedAt.slice(0, 16).replace("T", " ")} UTC`,
-    run.dryRun && run.outcome !== "passed" && "dry run",
+    `${minuteOf(run.finishedAt)} UTC`,
+    run.dryRun && !isPassedDryRun && "dry run",
     filed.length > 0 && `${filed.length} filed`,
     rejected.length > 0 && `${rejected.length} rejected`,
     usage.costUsd === null ? "cost unknown" : usage.costUsd > 0 && dollars(usage.costUsd),
   ];
   const filedItems = filed
     .slice(0, MAX_LISTED)
-    .map((it) => html`<li>${mark(it)}${link(it.url, `#${it.number}`)} ${shown(it.title, 200)}</li>`);
+    .map((it) => html`<li>${sensitiveBadge(it)}${link(it.url, `#${it.number}`)} ${shown(it.title, 200)}</li>`);
   const rejectedItems = rejected
     .slice(0, MAX_LISTED)
-    .map((it) => html`<li>${mark(it)}${shown(it.title, 200)}<small>${shown(it.reason, 600)}</small></li>`);
+    .map((it) => html`<li>${sensitiveBadge(it)}${shown(it.title, 200)}<small>${shown(it.reason, 600)}</small></li>`);
   return html`<details class="card run">
     <summary>
-      <span>${outcomeBadge(run)}</span>
+      <span>${isPassedDryRun ? badge("dry run", "plain") : badge(...OUTCOMES[run.outcome])}</span>
       <span><span class="title">${isFleet && `${run.project}: `}${shown(run.formula, 80)}</span> <span class="gist">${shown(run.reason, MAX_GIST_LENGTH)}</span>
       <span class="facts">${facts.filter(Boolean).map((fact) => html`<span>${fact}</span>`)}</span></span>
     </summary>
