@@ -44,11 +44,11 @@ beforeAll(async () => {
 afterAll(() => Promise.all([chain.stop(), provider.stop()]));
 beforeEach(async () => {
   [trips, meddle] = [[], () => undefined];
-  await chain.arena.reset();
+  await chain.localChain.reset();
 });
 
 const buy = (value: string, from: "attacker" | "attacker2" = "attacker") =>
-  chain.arena.play({ op: "send", from, to: "Pool", fn: "buy()", value });
+  chain.localChain.play({ op: "send", from, to: "Pool", fn: "buy()", value });
 const FEES = {
   name: "fees",
   to: "Pool",
@@ -75,7 +75,7 @@ function project(changes: object = {}) {
 test("the manual's example reads exact values, then their change, and counts only the new blocks", async () => {
   const snapshot = project();
   await buy("1000000000000000001");
-  await chain.arena.play({ op: "send", to: "Pool", fn: "rebalance()" });
+  await chain.localChain.play({ op: "send", to: "Pool", fn: "rebalance()" });
   const first = await snapshot();
   expect(first.outcome, first.reason).toBe("passed");
   expect(first.values).toEqual({
@@ -103,7 +103,7 @@ test("a total is counted afresh when the last snapshot's block has been replaced
   const snapshot = project({ metrics: [FEES] });
   await buy("1000");
   expect((await snapshot()).values).toEqual({ fees: "3" });
-  await chain.arena.reset();
+  await chain.localChain.reset();
   await buy("2000");
   await buy("2000");
   expect((await snapshot()).values).toEqual({ fees: "12" });
@@ -118,7 +118,7 @@ test("log ranges are split to fit the provider, and no event is lost or counted 
   for (let nth = 1; nth <= 12; nth++) await buy(`${nth}000`, nth % 2 ? "attacker" : "attacker2");
   meddle = ({ method, params: [range] = [] }) =>
     method === "eth_getLogs" && Number(range?.toBlock) - Number(range?.fromBlock) > 2 ? "range too large" : undefined;
-  const where = { buyer: chain.arena.book.address("attacker2") };
+  const where = { buyer: chain.localChain.book.address("attacker2") };
   const recent = { ...FEES, name: "recent", sum: undefined, from_block: undefined, last_blocks: 5 };
   const { values } = await project({ metrics: [FEES, { ...FEES, name: "theirs", where }, recent] })();
   expect(values).toEqual({ fees: "234", theirs: "126", recent: "5" });
