@@ -42,14 +42,12 @@ export interface Editors {
   complete: boolean;
 }
 
-/** In jobs. */
+/** Counted in jobs. */
 export type CiQueue = { available: true; waiting: number; running: number } | { available: false; reason: string };
 
 export interface ListedRepository {
   /** `owner/name` */
   repo: string;
-  defaultBranch: string;
-  isPublic: boolean;
   archived: boolean;
   empty: boolean;
   /** A fork or a mirror. */

@@ -98,16 +98,8 @@ it("lists an organisation's repositories, and explains a wrong name or scope", a
   await (await gitea.createRepo({ org, name: "a" })).api("PATCH", "", { archived: true });
   const site = { url: gitea.url, token: maintainer.token, clock: fakeClock(), log: silentLog, org };
   expect(await giteaRepositories(site)).toMatchObject([
-    {
-      repo: `${org}/a`,
-      archived: true,
-      isPublic: true,
-      empty: true,
-      copy: false,
-      hasIssues: true,
-      defaultBranch: "main",
-    },
-    { repo: `${org}/b`, archived: false, isPublic: false },
+    { repo: `${org}/a`, archived: true, empty: true, copy: false, hasIssues: true },
+    { repo: `${org}/b`, archived: false },
   ]);
   await expect(giteaRepositories({ ...site, org: "none" })).rejects.toThrow(/no organisation "none"/);
   await expect(giteaRepositories({ ...site, token })).rejects.toThrow(/read:organization/);

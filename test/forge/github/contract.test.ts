@@ -65,8 +65,8 @@ test("an organisation is listed past one page, to a token and to an App, and a s
   const listed = await listRepositories(settings, "fleet", { secret: async () => app, clock, log: silentLog });
   expect(listed).toHaveLength(101);
   expect(listed.slice(0, 2)).toMatchObject([
-    { repo: "fleet/a", defaultBranch: "main", isPublic: false, empty: false, copy: false, hasIssues: false },
-    { isPublic: true, empty: true, copy: true, archived: true, hasIssues: true },
+    { repo: "fleet/a", empty: false, copy: false, hasIssues: false },
+    { empty: true, copy: true, archived: true, hasIssues: true },
   ]);
   const unknown = githubRepositories({ url, token: github.bot.token, org: "nobody", clock, log: silentLog });
   await expect(unknown).rejects.toThrow(/no organisation "nobody"/);
@@ -75,8 +75,6 @@ test("an organisation is listed past one page, to a token and to an App, and a s
 test("a repository that the whole enterprise can read counts as public", async () => {
   const made = [true, false].map((internal) => github.createRepo({ owner: "firm", private: true, internal }));
   expect(await Promise.all(made.map(({ forge }) => forge.isPublic()))).toEqual([true, false]);
-  const listed = await githubRepositories({ url, token: github.bot.token, org: "firm", clock, log: silentLog });
-  expect(listed.map(({ isPublic }) => isPublic)).toEqual([true, false]);
 });
 
 test.each([

@@ -61,10 +61,10 @@ it("lists a group's projects with its subgroups', but not those only shared with
   gitlab.createRepo({ path: "other/c" }).project.invited.set(gitlab.group("fleet"), ROLE.developer);
   for (let nth = 0; nth < 101; nth++) gitlab.createRepo({ path: `large/p${nth}` });
   const site = { url: gitlab.url, token: maintainer.token, clock: fakeClock(), log: silentLog };
-  const usual = { defaultBranch: "main", empty: true, hasIssues: true };
+  const usual = { empty: true, hasIssues: true };
   expect(await gitlabRepositories({ ...site, org: "fleet" })).toEqual([
-    { ...usual, repo: "fleet/a", archived: true, isPublic: true, copy: false },
-    { ...usual, repo: "fleet/web/deep/b", archived: false, isPublic: false, copy: true },
+    { ...usual, repo: "fleet/a", archived: true, copy: false },
+    { ...usual, repo: "fleet/web/deep/b", archived: false, copy: true },
   ]);
   expect(await gitlabRepositories({ ...site, org: "fleet/web" })).toHaveLength(1);
   expect(await gitlabRepositories({ ...site, org: "large" })).toHaveLength(101);

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { afterAll, describe, expect, it, vi } from "vitest";
-import { gitlabApi } from "../../../functions/adapters/forge/gitlab/api.ts";
 import { gitlabForge } from "../../../functions/adapters/forge/gitlab/forge.ts";
+import { gitlabApi } from "../../../functions/adapters/forge/gitlab/project.ts";
 import { MINUTE, systemClock } from "../../../functions/base/clock.ts";
 import { httpClient } from "../../../functions/base/http.ts";
 import { silentLog } from "../../../functions/base/log.ts";

@@ -1,6 +1,6 @@
 import { introspectionFromSchema, printSchema } from "graphql";
 import { expect, it, onTestFinished } from "vitest";
-import { gitlabApi } from "../../../functions/adapters/forge/gitlab/api.ts";
+import { gitlabApi } from "../../../functions/adapters/forge/gitlab/project.ts";
 import { silentLog } from "../../../functions/base/log.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { startGitlab } from "../../support/gitlab.ts";

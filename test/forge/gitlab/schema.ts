@@ -14,8 +14,8 @@ import {
   validate,
 } from "graphql";
 import { z } from "zod";
-import { QUERY } from "../../../functions/adapters/forge/gitlab/all-comments.ts";
-import type { GitlabApi } from "../../../functions/adapters/forge/gitlab/api.ts";
+import { QUERY } from "../../../functions/adapters/forge/gitlab/comments.ts";
+import type { GitlabApi } from "../../../functions/adapters/forge/gitlab/project.ts";
 import { schema as standIn } from "../../support/gitlab-graphql.ts";
 
 // Whether the rest of GitLab's schema keeps to the specification is not Goblin's concern.

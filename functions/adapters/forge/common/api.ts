@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
-import type { Http, HttpReply, HttpRequest } from "../../../base/http.ts";
+import { type Http, type HttpReply, type HttpRequest, httpClient } from "../../../base/http.ts";
 import { firstFault, parseJson } from "../../../base/schema.ts";
 import { withUnixLineEnds } from "../../../base/text.ts";
 import { DoubtfulWriteError } from "../forge.ts";
+import type { Connection } from "./connection.ts";
 
-/** Of one list. */
+/** The most that are read of one list. */
 export const MAX_PAGES = 4000;
 
 /** The client that every back end uses. Each adds its own way of paging through a list. */
@@ -23,6 +24,16 @@ export interface Paging<T> {
   /** Items move between pages when something is added meanwhile, so one may come twice. */
   identify(item: T): string | number;
   limit?: number;
+}
+
+/** With no `authorization`, requests are anonymous. */
+export function forgeHttp(
+  baseUrl: string,
+  authorization: string | undefined,
+  { clock, log, signal }: Connection,
+): Http {
+  const credentials = authorization ? { authorization } : undefined;
+  return httpClient({ baseUrl, credentials, clock, log, signal, DoubtfulWrite: DoubtfulWriteError });
 }
 
 /** `maker` is the name of the software that should be at `webUrl`. */

@@ -1,5 +1,5 @@
 import { PermanentError } from "../../../base/errors.ts";
-import { HttpRefusal } from "../../../base/http.ts";
+import { HttpRefusal, ReplyTooLargeError } from "../../../base/http.ts";
 import { MAX_PAGES } from "./api.ts";
 
 // What is wrong reads the same on every forge. `name` is the repository's.
@@ -8,6 +8,11 @@ export class MissingScopeError extends PermanentError {}
 
 export function isRefusal(error: unknown, status: number, saying = /^/): error is HttpRefusal {
   return error instanceof HttpRefusal && error.status === status && saying.test(error.message);
+}
+
+/** For a `catch`: a reply over its limit counts as none. */
+export function unlessTooLarge(error: unknown): undefined {
+  if (!(error instanceof ReplyTooLargeError)) throw error;
 }
 
 export function checkTakesIssues(name: string, state: { archived: boolean; hasIssues: boolean }): void {

@@ -1,13 +1,21 @@
 import { MINUTE } from "../../../base/clock.ts";
 import { InputError } from "../../../base/errors.ts";
+import { unique } from "../../../base/lists.ts";
 import type { Delivery, FilesAdded, NewFiles, NewPullRequest, PullRequest } from "../delivery.ts";
 import type { CodeHost, Forge, LabelChange, Tracker } from "../forge.ts";
 
-// Each back end has access.ts, issues.ts, code.ts, pulls.ts and checks.ts, which forge.ts joins into one Forge.
+// Each back end has access.ts, issues.ts, timeline.ts, code.ts and pulls.ts, which its forge.ts joins into one Forge.
 
 export type Access = Pick<
   Tracker,
-  "isPublic" | "isOpenToAll" | "checkWriteAccess" | "writers" | "mayWrite" | "labels" | "createLabel"
+  | "isPublic"
+  | "isOpenToAll"
+  | "checkWriteAccess"
+  | "writers"
+  | "mayWrite"
+  | "labels"
+  | "createLabel"
+  | "mergeDuplicateLabels"
 >;
 export type Issues = Pick<
   Forge,
@@ -21,25 +29,23 @@ export type Issues = Pick<
   | "closeIssue"
   | "openIssuesLabelled"
 >;
-export type Pulls = Pick<
-  Delivery,
-  "pullRequest" | "openPullRequests" | "createPullRequest" | "commentsOnPull" | "createPullComment"
->;
-export type Checks = Pick<Delivery, "setStatus" | "statuses" | "ciQueue">;
+export type Code = CodeHost & Pick<Delivery, "defaultBranch" | "addFiles">;
+/** Pull requests, and the checks that run on them. */
+export type Pulls = Omit<Delivery, keyof Issues | keyof Code | "editors">;
 
 /** A forge may build a whole archive before it sends the first byte. */
 export const ARCHIVE_TIMEOUT_MS = 3 * MINUTE;
 /** GitHub's limit, kept on every forge so that a status reads the same everywhere. */
 export const MAX_STATUS_LENGTH = 140;
-/** Where each issue takes requests of its own. */
+/** For a forge that must be asked about each issue separately. */
 export const ISSUES_AT_ONCE = 4;
 
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-/** Either makes an action run, and takes fewer rights than writing does. */
-export function askersOf(labels: readonly LabelChange[], reopener: string | undefined): string[] {
+/** Labelling an issue `action` and reopening it count as edits: either makes it run, and takes no write access. */
+export function allEditors(ofText: string[], labels: readonly LabelChange[], reopener: string | undefined): string[] {
   const labeller = labels.findLast(({ name, added }) => added && sameName(name, "action"))?.by;
-  return [labeller, reopener].filter((login) => login !== undefined);
+  return unique([...ofText, labeller, reopener].filter((login) => login !== undefined));
 }
 
 /** The open pull request that made a forge refuse this one. */

@@ -7,9 +7,9 @@ import { time } from "../common/api.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { type GiteaPaging, giteaApi } from "./api.ts";
 import { account, labelReply, listOf } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
+import { byId, giteaApi } from "./repository.ts";
 
 // Gitea lists no writers. Its assignees are the writers and, in an organisation, the members of teams that only read,
 // or write only some units. Only an administrator is told a person's rights, and even then not those from such teams.
@@ -62,9 +62,8 @@ async function membersOfWritingTeams({ api }: GiteaRepository, { teams = [] }: S
 }
 
 async function recentPushers({ api, root, options }: GiteaRepository): Promise<string[]> {
-  const paging = { page: listOf(activityReply), limit: MAX_ACTIVITIES };
   const request = { path: `${root}/activities/feeds`, accept: [403, 404] };
-  return (await api.list(request, { ...paging, identify: ({ id }) => id }))
+  return (await api.list(request, { ...byId(activityReply), limit: MAX_ACTIVITIES }))
     .filter(({ op_type, created }) => WRITER_ACTIVITIES.includes(op_type) && isRecent(created, options.clock))
     .flatMap(({ act_user }) => act_user?.login ?? []);
 }
@@ -135,20 +134,18 @@ async function isPublic({ root, options, describe }: GiteaRepository): Promise<b
 }
 
 // Gitea 1.25 gives them all when no page is asked for, but later versions give only the first 30.
-const LABEL_PAGES: GiteaPaging<Label> = { page: listOf(labelReply), identify: ({ id }) => id };
-
 export function ownLabels({ api, root }: GiteaRepository): Promise<Label[]> {
-  return api.list({ path: `${root}/labels` }, LABEL_PAGES);
+  return api.list({ path: `${root}/labels` }, byId(labelReply));
 }
 
 export async function organisationLabels({ api, options, describe }: GiteaRepository): Promise<Label[]> {
   const { owner } = await describe();
   const path = `/orgs/${owner.login}/labels`;
   // A public organisation shows its labels to anyone, yet not to a token without read:organization.
-  const askers = owner.visibility === "public" ? [giteaApi({ ...options, token: "" }), api] : [api];
-  for (const asker of askers) {
+  const clients = owner.visibility === "public" ? [giteaApi({ ...options, token: "" }), api] : [api];
+  for (const client of clients) {
     try {
-      return await asker.list({ path, accept: [404] }, LABEL_PAGES);
+      return await client.list({ path, accept: [404] }, byId(labelReply));
     } catch (error) {
       const forbidden = error instanceof HttpRefusal && [401, 403].includes(error.status);
       if (!forbidden && !(error instanceof MissingScopeError)) throw error;
@@ -158,12 +155,12 @@ export async function organisationLabels({ api, options, describe }: GiteaReposi
   return [];
 }
 
-const labelPage = listOf(z.object({ id: z.number(), name: z.string(), description: z.string().nullish() }));
+const describedLabel = z.object({ id: z.number(), name: z.string(), description: z.string().nullish() });
 const issuePage = listOf(z.object({ number: z.number(), labels: listOf(z.object({ id: z.number() })) }));
 
 /** Gitea lets a name be used twice. Each later copy that Goblin made hands its issues to the oldest, and is deleted. */
-export async function mergeDuplicateLabels({ api, root }: GiteaRepository, wanted: readonly NewLabel[]): Promise<void> {
-  const labels = await api.list({ path: `${root}/labels` }, { page: labelPage, identify: ({ id }) => id });
+async function mergeDuplicateLabels({ api, root }: GiteaRepository, wanted: readonly NewLabel[]): Promise<void> {
+  const labels = await api.list({ path: `${root}/labels` }, byId(describedLabel));
   const merges = wanted.flatMap(({ name, description }) => {
     const [kept, ...later] = labels.filter((label) => label.name === name).sort((a, b) => a.id - b.id);
     if (!kept) return [];
@@ -195,10 +192,10 @@ export function giteaAccess(repository: GiteaRepository): Access {
     ...giteaWriters(repository),
     labels: async (wanted) => {
       const own = await ownLabels(repository);
-      const names = new Set(own.map((label) => label.name.toLowerCase()));
-      if (wanted.every((name) => names.has(name.toLowerCase()))) return own;
+      if (wanted.every((name) => own.some((label) => sameName(label.name, name)))) return own;
       return [...own, ...(await organisationLabels(repository))];
     },
+    mergeDuplicateLabels: (labels) => mergeDuplicateLabels(repository, labels),
     createLabel: (label) => api.json({ method: "POST", path: `${root}/labels`, json: label }, labelReply),
   };
 }

@@ -3,9 +3,16 @@ import pMap from "p-map";
 import * as z from "zod";
 import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { isCommitId } from "../../../base/hash.ts";
-import { ReplyTooLargeError } from "../../../base/http.ts";
 import { MAX_PAGES, text, time } from "../common/api.ts";
-import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
+import {
+  emptyRepository,
+  isRefusal,
+  nothingToCommitTo,
+  unknownBranch,
+  unknownCommit,
+  unlessTooLarge,
+} from "../common/faults.ts";
+import type { Code } from "../common/parts.ts";
 import {
   ARCHIVE_TIMEOUT_MS,
   compareWithTip,
@@ -84,39 +91,6 @@ async function archive(repository: GiteaRepository, commit: string): Promise<Rea
   }
 }
 
-export function giteaCode(repository: GiteaRepository): CodeHost {
-  const { api, root } = repository;
-  return {
-    head: (branch) => head(repository, branch),
-    archive: (commit) => archive(repository, commit),
-    paths: (commit) => paths(repository, commit),
-    file: async (commit, path, maxBytes) => {
-      if (!isPlainPath(path)) return undefined;
-      try {
-        // The commit goes in the path: given as `?ref=`, an unknown one would serve the default branch.
-        const reply = await api.send({
-          path: `${root}/raw/${encodePath(`${commit}/${path}`)}`,
-          accept: [404],
-          maxBytes,
-        });
-        return reply.status === 404 ? undefined : reply.body;
-      } catch (error) {
-        if (error instanceof ReplyTooLargeError) return undefined;
-        throw error;
-      }
-    },
-    commits: async ({ commit, path: given, limit }) => {
-      const path = historyPath(given);
-      if (limit < 1 || (path && !isPlainPath(path))) return [];
-      const query = { sha: commit, path, files: false, ...WITHOUT_EXTRAS };
-      // A path that no commit touched is a 404.
-      const request = { path: `${root}/commits`, query, accept: path ? [404] : [] };
-      return (await api.list(request, { page: listOf(commitFields), identify: ({ sha }) => sha, limit })).map(toCommit);
-    },
-    commit: (sha) => findCommit(repository, sha),
-  };
-}
-
 const protectionReply = z.object({ protected: z.boolean() });
 const commitReply = z.object({ commit: z.object({ sha: z.string() }) });
 
@@ -137,7 +111,7 @@ async function ensureBranch({ api, root, name }: GiteaRepository, { branch, from
   return (await api.json({ path: `${root}/branches/${encodePath(branch)}` }, protectionReply)).protected;
 }
 
-export async function addFiles(repository: GiteaRepository, change: NewFiles): Promise<FilesAdded> {
+async function addFiles(repository: GiteaRepository, change: NewFiles): Promise<FilesAdded> {
   const { api, root } = repository;
   const { branch, message } = change;
   const files = change.files.map(({ path, content }) => ({
@@ -154,4 +128,31 @@ export async function addFiles(repository: GiteaRepository, change: NewFiles): P
     if (!isRefusal(error, 422, /answered 422: .*exists/)) throw error;
     return compareWithTip(giteaCode(repository), await branchTip(repository, branch), change);
   }
+}
+
+export function giteaCode(repository: GiteaRepository): Code {
+  const { api, root } = repository;
+  return {
+    defaultBranch: async () => (await repository.describe()).default_branch,
+    addFiles: (change) => addFiles(repository, change),
+    head: (branch) => head(repository, branch),
+    archive: (commit) => archive(repository, commit),
+    paths: (commit) => paths(repository, commit),
+    file: async (commit, path, maxBytes) => {
+      if (!isPlainPath(path)) return undefined;
+      // The commit goes in the path: given as `?ref=`, an unknown one would serve the default branch.
+      const request = { path: `${root}/raw/${encodePath(`${commit}/${path}`)}`, accept: [404], maxBytes };
+      const reply = await api.send(request).catch(unlessTooLarge);
+      return reply?.status === 404 ? undefined : reply?.body;
+    },
+    commits: async ({ commit, path: given, limit }) => {
+      const path = historyPath(given);
+      if (limit < 1 || (path && !isPlainPath(path))) return [];
+      const query = { sha: commit, path, files: false, ...WITHOUT_EXTRAS };
+      // A path that no commit touched is a 404.
+      const request = { path: `${root}/commits`, query, accept: path ? [404] : [] };
+      return (await api.list(request, { page: listOf(commitFields), identify: ({ sha }) => sha, limit })).map(toCommit);
+    },
+    commit: (sha) => findCommit(repository, sha),
+  };
 }

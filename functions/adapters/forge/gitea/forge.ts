@@ -6,14 +6,12 @@ import { isRefusal } from "../common/faults.ts";
 import { encodePath, ISSUES_AT_ONCE, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
 import type { Forge, LineRange } from "../forge.ts";
-import { giteaAccess, mergeDuplicateLabels } from "./access.ts";
-import { giteaApi } from "./api.ts";
-import { giteaChecks } from "./checks.ts";
-import { addFiles, giteaCode } from "./code.ts";
+import { giteaAccess } from "./access.ts";
+import { giteaCode } from "./code.ts";
 import { giteaIssues } from "./issues.ts";
 import { giteaPulls } from "./pulls.ts";
 import { listOf } from "./replies.ts";
-import { descriptionReply, openRepository } from "./repository.ts";
+import { descriptionReply, giteaApi, openRepository } from "./repository.ts";
 import { editors, handlingOf } from "./timeline.ts";
 
 function anchor(path: string, lines: LineRange | undefined): string {
@@ -32,14 +30,8 @@ export function giteaForge(options: ForgeOptions): Forge {
     ...giteaIssues(repository),
     ...giteaCode(repository),
     ...giteaPulls(repository),
-    ...giteaChecks(repository),
-    defaultBranch: async () => (await repository.describe()).default_branch,
-    mergeDuplicateLabels: (labels) => mergeDuplicateLabels(repository, labels),
-    addFiles: (change) => addFiles(repository, change),
     handling: (issues) => pMap(issues, (issue) => handlingOf(repository, issue), { concurrency: ISSUES_AT_ONCE }),
     editors: (number) => editors(repository, number),
-    // Issues and pull requests share one series of numbers.
-    reference: (number) => `#${number}`,
     fileUrl: (commit, path, lines) =>
       isPlainPath(path) ? `${home}/src/commit/${commit}/${encodePath(path)}${anchor(path, lines)}` : undefined,
     commitUrl: (commit) => `${home}/commit/${commit}`,
@@ -49,8 +41,6 @@ export function giteaForge(options: ForgeOptions): Forge {
 const listedReply = descriptionReply.extend({ fork: z.boolean(), mirror: z.boolean() }).transform(
   (found): ListedRepository => ({
     repo: found.full_name,
-    defaultBranch: found.default_branch,
-    isPublic: !found.private,
     archived: found.archived,
     empty: found.empty,
     copy: found.fork || found.mirror,
@@ -63,13 +53,9 @@ export async function giteaRepositories({ org, ...site }: Connection & { org: st
   const api = giteaApi(site);
   const unknown = new InputError(`${api.webUrl} has no organisation "${org}" that the token can see. Check the name.`);
   if (!/^\w[\w.-]*$/.test(org)) throw unknown;
-  try {
-    const found = await api.list(
-      { path: `/orgs/${org}/repos` },
-      { page: listOf(listedReply), identify: ({ repo }) => repo },
-    );
-    return found.sort((a, b) => a.repo.localeCompare(b.repo, "en"));
-  } catch (error) {
+  const paging = { page: listOf(listedReply), identify: ({ repo }: ListedRepository) => repo };
+  const found = await api.list({ path: `/orgs/${org}/repos` }, paging).catch((error) => {
     throw isRefusal(error, 404) ? unknown : error;
-  }
+  });
+  return found.sort((a, b) => a.repo.localeCompare(b.repo, "en"));
 }

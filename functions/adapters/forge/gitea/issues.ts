@@ -5,9 +5,12 @@ import { nothingToCommentOn } from "../common/faults.ts";
 import { type Issues, sameName } from "../common/parts.ts";
 import { type Comment, DoubtfulWriteError, type Issue, type NewIssue } from "../forge.ts";
 import { organisationLabels, ownLabels } from "./access.ts";
-import { PAGE_SIZE } from "./api.ts";
 import { commentReply, issueReply, issueUnlessPull, listOf } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
+import { byId, PAGE_SIZE } from "./repository.ts";
+
+/** Gitea cuts a longer title without a word. */
+export const MAX_TITLE_LENGTH = 255;
 
 // For the comments of an issue that is not there, Gitea answers 500 and not 404.
 async function isMissing({ api, root }: GiteaRepository, number: number): Promise<boolean> {
@@ -31,9 +34,6 @@ export async function createComment(repository: GiteaRepository, number: number,
     throw missing ? nothingToCommentOn(name, `#${number}`) : error;
   }
 }
-
-/** Gitea cuts a longer title without a word. */
-export const MAX_TITLE_LENGTH = 255;
 
 const timestamp = (since: string | undefined): string | undefined => since && new Date(since).toISOString();
 
@@ -83,11 +83,7 @@ export function giteaIssues(repository: GiteaRepository): Issues {
   return {
     issues: (since) => listIssues(repository, { state: "all", since: timestamp(since) }),
     openIssuesLabelled: (label) => openIssuesLabelled(repository, label),
-    comments: (since) =>
-      api.list(
-        { path: `${path}/comments`, query: { since: timestamp(since) } },
-        { page: listOf(commentReply), identify: (comment) => comment.id },
-      ),
+    comments: (since) => api.list({ path: `${path}/comments`, query: { since: timestamp(since) } }, byId(commentReply)),
     totals: async () => {
       const [issues, comments] = await Promise.all([
         api.count({ path, query: { type: "issues", state: "all" } }),

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { MINUTE } from "../../../base/clock.ts";
 import { text, time } from "../common/api.ts";
-import { askersOf, encodePath } from "../common/parts.ts";
+import { allEditors, encodePath } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
-import { account, listOf } from "./replies.ts";
+import { account } from "./replies.ts";
 import type { GiteaRepository } from "./repository.ts";
+import { byId } from "./repository.ts";
 
-/** Of those that mention an issue, the latest. Each may cost two requests. */
+/** Only the latest commits that mention an issue are read, since each may cost two requests. */
 const MAX_COMMITS_READ = 3;
 
 const mention = z.object({
@@ -37,7 +38,7 @@ const comparisonReply = z.object({ total_commits: z.number() });
 /** Oldest first. */
 async function timeline({ api, root }: GiteaRepository, number: number): Promise<Event[]> {
   const request = { path: `${root}/issues/${number}/timeline`, accept: [404] };
-  const events = await api.list(request, { page: listOf(eventReply), identify: ({ id }) => id, uncounted: true });
+  const events = await api.list(request, { ...byId(eventReply), uncounted: true });
   return events.sort((a, b) => a.id - b.id);
 }
 
@@ -47,41 +48,34 @@ function labelChanges(events: readonly Event[]): LabelChange[] {
   );
 }
 
-const isAbout = (at: string, closing: Event): boolean => Math.abs(Date.parse(closing.at) - Date.parse(at)) < MINUTE;
-
 async function mergeThatClosed(
-  repository: GiteaRepository,
+  { api, root, describe }: GiteaRepository,
   before: Event[],
   closing: Event,
 ): Promise<string | undefined> {
-  const { api, root, describe } = repository;
   const { id } = await describe();
   const pull = before.findLast(({ ref_action, ref_issue }) => {
     const mergedAt = ref_issue?.repository?.id === id && ref_issue.pull_request?.merged_at;
-    return ref_action === "closes" && mergedAt && isAbout(mergedAt, closing);
+    return ref_action === "closes" && mergedAt && Math.abs(Date.parse(closing.at) - Date.parse(mergedAt)) < MINUTE;
   })?.ref_issue;
-  return (
-    (pull && (await api.find({ path: `${root}/pulls/${pull.number}` }, mergeReply))?.merge_commit_sha) ?? undefined
-  );
+  if (!pull) return undefined;
+  return (await api.find({ path: `${root}/pulls/${pull.number}` }, mergeReply))?.merge_commit_sha ?? undefined;
 }
 
 /** Gitea records a commit that closes an issue as it does one that mentions it, and at its first push to any branch. */
 async function commitThatClosed(
-  repository: GiteaRepository,
+  { api, root, describe }: GiteaRepository,
   before: Event[],
   number: number,
 ): Promise<string | undefined> {
-  const { api, root, describe } = repository;
   const { full_name, default_branch } = await describe();
   const closes = new RegExp(`\\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +\\S*(?:#|/issues/)${number}\\b`, "i");
   const own = before.filter(({ type, body }) => type === "commit_ref" && body.includes(`/${full_name}/commit/`));
   for (const { ref_commit_sha: sha, body: subject } of own.slice(-MAX_COMMITS_READ).reverse()) {
     const whole = { path: `${root}/git/commits/${sha}`, query: { stat: "false", files: "false" }, accept: [422] };
     if (!closes.test(subject) && !closes.test((await api.find(whole, messageReply))?.commit.message ?? "")) continue;
-    const unmerged = await api.find(
-      { path: `${root}/compare/${encodePath(default_branch)}...${sha}` },
-      comparisonReply,
-    );
+    const path = `${root}/compare/${encodePath(default_branch)}...${sha}`;
+    const unmerged = await api.find({ path }, comparisonReply);
     if (unmerged?.total_commits === 0) return sha;
   }
   return undefined;
@@ -106,5 +100,5 @@ export async function editors(repository: GiteaRepository, number: number): Prom
   const events = await timeline(repository, number);
   const logins = events.filter(({ type }) => type === "change_title").map(({ by }) => by);
   const reopener = events.findLast(({ type }) => type === "reopen")?.by;
-  return { known: [...new Set([...logins, ...askersOf(labelChanges(events), reopener)])], complete: false };
+  return { known: allEditors(logins, labelChanges(events), reopener), complete: false };
 }

@@ -4,8 +4,8 @@ import { clip } from "../../../base/text.ts";
 import { checkTakesIssues, isRefusal } from "../common/faults.ts";
 import { type Access, sameName } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { labelFields, labelReply, strangersCanRead } from "./replies.ts";
-import type { GithubRepository, Overview } from "./repository.ts";
+import { labelFields, labelReply } from "./replies.ts";
+import type { GithubRepository } from "./repository.ts";
 
 const permissionReply = z.object({ permission: z.string() });
 
@@ -37,14 +37,14 @@ const collaboratorsReply = z.array(
   z.object({ login: z.string(), permissions: z.object({ push: z.boolean() }).optional() }),
 );
 
-function githubWriters(repository: GithubRepository, overview: Overview): Pick<Access, "writers" | "mayWrite"> {
+function githubWriters(repository: GithubRepository): Pick<Access, "writers" | "mayWrite"> {
   const { list, credential, describe, name, options } = repository;
   const mayWrite = credential.seesTeams ? undefined : githubPermission(repository);
 
   /** A bot is no collaborator, and may not ask `/user` who it is. */
   async function ownBot(): Promise<string[]> {
     if (!credential.isBot) return [];
-    const login = (await credential.grant?.())?.login ?? (await overview.latest()).viewer;
+    const login = (await credential.grant?.())?.login ?? (await repository.latestOverview()).viewer;
     return [login.replace(/(?:\[bot\])?$/, "[bot]")];
   }
 
@@ -115,12 +115,16 @@ async function createLabel(repository: GithubRepository, { name, color, descript
   }
 }
 
-export function githubAccess(repository: GithubRepository, overview: Overview): Access {
+export function githubAccess(repository: GithubRepository): Access {
   return {
-    isPublic: async () => strangersCanRead(await repository.describe()),
+    // GitHub calls an internal repository private, though everyone in the enterprise can read it.
+    isPublic: async () => {
+      const found = await repository.describe();
+      return !(found.private === true && found.visibility === "private");
+    },
     isOpenToAll: async () => (await repository.describe()).visibility === "public",
     checkWriteAccess: () => checkWriteAccess(repository),
-    ...githubWriters(repository, overview),
+    ...githubWriters(repository),
     labels: () => labels(repository),
     createLabel: (label) => createLabel(repository, label),
   };

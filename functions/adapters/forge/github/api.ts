@@ -9,16 +9,14 @@ import {
   HttpRefusal,
   type HttpReply,
   type HttpRequest,
-  httpClient,
   MAX_ATTEMPTS,
   MAX_WAIT_MS,
 } from "../../../base/http.ts";
 import { Redactor } from "../../../base/redact.ts";
 import { tryParseJson } from "../../../base/schema.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { type ForgeApi, forgeApi } from "../common/api.ts";
+import { type ForgeApi, forgeApi, forgeHttp } from "../common/api.ts";
 import { type Connection, parseAddress } from "../common/connection.ts";
-import { DoubtfulWriteError } from "../forge.ts";
 
 interface Addresses {
   web: string;
@@ -81,12 +79,6 @@ function githubTransport(site: Connection, bearer: Bearer): Http {
   const { clock, log, signal } = site;
   const { web, rest, graph } = addressesOf(site);
 
-  function client({ path }: HttpRequest, token: string): Http {
-    const credentials = { authorization: `Bearer ${token}` };
-    const baseUrl = path === "/graphql" ? graph : rest;
-    return httpClient({ baseUrl, credentials, clock, log, signal, DoubtfulWrite: DoubtfulWriteError });
-  }
-
   function refusal({ method = "GET", path }: HttpRequest, reply: HttpReply, token: string): HttpRefusal {
     const redactor = new Redactor();
     redactor.add(token);
@@ -104,9 +96,10 @@ function githubTransport(site: Connection, bearer: Bearer): Http {
     const headers = { ...USUAL_HEADERS, ...request.headers };
     for (let attempt = 1, waited = 0, renewed = false; ; attempt++) {
       const token = await bearer.token();
+      const http = forgeHttp(request.path === "/graphql" ? graph : rest, `Bearer ${token}`, site);
       let reply: HttpReply;
       try {
-        return await ask(client(request, token), { ...request, headers });
+        return await ask(http, { ...request, headers });
       } catch (error) {
         if (!(error instanceof HttpRefusal)) throw error;
         reply = error.reply;
@@ -156,7 +149,7 @@ export type RouteSchema<R extends GithubRoute, S extends z.ZodType> = S &
 /** The shared client, with each request named by its published route, so that the compiler checks it and its reply. */
 export interface GithubApi {
   webUrl: string;
-  /** The request that a call comes to. */
+  /** `request`, `exchange` and `parse` are the steps of `json`, for a caller that reads the status or the headers. */
   request<R extends GithubRoute>(call: GithubCall<R>): HttpRequest;
   exchange(request: HttpRequest): Promise<HttpReply>;
   parse: ForgeApi["parse"];

@@ -1,10 +1,14 @@
+import { createHash } from "node:crypto";
 import type { Readable } from "node:stream";
 import * as z from "zod";
-import { PermanentError } from "../../../base/errors.ts";
+import { PermanentError, RetryableError } from "../../../base/errors.ts";
 import { isCommitId } from "../../../base/hash.ts";
+import { HttpRefusal } from "../../../base/http.ts";
 import { text, time } from "../common/api.ts";
-import { emptyRepository, isRefusal, unknownBranch, unknownCommit } from "../common/faults.ts";
+import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
+import type { Code } from "../common/parts.ts";
 import { ARCHIVE_TIMEOUT_MS, historyPath, isPlainPath, plainPath } from "../common/parts.ts";
+import type { FilesAdded, NewFiles } from "../delivery.ts";
 import type { CodeHost, HostedCommit } from "../forge.ts";
 import type { GithubRepository } from "./repository.ts";
 
@@ -16,15 +20,15 @@ const treeReply = z.object({
   truncated: z.boolean(),
   tree: z.array(z.object({ path: z.string(), type: z.string(), sha: z.string() })),
 });
-export type GitTree = z.infer<typeof treeReply>;
+type GitTree = z.infer<typeof treeReply>;
 
-export function readTree({ api }: GithubRepository, sha: string, recursive = false): Promise<GitTree> {
+function readTree({ api }: GithubRepository, sha: string, recursive = false): Promise<GitTree> {
   // Any value of `recursive` turns it on, even "false".
   const params = { tree_sha: plainPath(sha), recursive: recursive ? "1" : undefined };
   return api.json({ route: "GET /repos/{owner}/{repo}/git/trees/{tree_sha}", params }, treeReply);
 }
 
-export function partialTree({ name }: GithubRepository, commit: string): PermanentError {
+function partialTree({ name }: GithubRepository, commit: string): PermanentError {
   return new PermanentError(
     `The forge listed only part of the files of ${name} at ${commit}. Use --repo on a checkout.`,
   );
@@ -66,13 +70,12 @@ function toCommit({ sha, commit: { author, committer, message } }: z.infer<typeo
   return { sha, date: committer?.date ?? NO_TIME, author: author?.name ?? "", message: message.trimEnd() };
 }
 
-export async function branchTip({ api, name }: GithubRepository, branch: string): Promise<string | undefined> {
+async function branchTip({ api, name }: GithubRepository, branch: string): Promise<string | undefined> {
   const params = { ref: `heads/${plainPath(branch)}` };
   try {
     return (await api.find({ route: "GET /repos/{owner}/{repo}/git/ref/{ref}", params }, refReply))?.object.sha;
   } catch (error) {
-    if (!isRefusal(error, 409)) throw error;
-    throw emptyRepository(name);
+    throw isRefusal(error, 409) ? emptyRepository(name) : error;
   }
 }
 
@@ -89,8 +92,7 @@ async function archive({ api, name }: GithubRepository, commit: string): Promise
   try {
     return await api.stream({ route, params: { ref: plainPath(commit) }, timeoutMs: ARCHIVE_TIMEOUT_MS });
   } catch (error) {
-    if (!isRefusal(error, 404)) throw error;
-    throw unknownCommit(name, commit);
+    throw isRefusal(error, 404) ? unknownCommit(name, commit) : error;
   }
 }
 
@@ -125,8 +127,109 @@ async function findCommit({ list }: GithubRepository, given: string): ReturnType
   return { ...toCommit(pages[0]), files };
 }
 
-export function githubCode(repository: GithubRepository): CodeHost {
+// Adding files. GitHub has no one call for it: the commit is built from its objects, and the branch is then moved.
+
+/** For a branch that others keep pushing to. */
+const MAX_RACES = 3;
+const PROTECTED =
+  /protected[ -](?:branch|ref)|rule violation|through a pull request|required status|approving review|not authorized to push/i;
+const OVERTAKEN = /not a fast.forward|reference already exists|cannot be updated/i;
+
+const made = z.object({ sha: z.string() });
+const parentReply = z.object({ tree: made });
+const branchReply = z.object({ protected: z.boolean() });
+
+type Presence = "free" | "same" | "taken";
+
+function blobId(content: Buffer): string {
+  return createHash("sha1").update(`blob ${content.length}\0`).update(content).digest("hex");
+}
+
+/** A new tree replaces whatever is in its way without a word, so each path is looked up first. */
+async function presences(repository: GithubRepository, root: string, files: NewFiles["files"]): Promise<Presence[]> {
+  const trees = new Map<string, Promise<GitTree>>();
+
+  async function within(sha: string, [name, ...below]: string[], content: Buffer): Promise<Presence> {
+    const reading = trees.get(sha) ?? readTree(repository, sha);
+    trees.set(sha, reading);
+    const { tree, truncated } = await reading;
+    if (truncated) throw partialTree(repository, root);
+    const entry = tree.find(({ path }) => path === name);
+    if (!entry) return "free";
+    if (below.length === 0) return entry.sha === blobId(content) ? "same" : "taken";
+    return entry.type === "tree" ? within(entry.sha, below, content) : "taken";
+  }
+  return Promise.all(files.map(({ path, content }) => within(root, path.split("/"), Buffer.from(content))));
+}
+
+/** Nothing points to these objects yet, so making them twice does no harm. */
+async function makeCommit(
+  { api }: GithubRepository,
+  on: { commit: string; tree: string },
+  change: NewFiles,
+): Promise<string> {
+  const repeatable = true;
+  const tree = [];
+  for (const { path, content } of change.files) {
+    const params = { content: Buffer.from(content).toString("base64"), encoding: "base64" };
+    const { sha } = await api.json({ route: "POST /repos/{owner}/{repo}/git/blobs", params, repeatable }, made);
+    tree.push({ path, mode: "100644", type: "blob", sha } as const);
+  }
+  const grown = { base_tree: on.tree, tree };
+  const { sha } = await api.json({ route: "POST /repos/{owner}/{repo}/git/trees", params: grown, repeatable }, made);
+  const params = { message: change.message, tree: sha, parents: [on.commit] };
+  return (await api.json({ route: "POST /repos/{owner}/{repo}/git/commits", params, repeatable }, made)).sha;
+}
+
+/** Each rule of protection refuses in words of its own, so after an unfamiliar refusal the branch is looked at. */
+async function isProtected({ api }: GithubRepository, branch: string): Promise<boolean> {
+  const call = { route: "GET /repos/{owner}/{repo}/branches/{branch}", params: { branch }, accept: [403] } as const;
+  return (await api.find(call, branchReply))?.protected ?? false;
+}
+
+/** Undefined when someone else moved the branch first. */
+async function tryAdding(repository: GithubRepository, change: NewFiles): Promise<FilesAdded | undefined> {
+  const { api, name } = repository;
+  const { branch } = change;
+  const tip = await branchTip(repository, branch);
+  const parent = tip ?? change.from;
+  if (!parent) throw nothingToCommitTo(name, branch);
+  const route = "GET /repos/{owner}/{repo}/git/commits/{commit_sha}";
+  const tree = (await api.json({ route, params: { commit_sha: plainPath(parent) } }, parentReply)).tree.sha;
+  const found = await presences(repository, tree, change.files);
+  const done = found.every((presence) => presence === "same");
+  if (!done && found.some((presence) => presence !== "free")) return { outcome: "exists" };
+
+  const sha = done ? parent : await makeCommit(repository, { commit: parent, tree }, change);
+  const ref = `heads/${branch}`;
+  try {
+    if (!tip) await api.send({ route: "POST /repos/{owner}/{repo}/git/refs", params: { ref: `refs/${ref}`, sha } });
+    else if (!done) await api.send({ route: "PATCH /repos/{owner}/{repo}/git/refs/{ref}", params: { ref, sha } });
+    return { outcome: "committed", commit: sha };
+  } catch (error) {
+    // The message begins with the address, and a branch may be called anything.
+    const said = error instanceof HttpRefusal ? error.message.replace(/\S*\/git\/refs\S*/, "") : "";
+    if (PROTECTED.test(said)) return { outcome: "protected" };
+    if (OVERTAKEN.test(said)) return undefined;
+    const isRejected = isRefusal(error, 409) || isRefusal(error, 422);
+    if (isRejected && (await isProtected(repository, branch))) return { outcome: "protected" };
+    throw error;
+  }
+}
+
+async function addFiles(repository: GithubRepository, change: NewFiles): Promise<FilesAdded> {
+  for (const { path } of change.files) plainPath(path);
+  for (let race = 0; race < MAX_RACES; race++) {
+    const added = await tryAdding(repository, change);
+    if (added) return added;
+  }
+  throw new RetryableError(`The branch "${change.branch}" of ${repository.name} kept moving. Try again later.`);
+}
+
+export function githubCode(repository: GithubRepository): Code {
   return {
+    defaultBranch: async () => (await repository.describe()).default_branch,
+    addFiles: (change) => addFiles(repository, change),
     head: (branch) => head(repository, branch),
     archive: (commit) => archive(repository, commit),
     paths: (commit) => allPaths(repository, commit),

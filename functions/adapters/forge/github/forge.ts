@@ -7,16 +7,13 @@ import { encodePath, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { githubAccess } from "./access.ts";
-import { addFiles } from "./add-files.ts";
 import { githubApi } from "./api.ts";
 import { credentialFor } from "./app.ts";
-import { githubChecks } from "./checks.ts";
 import { githubCode } from "./code.ts";
 import { githubIssues } from "./issues.ts";
 import { lister } from "./paging.ts";
 import { githubPulls } from "./pulls.ts";
-import { strangersCanRead, visibility } from "./replies.ts";
-import { githubOverview, openRepository } from "./repository.ts";
+import { openRepository } from "./repository.ts";
 import { editors, handling } from "./timeline.ts";
 
 const RENDERED = /\.(md|markdown|mdx|rst|adoc|asciidoc|org|textile|rdoc|pod|creole|(media)?wiki|csv|tsv|svg|ipynb)$/i;
@@ -30,20 +27,14 @@ function anchor(path: string, lines: LineRange | undefined): string {
 /** GitHub, hosted or Enterprise Server. Make one per run: it remembers the repository's settings. */
 export function githubForge(options: ForgeOptions): Forge {
   const repository = openRepository(options);
-  const overview = githubOverview(repository);
   const home = `${repository.api.webUrl}/${repository.name}`;
   return {
-    ...githubAccess(repository, overview),
-    ...githubIssues(repository, overview),
+    ...githubAccess(repository),
+    ...githubIssues(repository),
     ...githubCode(repository),
     ...githubPulls(repository),
-    ...githubChecks(repository),
-    defaultBranch: async () => (await repository.describe()).default_branch,
-    addFiles: (change) => addFiles(repository, change),
     handling: (issues) => handling(repository, issues),
     editors: (number) => editors(repository, number),
-    // Issues and pull requests share one series of numbers.
-    reference: (number) => `#${number}`,
     fileUrl: (commit, path, lines) =>
       isPlainPath(path) ? `${home}/blob/${commit}/${encodePath(path)}${anchor(path, lines)}` : undefined,
     commitUrl: (commit) => `${home}/commit/${commit}`,
@@ -53,13 +44,11 @@ export function githubForge(options: ForgeOptions): Forge {
 const listedReply = z.object({
   name: z.string(),
   full_name: z.string(),
-  ...visibility,
   fork: z.boolean(),
   mirror_url: z.string().nullish(),
   size: z.number().default(0),
   archived: z.boolean().default(false),
   has_issues: z.boolean().default(true),
-  default_branch: z.string().default(""),
 });
 
 /** Every repository of an organisation that the token can see, by name. */
@@ -71,11 +60,8 @@ export async function githubRepositories({ org, ...site }: Connection & { org: s
 
   /** A size of 0 is also that of a small repository, and of a new one. */
   async function isEmpty(repo: string): Promise<boolean> {
-    const call = {
-      route: "GET /repos/{owner}/{repo}/commits",
-      params: { per_page: 1 },
-      accept: [403, 404, 409],
-    } as const;
+    const route = "GET /repos/{owner}/{repo}/commits";
+    const call = { route, params: { per_page: 1 }, accept: [403, 404, 409] } as const;
     return (await githubApi(site, credential, { owner: org, repo }).send(call)).status === 409;
   }
 
@@ -85,8 +71,6 @@ export async function githubRepositories({ org, ...site }: Connection & { org: s
   });
   const describe = async (one: z.infer<typeof listedReply>): Promise<ListedRepository> => ({
     repo: one.full_name,
-    defaultBranch: one.default_branch,
-    isPublic: strangersCanRead(one),
     archived: one.archived,
     empty: one.size === 0 && (await isEmpty(one.name)),
     copy: one.fork || Boolean(one.mirror_url),

@@ -8,7 +8,7 @@ import { type Issues, sameName } from "../common/parts.ts";
 import type { Comment, Issue, NewIssue } from "../forge.ts";
 import type { Keep } from "./paging.ts";
 import { commentReply, issueReply, toIssue } from "./replies.ts";
-import type { GithubRepository, Overview } from "./repository.ts";
+import type { GithubRepository } from "./repository.ts";
 
 /** GitHub pages no deeper into this list, so its last page is no count from here on. */
 const MAX_COUNTED_COMMENTS = 30_000;
@@ -86,7 +86,7 @@ async function findIssue({ api, describe }: GithubRepository, number: number): P
   return found && !found.pull_request && found.repository_url.endsWith(home) ? toIssue(found) : undefined;
 }
 
-export function githubIssues(repository: GithubRepository, overview: Overview): Issues {
+export function githubIssues(repository: GithubRepository): Issues {
   const { api, list } = repository;
 
   /** Oldest first, so that what is filed meanwhile moves nothing between pages. */
@@ -110,7 +110,7 @@ export function githubIssues(repository: GithubRepository, overview: Overview): 
     },
     comments: (since) => allComments(repository, since),
     totals: async () => {
-      const [{ issues }, comments] = await Promise.all([overview.fresh(), countComments(repository)]);
+      const [{ issues }, comments] = await Promise.all([repository.freshOverview(), countComments(repository)]);
       return { issues, comments };
     },
     issue: (number) => findIssue(repository, number),

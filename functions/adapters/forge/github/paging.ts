@@ -1,11 +1,12 @@
 import * as z from "zod";
-import type { HttpReply } from "../../../base/http.ts";
+import type { HttpReply, HttpRequest } from "../../../base/http.ts";
 import { tryParseJson } from "../../../base/schema.ts";
-import { linked, MAX_PAGES } from "../common/api.ts";
+import { linked, MAX_PAGES, type Paging } from "../common/api.ts";
 import type { ForgeCache } from "../common/connection.ts";
 import { tooManyPages } from "../common/faults.ts";
 import type { GithubApi, GithubCall, GithubRoute, RouteSchema } from "./api.ts";
 
+const PAGE_SIZE = 100;
 const MAX_REMEMBERED_PAGES = 32;
 
 export const keptPageSchema = z.object({
@@ -49,15 +50,8 @@ function knownPages(cache: ForgeCache | undefined): KnownPages {
   };
 }
 
-const PAGE_SIZE = 100;
-
-type Query = Record<string, string | number | boolean | undefined>;
-
-interface Paging<T> {
-  /** Items move between pages when something is added meanwhile. */
-  identify(item: T): string | number;
-  limit?: number;
-  /** Where a list can be asked for again from an item on, which no limit on its depth stops. */
+interface GithubPaging<T> extends Omit<Paging<T>, "page"> {
+  /** The `since` that continues the list after an item. GitHub limits how deep page numbers go, but not this. */
   resume?(last: T): string;
   /** For a list that later steps and polls ask for again, if it fits one page. */
   keep?: Keep | undefined;
@@ -67,7 +61,7 @@ interface Paging<T> {
 export type Lister = <R extends GithubRoute, S extends z.ZodType<unknown[]>>(
   call: GithubCall<R>,
   page: RouteSchema<R, S>,
-  paging: Paging<z.output<S>[number]>,
+  paging: GithubPaging<z.output<S>[number]>,
 ) => Promise<z.output<S>[number][]>;
 
 export function lister(api: GithubApi, cache?: ForgeCache): Lister {
@@ -78,7 +72,7 @@ export function lister(api: GithubApi, cache?: ForgeCache): Lister {
     const first = api.request(call);
     const size = Math.min(limit, PAGE_SIZE);
     const items = new Map<string | number, z.output<typeof schema>[number]>();
-    let query: Query = { per_page: size };
+    let query: NonNullable<HttpRequest["query"]> = { per_page: size };
     for (let count = 0; count < MAX_PAGES; count++) {
       const key = JSON.stringify([api.webUrl + first.path, query]);
       const kept = count === 0 ? keep : undefined;

@@ -10,14 +10,6 @@ export const login = z
   .nullish()
   .transform((user) => user?.login ?? "ghost");
 
-export const visibility = { private: z.boolean().nullish(), visibility: z.string().nullish() };
-type Visibility = z.infer<z.ZodObject<typeof visibility>>;
-
-/** GitHub calls an internal repository private, though everyone in the enterprise can read it. */
-export function strangersCanRead(repository: Visibility): boolean {
-  return !(repository.private === true && repository.visibility === "private");
-}
-
 export const labelFields = z.object({ id, name: z.string() });
 export const labelReply = labelFields.transform(({ id, name }): Label => ({ id: String(id), name }));
 

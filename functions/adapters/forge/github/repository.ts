@@ -7,7 +7,6 @@ import { isPlainPath } from "../common/parts.ts";
 import { type GithubApi, githubApi } from "./api.ts";
 import { type Credential, credentialFor } from "./app.ts";
 import { type Lister, lister } from "./paging.ts";
-import { visibility } from "./replies.ts";
 
 /** GitHub allows 80 new posts a minute, and asks for a second between them. */
 const POST_SPACING_MS = SECOND;
@@ -16,13 +15,27 @@ const descriptionReply = z.object({
   full_name: z.string(),
   name: z.string(),
   owner: z.object({ login: z.string() }),
-  ...visibility,
+  private: z.boolean().nullish(),
+  visibility: z.string().nullish(),
   archived: z.boolean(),
   has_issues: z.boolean(),
   default_branch: z.string(),
   permissions: z.object({ push: z.boolean() }).optional(),
 });
-type Description = z.infer<typeof descriptionReply>;
+
+// The REST API counts pull requests among the issues, and its search lags.
+const OVERVIEW = `query($owner: String!, $repo: String!) {
+  viewer { login }
+  repository(owner: $owner, name: $repo) { issues { totalCount } }
+}`;
+
+const overviewReply = z
+  .object({
+    viewer: z.object({ login: z.string() }),
+    repository: z.object({ issues: z.object({ totalCount: z.number() }) }),
+  })
+  .transform(({ viewer, repository }) => ({ viewer: viewer.login, issues: repository.issues.totalCount }));
+type Overview = z.infer<typeof overviewReply>;
 
 export interface GithubRepository {
   options: ForgeOptions;
@@ -30,8 +43,12 @@ export interface GithubRepository {
   api: GithubApi;
   list: Lister;
   credential: Credential;
-  /** Asked for once. From then on, calls use the name that the repository has now. */
-  describe(): Promise<Description>;
+  /** Its settings, asked for once. From then on, calls use the name that the repository has now. */
+  describe(): Promise<z.infer<typeof descriptionReply>>;
+  /** What only GraphQL tells, in one request: the token's login, and the number of issues. */
+  freshOverview(): Promise<Overview>;
+  /** Asks only if nobody has, or that failed. */
+  latestOverview(): Promise<Overview>;
   /** Waits until it is time for another issue, comment or pull request. */
   pace(): Promise<void>;
 }
@@ -45,6 +62,9 @@ export function openRepository(options: ForgeOptions): GithubRepository {
   const place = { owner, repo };
   const credential = credentialFor(options, place);
   const api = githubApi(options, credential, place);
+  // An ETag holds for one token, and a bot has a new one each time.
+  const list = lister(api, credential.isBot ? undefined : options.cache);
+  let overview: Promise<Overview> | undefined;
   let nextPost = 0;
 
   const describe = onceUnlessFailed(async () => {
@@ -61,6 +81,12 @@ export function openRepository(options: ForgeOptions): GithubRepository {
     return found;
   });
 
+  function freshOverview(): Promise<Overview> {
+    overview = describe().then(() => api.query(OVERVIEW, {}, overviewReply));
+    return overview;
+  }
+  const latestOverview = (): Promise<Overview> => overview?.catch(freshOverview) ?? freshOverview();
+
   async function pace(): Promise<void> {
     const now = clock.now().getTime();
     const turn = Math.max(now, nextPost);
@@ -69,44 +95,5 @@ export function openRepository(options: ForgeOptions): GithubRepository {
     if (turn > now) await clock.sleep(turn - now, signal).catch(() => {});
   }
 
-  // An ETag holds for one token, and a bot has a new one each time.
-  return {
-    options,
-    name,
-    api,
-    list: lister(api, credential.isBot ? undefined : options.cache),
-    credential,
-    describe,
-    pace,
-  };
-}
-
-// The REST API counts pull requests among the issues, and its search lags.
-const QUERY = `query($owner: String!, $repo: String!) {
-  viewer { login }
-  repository(owner: $owner, name: $repo) { issues { totalCount } }
-}`;
-
-const overviewReply = z
-  .object({
-    viewer: z.object({ login: z.string() }),
-    repository: z.object({ issues: z.object({ totalCount: z.number() }) }),
-  })
-  .transform(({ viewer, repository }) => ({ viewer: viewer.login, issues: repository.issues.totalCount }));
-type Facts = z.infer<typeof overviewReply>;
-
-/** What only GraphQL tells, in one request. */
-export interface Overview {
-  fresh(): Promise<Facts>;
-  /** Asks only if nobody has, or that failed. */
-  latest(): Promise<Facts>;
-}
-
-export function githubOverview({ api, describe }: GithubRepository): Overview {
-  let asked: Promise<Facts> | undefined;
-  const fresh = (): Promise<Facts> => {
-    asked = describe().then(() => api.query(QUERY, {}, overviewReply));
-    return asked;
-  };
-  return { fresh, latest: () => asked?.catch(fresh) ?? fresh() };
+  return { options, name, api, list, credential, describe, freshOverview, latestOverview, pace };
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { PermanentError } from "../../../base/errors.ts";
 import { MAX_PAGES, time } from "../common/api.ts";
 import { tooManyPages } from "../common/faults.ts";
-import { askersOf } from "../common/parts.ts";
+import { allEditors } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
 import type { GithubRepository } from "./repository.ts";
@@ -163,5 +163,5 @@ export async function editors(repository: GithubRepository, number: number): Pro
   const all = await allEvents(repository, number, found.events);
   const reopener = all.findLast(({ __typename }) => __typename === "ReopenedEvent")?.who;
   const logins = [...changes, ...titles.nodes].map(({ who }) => who);
-  return { known: [...new Set([...logins, ...askersOf(labelChanges(all), reopener)])], complete };
+  return { known: allEditors(logins, labelChanges(all), reopener), complete };
 }

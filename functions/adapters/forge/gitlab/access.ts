@@ -4,9 +4,11 @@ import { onceUnlessFailed } from "../../../base/once.ts";
 import { checkTakesIssues, isRefusal, MissingScopeError } from "../common/faults.ts";
 import type { Access } from "../common/parts.ts";
 import type { Label, NewLabel } from "../forge.ts";
-import { byId } from "./api.ts";
+import { byId, type GitlabProject } from "./project.ts";
 import { labelReply } from "./replies.ts";
-import { type GitlabProject, ROLE } from "./repository.ts";
+
+/** GitLab's access levels. */
+const ROLE = { planner: 15, developer: 30 } as const;
 
 const tokenReply = z.object({ user_id: z.number(), scopes: z.array(z.string()) });
 

@@ -5,11 +5,19 @@ import { isCommitId } from "../../../base/hash.ts";
 import { type HttpRequest, ReplyTooLargeError } from "../../../base/http.ts";
 import { withUnixLineEnds } from "../../../base/text.ts";
 import { time } from "../common/api.ts";
-import { emptyRepository, isRefusal, nothingToCommitTo, unknownBranch, unknownCommit } from "../common/faults.ts";
+import {
+  emptyRepository,
+  isRefusal,
+  nothingToCommitTo,
+  unknownBranch,
+  unknownCommit,
+  unlessTooLarge,
+} from "../common/faults.ts";
+import type { Code } from "../common/parts.ts";
 import { ARCHIVE_TIMEOUT_MS, compareWithTip, historyPath, isPlainPath, plainPath } from "../common/parts.ts";
 import type { FilesAdded, NewFiles } from "../delivery.ts";
 import type { CodeHost, HostedCommit } from "../forge.ts";
-import type { GitlabProject } from "./repository.ts";
+import type { GitlabProject } from "./project.ts";
 
 const branchReply = z.object({ protected: z.boolean(), commit: z.object({ id: z.string() }) });
 const treeReply = z.array(z.object({ path: z.string(), type: z.string() }));
@@ -29,13 +37,11 @@ export async function findBranch(
   { api, root }: GitlabProject,
   branch: string,
 ): Promise<z.infer<typeof branchReply> | undefined> {
-  return api.find(
-    { path: `${await root()}/repository/branches/${encodeURIComponent(plainPath(branch))}` },
-    branchReply,
-  );
+  const path = `${await root()}/repository/branches/${encodeURIComponent(plainPath(branch))}`;
+  return api.find({ path }, branchReply);
 }
 
-export async function defaultBranch(project: GitlabProject): Promise<string> {
+async function defaultBranch(project: GitlabProject): Promise<string> {
   const { default_branch, empty_repo } = await project.describe();
   if (default_branch) return default_branch;
   if (empty_repo) throw emptyRepository(project.name);
@@ -65,11 +71,8 @@ async function paths({ api, root }: GitlabProject, ref: string): Promise<string[
   const path = `${await root()}/repository/tree`;
   const request = (pagination: string): HttpRequest => ({ path, query: { ref, recursive: true, pagination } });
   // The whole tree in one reply, unless that is too large: a page has only 100 entries.
-  const tree = await api.json(request("none"), treeReply).catch((error) => {
-    if (error instanceof ReplyTooLargeError)
-      return api.list(request("keyset"), { page: treeReply, identify: (entry) => entry.path });
-    throw error;
-  });
+  const whole = await api.json(request("none"), treeReply).catch(unlessTooLarge);
+  const tree = whole ?? (await api.list(request("keyset"), { page: treeReply, identify: (entry) => entry.path }));
   return tree.filter(({ type }) => type === "blob").map(({ path }) => path);
 }
 
@@ -95,38 +98,7 @@ async function findCommit({ api, root }: GitlabProject, sha: string): ReturnType
   return { ...found, files: [...new Set(diffs.flatMap((diff) => [diff.old_path, diff.new_path]))] };
 }
 
-export function gitlabCode(project: GitlabProject): CodeHost {
-  return {
-    head: (branch) => head(project, branch),
-    archive: (commit) => archive(project, commit),
-    paths: (commit) => paths(project, commit),
-    file: async (commit, path, maxBytes) => {
-      if (!isPlainPath(path)) return undefined;
-      return readFile(project, { commit, path, maxBytes }).catch((error) => {
-        if (error instanceof ReplyTooLargeError) return undefined;
-        throw error;
-      });
-    },
-    commits: async ({ commit, path: given, limit }) => {
-      const path = historyPath(given);
-      if (limit < 1 || (path && !isPlainPath(path))) return [];
-      const request = { path: `${await project.root()}/repository/commits`, query: { ref_name: commit, path } };
-      return project.api.list(request, { page: z.array(commitReply), identify: ({ sha }) => sha, limit });
-    },
-    commit: (sha) => findCommit(project, sha),
-  };
-}
-
 const madeCommitReply = z.object({ id: z.string() });
-
-function toAction({ path, content }: NewFiles["files"][number]): Record<string, string> {
-  return {
-    action: "create",
-    file_path: plainPath(path),
-    encoding: "base64",
-    content: Buffer.from(content).toString("base64"),
-  };
-}
 
 /** GitLab does not document what becomes of a file that stands where a new file needs a folder. */
 async function needsFileAsFolder(project: GitlabProject, commit: string, { files }: NewFiles): Promise<boolean> {
@@ -140,9 +112,14 @@ async function needsFileAsFolder(project: GitlabProject, commit: string, { files
   }
 }
 
-export async function addFiles(project: GitlabProject, change: NewFiles): Promise<FilesAdded> {
+async function addFiles(project: GitlabProject, change: NewFiles): Promise<FilesAdded> {
   const { branch, from, message } = change;
-  const actions = change.files.map(toAction);
+  const actions = change.files.map(({ path, content }) => ({
+    action: "create",
+    file_path: plainPath(path),
+    encoding: "base64",
+    content: Buffer.from(content).toString("base64"),
+  }));
   const found = await findBranch(project, branch);
   const parent = found?.commit.id ?? from;
   if (!parent) throw nothingToCommitTo(project.name, branch);
@@ -166,4 +143,23 @@ export async function addFiles(project: GitlabProject, change: NewFiles): Promis
         "It needs the Developer role, and no protected branch rule may cover that name.",
     );
   }
+}
+
+export function gitlabCode(project: GitlabProject): Code {
+  return {
+    defaultBranch: () => defaultBranch(project),
+    addFiles: (change) => addFiles(project, change),
+    head: (branch) => head(project, branch),
+    archive: (commit) => archive(project, commit),
+    paths: (commit) => paths(project, commit),
+    file: async (commit, path, maxBytes) =>
+      isPlainPath(path) ? readFile(project, { commit, path, maxBytes }).catch(unlessTooLarge) : undefined,
+    commits: async ({ commit, path: given, limit }) => {
+      const path = historyPath(given);
+      if (limit < 1 || (path && !isPlainPath(path))) return [];
+      const request = { path: `${await project.root()}/repository/commits`, query: { ref_name: commit, path } };
+      return project.api.list(request, { page: z.array(commitReply), identify: ({ sha }) => sha, limit });
+    },
+    commit: (sha) => findCommit(project, sha),
+  };
 }

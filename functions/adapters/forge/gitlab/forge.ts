@@ -7,14 +7,11 @@ import { encodePath, ISSUES_AT_ONCE, isPlainPath } from "../common/parts.ts";
 import type { ListedRepository } from "../delivery.ts";
 import type { Forge, LineRange } from "../forge.ts";
 import { gitlabAccess } from "./access.ts";
-import { bookmark } from "./all-comments.ts";
-import { gitlabApi } from "./api.ts";
-import { gitlabChecks } from "./checks.ts";
-import { addFiles, defaultBranch, gitlabCode } from "./code.ts";
-import { reference } from "./comments.ts";
+import { gitlabCode } from "./code.ts";
+import { bookmark } from "./comments.ts";
 import { gitlabIssues } from "./issues.ts";
+import { descriptionReply, gitlabApi, isNamespacePath, openProject } from "./project.ts";
 import { gitlabPulls } from "./pulls.ts";
-import { descriptionReply, isNamespacePath, openProject } from "./repository.ts";
 import { editors, handlingOf } from "./timeline.ts";
 
 function anchor(path: string, lines: LineRange | undefined): string {
@@ -34,13 +31,9 @@ export function gitlabForge(options: ForgeOptions): Forge {
     ...gitlabIssues(project),
     ...gitlabCode(project),
     ...gitlabPulls(project),
-    ...gitlabChecks(project),
-    defaultBranch: () => defaultBranch(project),
-    addFiles: (change) => addFiles(project, change),
     bookmark: () => bookmark(project),
     handling: (issues) => pMap(issues, (issue) => handlingOf(project, issue), { concurrency: ISSUES_AT_ONCE }),
     editors: (number) => editors(project, number),
-    reference: (number, kind) => reference({ kind, number }),
     fileUrl: (commit, path, lines) =>
       isPlainPath(path) ? `${home}/blob/${commit}/${encodePath(path)}${anchor(path, lines)}` : undefined,
     commitUrl: (commit) => `${home}/commit/${commit}`,
@@ -52,8 +45,6 @@ const listedReply = descriptionReply
   .transform(
     (found): ListedRepository => ({
       repo: found.path_with_namespace,
-      defaultBranch: found.default_branch ?? "",
-      isPublic: found.visibility !== "private",
       archived: found.archived,
       empty: found.empty_repo ?? !found.default_branch,
       copy: Boolean(found.forked_from_project || found.mirror),
@@ -68,10 +59,8 @@ export async function gitlabRepositories({ org, ...site }: Connection & { org: s
   if (!isNamespacePath(org)) throw unknown;
   const query = { include_subgroups: true, with_shared: false, order_by: "id", sort: "asc" };
   const request = { path: `/v4/groups/${encodeURIComponent(org)}/projects`, query };
-  try {
-    const found = await api.list(request, { page: z.array(listedReply), identify: ({ repo }) => repo });
-    return found.sort((a, b) => a.repo.localeCompare(b.repo, "en"));
-  } catch (error) {
+  const found = await api.list(request, { page: z.array(listedReply), identify: ({ repo }) => repo }).catch((error) => {
     throw isRefusal(error, 404) ? unknown : error;
-  }
+  });
+  return found.sort((a, b) => a.repo.localeCompare(b.repo, "en"));
 }

@@ -5,11 +5,10 @@ import { clip } from "../../../base/text.ts";
 import { type Issues, sameName } from "../common/parts.ts";
 import type { Issue, NewIssue, Totals } from "../forge.ts";
 import { allLabels } from "./access.ts";
-import { allComments, countComments, updatedAfter } from "./all-comments.ts";
-import { PAGE_SIZE } from "./api.ts";
-import { commentsOn, createComment } from "./comments.ts";
+import { allComments, commentsOn, countComments, createComment, updatedAfter } from "./comments.ts";
+import type { GitlabProject } from "./project.ts";
+import { PAGE_SIZE } from "./project.ts";
 import { issueReply, withoutQuickActions } from "./replies.ts";
-import type { GitlabProject } from "./repository.ts";
 
 /** GitLab refuses a longer one. */
 export const MAX_TITLE_LENGTH = 255;
@@ -78,10 +77,8 @@ export function gitlabIssues(project: GitlabProject): Issues {
     createIssue: (issue) => createIssue(project, issue),
     createComment: (number, body) => createComment(project, { kind: "issue", number }, body),
     closeIssue: async (number) => {
-      await api.json(
-        { method: "PUT", path: `${await root()}/issues/${number}`, json: { state_event: "close" } },
-        issueReply,
-      );
+      const path = `${await root()}/issues/${number}`;
+      await api.json({ method: "PUT", path, json: { state_event: "close" } }, issueReply);
     },
   };
 }

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { time } from "../common/api.ts";
-import { askersOf } from "../common/parts.ts";
+import { allEditors } from "../common/parts.ts";
 import type { Editors } from "../delivery.ts";
 import type { Handling, Issue, LabelChange } from "../forge.ts";
-import { byId } from "./api.ts";
 import { notesOn } from "./comments.ts";
+import type { GitlabProject } from "./project.ts";
+import { byId } from "./project.ts";
 import { authorOf } from "./replies.ts";
-import type { GitlabProject } from "./repository.ts";
 
 const EDIT_NOTE = /^(?:<\w+>)*(?:changed title from|changed the description|marked the (?:checklist item|task))/;
 
@@ -89,5 +89,5 @@ export async function editors(project: GitlabProject, number: number): Promise<E
     lastChangeTo(project, number, "reopened"),
   ]);
   const edits = notes.filter(({ system, body }) => system && EDIT_NOTE.test(body));
-  return { known: [...new Set([...edits.map(authorOf), ...askersOf(labels, reopening?.user)])], complete: false };
+  return { known: allEditors(edits.map(authorOf), labels, reopening?.user), complete: false };
 }
