@@ -10,14 +10,14 @@ const sdkError = z.object({
   $metadata: z.object({ httpStatusCode: z.number().optional() }).optional(),
 });
 
-export interface AwsFault {
-  name: string;
-  status: number | undefined;
-}
-
-export function awsFault(error: unknown): AwsFault {
+export function awsFault(error: unknown): { name: string; status: number | undefined } {
   const { name = "Error", $metadata } = sdkError.safeParse(error).data ?? {};
   return { name, status: $metadata?.httpStatusCode };
+}
+
+/** Not every 404 of S3: a missing bucket must never read as an empty one. */
+export function isMissingKey(error: unknown): boolean {
+  return ["NoSuchKey", "NotFound"].includes(awsFault(error).name);
 }
 
 /** An error of the AWS SDK as one of Goblin's. `rights` are the IAM actions that the call needs. */
@@ -41,8 +41,9 @@ export function explainAws(error: unknown, { place, rights }: { place: string; r
     return new PermanentError(`AWS denied access to ${place}. The role needs ${needed}.`, cause);
   }
   const message = `${place} could not be used (${codeOf(error) ?? name}: ${messageOf(error)}).`;
-  const passing = !status || status >= 500 || status < 300 || status === 429 || /Throttl|Timeout|Conflict/.test(name);
-  return passing
+  const isTemporary =
+    !status || status >= 500 || status < 300 || status === 429 || /Throttl|Timeout|Conflict/.test(name);
+  return isTemporary
     ? new RetryableError(message, cause)
     : new PermanentError(`${message} Check its name and region.`, cause);
 }

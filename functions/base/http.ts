@@ -5,7 +5,7 @@ import type { Log } from "./log.ts";
 import { Redactor } from "./redact.ts";
 import { clip, oneLine } from "./text.ts";
 
-/** For a reply to begin, and for each silence within it. */
+/** How long to wait for a reply to begin, and for each later part of it. */
 const HTTP_TIMEOUT_MS = 30 * SECOND;
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
 export const MAX_ATTEMPTS = 5;
@@ -185,7 +185,7 @@ export function httpClient(options: HttpOptions): Http {
     throw new HttpRefusal(`${nameOf(request)} answered ${status}${said && `: ${said}`}`, { status, headers, body });
   }
 
-  async function persist<T>(request: HttpRequest, read: (response: Response) => Promise<T> | T): Promise<T> {
+  async function withRetries<T>(request: HttpRequest, read: (response: Response) => Promise<T> | T): Promise<T> {
     const repeatable = request.repeatable ?? (request.method ?? "GET") === "GET";
     for (let attempt = 1, waited = 0; !signal?.aborted; attempt++) {
       let failure: FailedAttempt;
@@ -222,10 +222,11 @@ export function httpClient(options: HttpOptions): Http {
 
   return {
     send: (request) =>
-      persist(request, async (response) => {
+      withRetries(request, async (response) => {
         const maxBytes = response.ok ? (request.maxBytes ?? MAX_REPLY_BYTES) : MAX_REPLY_BYTES;
         return { status: response.status, headers: response.headers, body: await collect(response, request, maxBytes) };
       }),
-    stream: (request) => persist(request, (reply) => Readable.from(streamed(reply, request), { objectMode: false })),
+    stream: (request) =>
+      withRetries(request, (reply) => Readable.from(streamed(reply, request), { objectMode: false })),
   };
 }

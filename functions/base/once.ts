@@ -1,4 +1,4 @@
-/** Makes it at the first call. A failure is kept as well. */
+/** Calls `make` once, when first needed, and keeps its result or its failure. */
 export function once<T>(make: () => Promise<T>): () => Promise<T> {
   let made: Promise<T> | undefined;
   return () => {
@@ -7,7 +7,7 @@ export function once<T>(make: () => Promise<T>): () => Promise<T> {
   };
 }
 
-/** Asks once, and again only after a failure. */
+/** Like `once`, but the next call after a failure tries again. */
 export function onceUnlessFailed<T>(ask: () => Promise<T>): () => Promise<T> {
   let asked: Promise<T> | undefined;
   return () => {

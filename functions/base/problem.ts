@@ -93,9 +93,9 @@ function explainChoice(choices: readonly unknown[], name: string, value: unknown
   return { cause: `${name} has an unknown value.`, fix };
 }
 
-/** By the one form that the value comes close to, or else by all that it may take. */
-function explainForms(forms: readonly z.core.$ZodIssue[][], key: string, value: unknown): Fault {
-  const firsts = forms.flatMap(([first]) => first ?? []);
+/** Explains a union by the one member that the value comes close to, or else by listing them all. */
+function explainUnion(members: readonly z.core.$ZodIssue[][], key: string, value: unknown): Fault {
+  const firsts = members.flatMap(([first]) => first ?? []);
   const wanted = firsts.flatMap((issue) => {
     if (issue.path.length > 0) return [];
     if (issue.code === "invalid_value") return issue.values.map((choice) => JSON.stringify(choice));
@@ -121,7 +121,7 @@ export function explainIssue(issue: z.core.$ZodIssue, key: string, value: unknow
     case "invalid_value":
       return isStock ? explainChoice(issue.values, name, value) : invalid;
     case "invalid_union":
-      return isStock ? explainForms(issue.errors, key, value) : invalid;
+      return isStock ? explainUnion(issue.errors, key, value) : invalid;
     case "invalid_key": {
       const { fix } = issue.issues[0] ? explainIssue(issue.issues[0], key, key) : invalid;
       return { cause: `The name of ${name} is not valid.`, fix };

@@ -5,7 +5,7 @@ export const REDACTED = "[redacted]";
 
 // Shorter values would blank out ordinary words and numbers.
 const MIN_SECRET_LENGTH = 8;
-/** Enough for one that is neither, like `hunter2`. */
+/** For a secret that is neither a word nor a number, like `hunter2`. */
 const MIN_MIXED_SECRET_LENGTH = 6;
 const WORD_OR_NUMBER = /^(?:\p{L}+|[\d.]+)$/u;
 const PASSWORD_IN_ADDRESS = /^[\w+:]{1,40}:\/\/[^\s:/@]*:([^\s/@]+)@/;

@@ -4,7 +4,7 @@ import { chooseFrom, explainIssue, type Fault, type KeyPath, type Problem, quote
 /** `explain` is not called once the file has more problems than are listed. */
 export type ReportFault = (severity: Problem["severity"], path: KeyPath, explain: () => Fault) => void;
 
-export interface ReadOptions {
+interface ReadOptions {
   unknownKeys: Problem["severity"];
   /** Keys that the caller reads itself. */
   nested?: readonly string[];
@@ -75,7 +75,7 @@ export class TomlTable {
     const parent = this.table(key);
     const names = Object.keys(parent?.data ?? {});
     const tables = new Map<string, TomlTable>();
-    for (const name of this.#within(key, names, limit)) {
+    for (const name of this.#upToLimit(key, names, limit)) {
       const table = parent?.table(name);
       if (table) tables.set(name, table);
     }
@@ -86,15 +86,14 @@ export class TomlTable {
   list(key: string, limit: number): TomlTable[] {
     const items = valueAt(this.data, [key]) ?? [];
     if (Array.isArray(items) && items.every(isTable)) {
-      const tableAt = (item: Record<string, unknown>, index: number): TomlTable =>
-        new TomlTable(item, [...this.#path, key, index], this.#report);
-      return this.#within(key, items, limit).map(tableAt);
+      const within = this.#upToLimit(key, items, limit);
+      return within.map((item, index) => new TomlTable(item, [...this.#path, key, index], this.#report));
     }
     this.error([key], { cause: `${quote(key)} must be a list of tables.`, fix: `Start each one with [[${key}]].` });
     return [];
   }
 
-  #within<T>(key: string, items: T[], limit: number): T[] {
+  #upToLimit<T>(key: string, items: T[], limit: number): T[] {
     if (items.length <= limit) return items;
     this.error([key], { cause: `${quote(key)} has ${items.length} entries.`, fix: `Use at most ${limit}.` });
     return items.slice(0, limit);

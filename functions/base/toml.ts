@@ -73,12 +73,8 @@ function reporter({ file, text, problems }: Omit<TomlDocument, "root">): ReportF
       cause: `There are over ${MAX_PROBLEMS_PER_FILE} ${severity}s.`,
       fix: "Correct these to see the rest.",
     };
-    problems.push({
-      severity,
-      file,
-      line: lineOf(path),
-      ...(counts[severity] > MAX_PROBLEMS_PER_FILE ? overflow : explain()),
-    });
+    const fault = counts[severity] > MAX_PROBLEMS_PER_FILE ? overflow : explain();
+    problems.push({ severity, file, line: lineOf(path), ...fault });
   };
 }
 
@@ -130,7 +126,7 @@ export function lineFinder(toml: string): (path: KeyPath) => number {
   const tokens = tokenise(toml).reverse();
   const peek = (): string | undefined => tokens.at(-1)?.text;
 
-  // Keys go by number, or a long one would be copied for every key below it.
+  // Each key gets a number for use in ids, so that a long key is not copied into the id of every key below it.
   const numbers = new Map<string | number, number>();
   const idOf = (path: KeyPath): string =>
     path.map((key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1).join();

@@ -53,7 +53,7 @@ export function refuseSecrets(root: TomlTable): void {
   for (const [path, text] of stringsIn(root.data, [])) {
     const keys = path.filter((key) => typeof key === "string");
     const [name = "", parent] = keys.toReversed();
-    // These are refused already, in words of their own, unless they are a name and a bare address.
+    // A project's `token` and `url` have checks of their own, which allow only a secret's name and a bare address.
     const isOfProject =
       keys.length === (keys[0] === "projects" ? 3 : 2) && /^(?:projects|defaults)$/.test(keys[0] ?? "");
     if (isOfProject && (name === "token" || name === "url")) continue;

@@ -1,4 +1,5 @@
 import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
+import { awsFault } from "../../base/aws-error.ts";
 import { type Clock, MINUTE } from "../../base/clock.ts";
 import { messageOf, PermanentError, RetryableError } from "../../base/errors.ts";
 import { shortHash } from "../../base/hash.ts";
@@ -24,12 +25,8 @@ function nameOf({ runId }: Launch): string {
   return `${runId.replace(/[^\w-]/g, "_").slice(0, MAX_NAME_LENGTH - 9)}-${shortHash(runId, 8)}`;
 }
 
-function faultName(error: unknown): string {
-  return error instanceof Error ? error.name : "";
-}
-
 function explain(error: unknown, what: string): Error {
-  const Fault = PERMANENT_FAULTS.includes(faultName(error)) ? PermanentError : RetryableError;
+  const Fault = PERMANENT_FAULTS.includes(awsFault(error).name) ? PermanentError : RetryableError;
   return new Fault(`Could not ${what}: ${messageOf(error)}`, { cause: error });
 }
 
@@ -52,7 +49,7 @@ export function stepFunctionsLauncher({
         input: JSON.stringify(launch.input),
       };
       await client.send(new StartExecutionCommand(request)).catch((error: unknown) => {
-        if (faultName(error) !== "ExecutionAlreadyExists") throw explain(error, `start ${launch.formula}`);
+        if (awsFault(error).name !== "ExecutionAlreadyExists") throw explain(error, `start ${launch.formula}`);
       });
     },
     async stateOf(executionArn) {
@@ -61,7 +58,7 @@ export function stepFunctionsLauncher({
         const isFinishing = clock.now().getTime() - (stopDate?.getTime() ?? 0) < FINISH_MINUTES * MINUTE;
         return status === "RUNNING" || isFinishing ? "running" : "ended";
       } catch (error) {
-        if (faultName(error) === "ExecutionDoesNotExist") return "unstarted";
+        if (awsFault(error).name === "ExecutionDoesNotExist") return "unstarted";
         throw explain(error, `look at ${executionArn}`);
       }
     },

@@ -1,13 +1,12 @@
 import {
   type CloudWatchLogsClient,
-  DescribeLogStreamsCommand,
   GetLogEventsCommand,
+  paginateDescribeLogStreams,
 } from "@aws-sdk/client-cloudwatch-logs";
 import { awsFault, explainAws } from "../../base/aws-error.ts";
 import { RetryableError } from "../../base/errors.ts";
 import { clipBytes, withUnixLineEnds } from "../../base/text.ts";
-import type { LogEntry, LogPage, LogSource } from "./logs.ts";
-import { badCursor, newest } from "./logs.ts";
+import { badCursor, type LogEntry, type LogPage, type LogSource, newest } from "./logs.ts";
 
 const STREAMS_PER_PAGE = 50;
 /** CloudWatch may send empty pages in the middle of a stream. */
@@ -39,23 +38,19 @@ async function takePage(events: AsyncIterable<LogEvent>, maxBytes: number, from:
 /** Each stream of the log group is one log. */
 export function cloudWatchLogs({ client, group }: { client: CloudWatchLogsClient; group: string }): LogSource {
   const fail = (error: unknown): never => {
-    throw explainAws(error, {
-      place: `the log group ${group}`,
-      rights: "logs:DescribeLogStreams and logs:GetLogEvents",
-    });
+    const rights = "logs:DescribeLogStreams and logs:GetLogEvents";
+    throw explainAws(error, { place: `the log group ${group}`, rights });
   };
 
   async function list(limit: number): Promise<LogEntry[]> {
     const entries: LogEntry[] = [];
     const input = { logGroupName: group, orderBy: "LastEventTime", descending: true, limit: STREAMS_PER_PAGE } as const;
-    let nextToken: string | undefined;
-    do {
-      const page = await client.send(new DescribeLogStreamsCommand({ ...input, nextToken }));
+    for await (const page of paginateDescribeLogStreams({ client }, input)) {
       for (const { logStreamName: name, lastEventTimestamp, creationTime = 0 } of page.logStreams ?? []) {
         if (name) entries.push({ name, modifiedAt: new Date(lastEventTimestamp ?? creationTime).toISOString() });
       }
-      nextToken = page.nextToken;
-    } while (nextToken && entries.length < limit);
+      if (entries.length >= limit) break;
+    }
     return newest(entries, limit);
   }
 

@@ -1,8 +1,7 @@
 import { lstat, open, readdir, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, InputError, messageOf } from "../../base/errors.ts";
-import type { LogEntry, LogSource } from "./logs.ts";
-import { isLogName, MAX_LISTED_LOGS, newest, readPage } from "./logs.ts";
+import { isLogName, type LogEntry, type LogSource, MAX_LISTED_LOGS, newest, readPage } from "./logs.ts";
 
 const nothing = (): undefined => undefined;
 

@@ -24,9 +24,9 @@ export interface LogSource {
 // What logs kept as files and as objects have in common.
 
 export const MAX_LISTED_LOGS = 100_000;
-const SMALLEST_PAGE_BYTES = 8;
+const MIN_PAGE_BYTES = 8;
 
-export interface LogFile {
+interface LogFile {
   size: number;
   /** From `start` up to, but not including, `end`. */
   bytes(start: number, end: number): Promise<Buffer>;
@@ -68,7 +68,7 @@ export async function readPage(
   const mark = await file.bytes(0, Math.min(2, end));
   if (mark.toString("hex") === "1f8b") return { text: "[This log is compressed, and is not read.]" };
   const encoding = encodingOf(mark);
-  let start = Math.max(0, end - Math.max(maxBytes, SMALLEST_PAGE_BYTES));
+  let start = Math.max(0, end - Math.max(maxBytes, MIN_PAGE_BYTES));
   if (encoding !== "utf-8") start += start % 2;
   const window = await file.bytes(start, end);
   const skipped = start > 0 ? firstWhole(window, encoding) : 0;

@@ -1,19 +1,11 @@
-import { GetObjectCommand, HeadObjectCommand, ListObjectsV2Command, type S3Client } from "@aws-sdk/client-s3";
-import { awsFault, explainAws } from "../../base/aws-error.ts";
+import { GetObjectCommand, HeadObjectCommand, paginateListObjectsV2, type S3Client } from "@aws-sdk/client-s3";
+import { explainAws, isMissingKey } from "../../base/aws-error.ts";
 import { InputError } from "../../base/errors.ts";
-import type { LogEntry, LogSource } from "./logs.ts";
-import { isLogName, MAX_LISTED_LOGS, newest, readPage } from "./logs.ts";
+import { isLogName, type LogEntry, type LogSource, MAX_LISTED_LOGS, newest, readPage } from "./logs.ts";
 
 /** The prefix is taken as a folder, so `logs` does not reach `logs-private/`. */
-export function s3Logs({
-  client,
-  bucket: Bucket,
-  prefix,
-}: {
-  client: S3Client;
-  bucket: string;
-  prefix: string;
-}): LogSource {
+export function s3Logs(options: { client: S3Client; bucket: string; prefix: string }): LogSource {
+  const { client, bucket: Bucket, prefix } = options;
   const Prefix = `${prefix}/`.replace(/\/+$/, "/").replace(/^\/+/, "");
   const place = `s3://${Bucket}/${Prefix}`;
   const fail = (error: unknown): never => {
@@ -24,9 +16,7 @@ export function s3Logs({
   async function listAll(): Promise<LogEntry[]> {
     const entries: LogEntry[] = [];
     let seen = 0;
-    let ContinuationToken: string | undefined;
-    do {
-      const page = await client.send(new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken }));
+    for await (const page of paginateListObjectsV2({ client }, { Bucket, Prefix })) {
       for (const { Key = "", Size, LastModified = new Date(0) } of page.Contents ?? []) {
         const name = Key.slice(Prefix.length);
         if (isLogName(name)) entries.push({ name, size: Size, modifiedAt: LastModified.toISOString() });
@@ -34,8 +24,7 @@ export function s3Logs({
           throw new InputError(`${place} holds more than ${MAX_LISTED_LOGS} objects. Name a narrower prefix.`);
         }
       }
-      ContinuationToken = page.NextContinuationToken;
-    } while (ContinuationToken);
+    }
     return entries;
   }
 
@@ -52,7 +41,7 @@ export function s3Logs({
         const { ContentLength = 0 } = await client.send(new HeadObjectCommand(object));
         return await readPage({ size: ContentLength, bytes }, page);
       } catch (error) {
-        return ["NoSuchKey", "NotFound"].includes(awsFault(error).name) ? undefined : fail(error);
+        return isMissingKey(error) ? undefined : fail(error);
       }
     },
   };

@@ -13,12 +13,9 @@ const STATE_TIMEOUT_MS = 10 * SECOND;
 const closedRulesSchema = z.object({ join_rule: z.enum(["invite", "knock", "private"]) });
 const closedHistorySchema = z.object({ history_visibility: z.enum(["shared", "invited", "joined"]) });
 
-/** Before version 1.10 of the specification, this was a server's only way to say it. */
+/** Before version 1.10 of the specification, this was a server's only way to say how long to wait. */
 const rateLimitSchema = z.object({ retry_after_ms: z.number().nonnegative() });
-
-function waitMsIn(body: string): number | undefined {
-  return tryParseJson(body, rateLimitSchema)?.retry_after_ms;
-}
+const waitMsIn = (body: string): number | undefined => tryParseJson(body, rateLimitSchema)?.retry_after_ms;
 
 export interface MatrixRoom {
   homeserver: string;

@@ -6,7 +6,7 @@ const MAX_SUBJECT_LENGTH = 99;
 
 export function snsNotifier({ client, topicArn }: { client: SNSClient; topicArn: string }): Notifier {
   return {
-    // Only those whom the account lets subscribe can.
+    // Only those whom the AWS account lets subscribe can read a topic.
     isClosed: async () => true,
     async send(notice) {
       const attribute = (StringValue: string) => ({ DataType: "String", StringValue });

@@ -47,7 +47,7 @@ export function checkoutSource(checkout: Checkout, scratchFolder: string): RepoS
       }
       return Pack.build(scratchFolder, async (pack) => {
         await readBlobs(git, await listBlobs(git, `${commit}:${prefix}`, pack), pack);
-        return packedRepo({ commit, pack, log: gitLog({ git, commit, prefix }) });
+        return packedRepo({ commit, pack, log: gitLog(checkout, commit) });
       });
     },
   };
@@ -87,10 +87,8 @@ async function readBlobs(git: Git, blobs: Blob[], sink: FileSink): Promise<void>
   let next = 0;
   let chunks: Buffer[] = [];
   let buffered = 0;
-  for await (const chunk of git.stream(
-    ["cat-file", "--batch", "--buffer"],
-    blobs.map(({ id }) => `${id}\n`).join(""),
-  )) {
+  const ids = blobs.map(({ id }) => `${id}\n`).join("");
+  for await (const chunk of git.stream(["cat-file", "--batch", "--buffer"], ids)) {
     chunks.push(chunk);
     buffered += chunk.length;
     for (let blob = blobs[next]; blob && buffered >= replySize(blob); blob = blobs[++next]) {
@@ -106,8 +104,8 @@ async function readBlobs(git: Git, blobs: Blob[], sink: FileSink): Promise<void>
   if (next < blobs.length) throw new GitFailed(git.root, "the content of some files is missing");
 }
 
-/** The history of `prefix` (a folder with its slash, or "") up to `commit`, with paths relative to it. */
-function gitLog({ git, commit, prefix }: { git: Git; commit: string; prefix: string }): CommitLog {
+/** The history of the project's folder up to `commit`, with paths relative to that folder. */
+function gitLog({ git, prefix }: Checkout, commit: string): CommitLog {
   return {
     async list({ path, limit }) {
       const inside = cleanPath(path ?? "");

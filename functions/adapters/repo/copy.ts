@@ -47,6 +47,6 @@ export async function copyLocal({ from, commit, to }: { from: string; commit: st
   if (checkout) return checkOut(checkout, commit, to);
   const copy = ([path]: [string, unknown]): Promise<void> =>
     cp(join(real, path), join(to, path), { verbatimSymlinks: true });
-  await pMap([...walk(real, "", [])], copy, { concurrency: COPIES_AT_ONCE });
+  await pMap([...walk(real)], copy, { concurrency: COPIES_AT_ONCE });
   return to;
 }

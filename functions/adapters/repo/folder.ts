@@ -19,7 +19,7 @@ interface IgnoreFile {
 }
 
 /** A folder keeps no past, so `open` reads it as it is now, and the repo's `commit` names what was read. */
-export function folderSource({ folder, scratchFolder }: { folder: string; scratchFolder: string }): RepoSource {
+export function folderSource(folder: string, scratchFolder: string): RepoSource {
   return {
     pin: async () => readFolder(folder),
     open: () => Pack.build(scratchFolder, async (pack) => packedRepo({ commit: readFolder(folder, pack), pack })),
@@ -29,7 +29,7 @@ export function folderSource({ folder, scratchFolder }: { folder: string; scratc
 // Synchronous: for many small files that is several times faster, and nothing else is waiting.
 function readFolder(folder: string, sink?: FileSink): string {
   const entries: [string, Unreadable | undefined][] = [];
-  for (const entry of walk(folder, "", [])) {
+  for (const entry of walk(folder)) {
     if (entries.push(entry) > MAX_FILES) throw tooBig(`${MAX_FILES.toLocaleString("en-US")} files`);
   }
   const hash = createHash("sha256");
@@ -46,10 +46,11 @@ function readFolder(folder: string, sink?: FileSink): string {
   return `folder-${hash.digest("hex").slice(0, 12)}`;
 }
 
+/** Each path that is not ignored, with why it cannot be read where that shows already. */
 export function* walk(
   root: string,
-  base: string,
-  inherited: IgnoreFile[],
+  base = "",
+  inherited: IgnoreFile[] = [],
 ): Generator<[string, Unreadable | undefined]> {
   let entries: Dirent[];
   try {

@@ -29,7 +29,7 @@ interface HostedSourceOptions {
 }
 
 const FETCHES_AT_ONCE = 4;
-// `open` spends no more of the allowance than this on each of its two needs, so most is left for reads.
+/** Of MAX_FETCHED_FILES, `open` spends this many on git's own files and as many on rewritten ones. Reads get the rest. */
 const MAX_FETCHED_ON_OPEN = 20;
 
 export function hostedSource({ host, branch, scratchFolder }: HostedSourceOptions): RepoSource {
@@ -43,19 +43,14 @@ export function hostedSource({ host, branch, scratchFolder }: HostedSourceOption
         await Promise.allSettled([unpacked, tree]);
         await unpacked;
         const read = fileFetcher(host, commit);
-        const paths = await reconcile({ pack, tree: await tree, read });
+        const paths = await reconcile(pack, await tree, read);
         return packedRepo({ commit, pack, log: hostedLog(host, commit), leftOut: { paths, read } });
       }),
   };
 }
 
 /** An archive drops `export-ignore` files and rewrites `export-subst` ones. Returns what the pack still lacks. */
-async function reconcile(options: {
-  pack: Pack;
-  tree: string[];
-  read: (path: string) => Promise<FileRead>;
-}): Promise<Set<string>> {
-  const { pack, tree, read } = options;
+async function reconcile(pack: Pack, tree: string[], read: (path: string) => Promise<FileRead>): Promise<Set<string>> {
   const leftOut = new Set<string>();
   for (const path of tree.filter((path) => !pack.has(path))) {
     const why = unreadableByName(path);
@@ -116,10 +111,8 @@ function fileFetcher(host: ArchiveHost, commit: string): (path: string) => Promi
   };
   return async (path) => {
     if (!fetched.has(path) && fetched.size >= MAX_FETCHED_FILES) {
-      return {
-        status: "withheld",
-        reason: `not in the archive, and ${MAX_FETCHED_FILES} such files were read already`,
-      };
+      const reason = `not in the archive, and ${MAX_FETCHED_FILES} such files were read already`;
+      return { status: "withheld", reason };
     }
     const file = fetched.get(path) ?? fetchFile(path);
     fetched.set(path, file);

@@ -18,7 +18,7 @@ interface LocalSourceOptions {
 export async function localSource({ folder, branch, scratchFolder }: LocalSourceOptions): Promise<RepoSource> {
   const real = await realFolder(folder);
   const checkout = await checkoutOf(real, branch);
-  return checkout ? checkoutSource(checkout, scratchFolder) : folderSource({ folder: real, scratchFolder });
+  return checkout ? checkoutSource(checkout, scratchFolder) : folderSource(real, scratchFolder);
 }
 
 export async function realFolder(folder: string): Promise<string> {

@@ -133,7 +133,7 @@ interface LinePattern {
    * built-in engine runs it in linear time, and many times faster than RE2.
    */
   prefilter: RegExp | undefined;
-  /** More of the same kind, which redacting cannot make true: a file that fails one cannot match once it is redacted. */
+  /** Prefilters that `[redacted]` cannot help to pass, so a file that fails one cannot match once it is redacted. */
   beforeRedaction: RegExp[];
 }
 

@@ -22,13 +22,9 @@ interface Copy {
   tar: Pack;
 }
 
-function add(
-  tar: Pack,
-  header: Partial<Header> & { name: string },
-  content: Uint8Array = Buffer.alloc(0),
-): Promise<void> {
+function add(tar: Pack, header: Partial<Header> & { name: string }, content: Buffer = Buffer.alloc(0)): Promise<void> {
   return new Promise((resolve, reject) => {
-    tar.entry(header, Buffer.from(content), (error) => (error ? reject(error) : resolve()));
+    tar.entry(header, content, (error) => (error ? reject(error) : resolve()));
   });
 }
 

@@ -3,8 +3,14 @@ import { dirname, join, resolve } from "node:path";
 import { codeOf, InputError, messageOf, PermanentError } from "../../base/errors.ts";
 import { swapFile, sweepDrafts, unlessRaced } from "../../base/file-swap.ts";
 import { shortHash } from "../../base/hash.ts";
-import type { Store, StoredEntry, StoredObject, WriteCondition } from "./store.ts";
-import { checkKey, checkPrefix } from "./store.ts";
+import {
+  checkKey,
+  checkPrefix,
+  type Store,
+  type StoredEntry,
+  type StoredObject,
+  type WriteCondition,
+} from "./store.ts";
 
 const SCRATCH = ".writing";
 

@@ -4,24 +4,27 @@ import {
   GetObjectCommand,
   HeadObjectCommand,
   type HeadObjectOutput,
-  ListObjectsV2Command,
   PutObjectCommand,
+  paginateListObjectsV2,
   type S3Client,
 } from "@aws-sdk/client-s3";
 import pRetry from "p-retry";
-import { awsFault, explainAws } from "../../base/aws-error.ts";
-import type { Store, StoredEntry, StoredObject, WriteCondition } from "./store.ts";
-import { checkKey, checkPrefix } from "./store.ts";
+import { awsFault, explainAws, isMissingKey } from "../../base/aws-error.ts";
+import {
+  checkKey,
+  checkPrefix,
+  type Store,
+  type StoredEntry,
+  type StoredObject,
+  type WriteCondition,
+} from "./store.ts";
 
 // Without s3:ListBucket, S3 answers 403 for a key that is only missing.
 const READ_RIGHTS = "s3:GetObject on it and s3:ListBucket on the bucket";
 const WRITE_ID = "write-id";
 
-/** A 404 may also be a missing bucket, which must never read as an empty one. */
-const isMissingKey = (error: unknown): boolean => ["NoSuchKey", "NotFound"].includes(awsFault(error).name);
-
 /** S3 answers 409 to one of two conditional writes that race. Sent again, it gets a true answer. */
-function throughConflicts<T>(write: () => Promise<T>): Promise<T> {
+function retryingConflicts<T>(write: () => Promise<T>): Promise<T> {
   const shouldRetry = ({ error }: { error: Error }): boolean => awsFault(error).status === 409;
   return pRetry(write, { retries: 5, minTimeout: 20, randomize: true, shouldRetry });
 }
@@ -57,7 +60,7 @@ export function s3Store({ client, bucket: Bucket }: { client: S3Client; bucket: 
       ...(condition && ("ifAbsent" in condition ? { IfNoneMatch: "*" } : { IfMatch: condition.ifVersion })),
     };
     try {
-      await throughConflicts(() => client.send(new PutObjectCommand(input)));
+      await retryingConflicts(() => client.send(new PutObjectCommand(input)));
       return true;
     } catch (error) {
       if (!condition || (awsFault(error).status !== 412 && !isMissingKey(error))) throw error;
@@ -69,7 +72,7 @@ export function s3Store({ client, bucket: Bucket }: { client: S3Client; bucket: 
   async function remove(key: string, condition?: { ifVersion: string }): Promise<boolean> {
     const input = { Bucket, Key: checkKey(key), IfMatch: condition?.ifVersion };
     try {
-      await throughConflicts(() => client.send(new DeleteObjectCommand(input)));
+      await retryingConflicts(() => client.send(new DeleteObjectCommand(input)));
       return true;
     } catch (error) {
       if (isMissingKey(error)) return true;
@@ -80,17 +83,12 @@ export function s3Store({ client, bucket: Bucket }: { client: S3Client; bucket: 
 
   async function list(prefix: string): Promise<StoredEntry[]> {
     const entries: StoredEntry[] = [];
-    let ContinuationToken: string | undefined;
-    do {
-      const page = await client.send(
-        new ListObjectsV2Command({ Bucket, Prefix: checkPrefix(prefix), ContinuationToken }),
-      );
+    for await (const page of paginateListObjectsV2({ client }, { Bucket, Prefix: checkPrefix(prefix) })) {
       for (const { Key, Size = 0, LastModified = new Date(0) } of page.Contents ?? []) {
         // The console makes a "folder" as an empty object whose key ends in a slash.
         if (Key && !Key.endsWith("/")) entries.push({ key: Key, size: Size, modifiedAt: LastModified.toISOString() });
       }
-      ContinuationToken = page.NextContinuationToken;
-    } while (ContinuationToken);
+    }
     return entries;
   }
 

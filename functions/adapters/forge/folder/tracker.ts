@@ -27,6 +27,7 @@ import {
   withFields,
 } from "./issue-file.ts";
 
+const BOT = "goblin";
 const ISSUE_NAME = /^(\d{1,9})(?:[-_ ].*)?\.md$/i;
 
 /** Paths by issue number, lowest first. Other files, an editor's backups among them, are left alone. */
@@ -60,34 +61,6 @@ function createFile(path: string, text: string, time: Date): boolean {
   }
 }
 
-/**
- * `change` is applied afresh whenever someone else saved the file first. `read` sees the file before any other Goblin
- * process can change it again.
- */
-async function rewriteFile<T>(
-  path: string,
-  { time, change, read }: { time: Date; change: (text: string) => string; read: () => T },
-): Promise<T> {
-  for (;;) {
-    const before = readFileSync(path);
-    let seen: { value: T } | undefined;
-    await swapFile({
-      scratch: dirname(path),
-      key: basename(path),
-      file: path,
-      body: change(decodeFile(before, path)),
-      time,
-      allowed: () => readFileSync(path).equals(before),
-      written: () => {
-        seen = { value: read() };
-      },
-    });
-    if (seen) return seen.value;
-  }
-}
-
-const BOT = "goblin";
-
 /** Issues as Markdown files that people edit by hand. The folder is made by the first write. */
 export function folderTracker({ folder, clock }: { folder: string; clock: Clock }): Tracker {
   const root = resolve(folder);
@@ -113,16 +86,29 @@ export function folderTracker({ folder, clock }: { folder: string; clock: Clock 
     }
   }
 
-  function edit(number: number, change: (text: string, path: string, now: string) => string): Promise<IssueFile> {
+  /** `change` is applied afresh whenever someone else saved the file first. */
+  async function edit(number: number, change: (text: string, path: string, now: string) => string): Promise<IssueFile> {
     const path = issuePaths(root).get(number);
     if (!path) throw new PermanentError(`There is no issue ${number} in ${root}.`);
     const time = clock.now();
     const updated = time.toISOString();
-    return rewriteFile(path, {
-      time,
-      change: (text) => withFields(change(text, path, updated), path, { updated }),
-      read: () => readIssueFile(path, number),
-    });
+    let edited: IssueFile | undefined;
+    while (!edited) {
+      const before = readFileSync(path);
+      await swapFile({
+        scratch: root,
+        key: basename(path),
+        file: path,
+        body: withFields(change(decodeFile(before, path), path, updated), path, { updated }),
+        time,
+        allowed: () => readFileSync(path).equals(before),
+        // Read before another Goblin process can change it again.
+        written: () => {
+          edited = readIssueFile(path, number);
+        },
+      });
+    }
+    return edited;
   }
 
   async function createIssue({ title, body, labels }: NewIssue): Promise<Issue> {

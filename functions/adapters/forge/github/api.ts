@@ -48,7 +48,7 @@ export interface Bearer {
   discard?(token: string): void;
 }
 
-const complaint = z.object({
+const errorReply = z.object({
   message: z.string().optional(),
   errors: z
     .array(z.object({ type: z.string().optional(), message: z.string().optional() }))
@@ -60,7 +60,7 @@ const complaint = z.object({
 function isLimit({ status, headers, body }: HttpReply): boolean {
   if (status === 429 || (status === 403 && headers.has("retry-after"))) return true;
   if (status !== 403 && status !== 422 && headers.get("x-ratelimit-remaining") !== "0") return false;
-  const { message, errors = [] } = tryParseJson(body.toString(), complaint) ?? {};
+  const { message, errors = [] } = tryParseJson(body.toString(), errorReply) ?? {};
   // A reply that succeeded has no `message` but its own, such as a commit's.
   if (status < 400) return errors.some(({ type }) => type?.startsWith("RATE_LIMIT"));
   return [message, ...errors.map((error) => error.message)].some((said = "") => LIMIT_WORDS.test(said));
@@ -83,7 +83,7 @@ function githubTransport(site: Connection, bearer: Bearer): Http {
     const redactor = new Redactor();
     redactor.add(token);
     const quote = (text: string): string => clip(oneLine(redactor.redact(text)), 300);
-    const said = quote(tryParseJson(reply.body.toString(), complaint)?.message ?? `${reply.status}`);
+    const said = quote(tryParseJson(reply.body.toString(), errorReply)?.message ?? `${reply.status}`);
     if (reply.status === 401) {
       return new HttpRefusal(`${web} rejected the forge token (${said}). Make a new one in Developer settings.`, reply);
     }
@@ -92,7 +92,10 @@ function githubTransport(site: Connection, bearer: Bearer): Http {
     return new HttpRefusal(`${web} refused ${method} ${quote(path)} (${said}). ${fix}`, reply);
   }
 
-  async function persist<T>(request: HttpRequest, ask: (http: Http, request: HttpRequest) => Promise<T>): Promise<T> {
+  async function withRetries<T>(
+    request: HttpRequest,
+    ask: (http: Http, request: HttpRequest) => Promise<T>,
+  ): Promise<T> {
     const headers = { ...USUAL_HEADERS, ...request.headers };
     for (let attempt = 1, waited = 0, renewed = false; ; attempt++) {
       const token = await bearer.token();
@@ -130,8 +133,8 @@ function githubTransport(site: Connection, bearer: Bearer): Http {
   }
 
   return {
-    send: (request) => persist(request, send),
-    stream: (request) => persist(request, (http, asked) => http.stream(asked)),
+    send: (request) => withRetries(request, send),
+    stream: (request) => withRetries(request, (http, asked) => http.stream(asked)),
   };
 }
 

@@ -4,8 +4,7 @@ import { InputError, PermanentError } from "../../../base/errors.ts";
 import { time } from "../common/api.ts";
 import { type Connection, cleanToken } from "../common/connection.ts";
 import { isRefusal } from "../common/faults.ts";
-import type { Bearer } from "./api.ts";
-import { type GithubApi, githubApi } from "./api.ts";
+import { type Bearer, type GithubApi, githubApi } from "./api.ts";
 import { id } from "./replies.ts";
 
 /** A token lasts an hour, and must outlast the waits of one request. */
