@@ -6,7 +6,7 @@ import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
 
 export function addReplayCommand(program: Command, terminal: Terminal): void {
   orOnAws(aboutProject(program.command("replay")))
-    .description("Put a recorded run through today's gate, offline, and show what would differ")
+    .description("Put a recorded run through today's check, offline, and show what would differ")
     .argument("[run]", "a run's id, or its evidence such as 2026-12-25 (default: the latest)")
     .action(async (run: string | undefined, flags: ProjectFlags) => {
       const [{ deploymentNamed, openSite }, { registry }, { replay }] = await Promise.all([

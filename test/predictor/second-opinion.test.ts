@@ -121,7 +121,7 @@ test.each(["run_usd", "day_usd"])("an analyst that spends all that %s allows lea
 
 test.each([
   ["it is turned off", "second_opinion = false", [plan(finding())], {}, 1],
-  ["nothing survives the gate", "", [plan()], {}, 0],
+  ["nothing survives the check", "", [plan()], {}, 0],
   ["the rules work alone", "", [], { model: false }, 1],
 ])("there is none when %s", async (_when, settings, script, options, filed) => {
   const { play, model } = await scene({ settings, files: { ...FAULTY_FILES, ".nvmrc": "16\n" } });

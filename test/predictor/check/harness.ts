@@ -49,7 +49,7 @@ export async function sourcesOf({
   return { main: repo, ops, history: historyOf(issues, { isPublic }), evidence, logs, redactor: new Redactor() };
 }
 
-/** Puts findings through the gate, and renders what passes. */
+/** Puts findings through the check, and renders what passes. */
 export async function judge(findings: Finding[], scene: Scene = {}) {
   const sources = await sourcesOf(scene);
   const rules = { runId: "today", maxIssues: 5, exploitProbability: 0.7, formulas: [CHECK], ...scene.rules };
@@ -79,6 +79,6 @@ export async function filedBefore(
   scene: Scene = {},
 ): Promise<IssueSeed> {
   const [draft] = (await judge([found], { ...scene, rules: { runId: "yesterday", ...scene.rules } })).drafts;
-  if (!draft) throw new Error("The earlier finding did not pass the gate.");
+  if (!draft) throw new Error("The earlier finding did not pass the check.");
   return { title: draft.title, body: draft.body, labels: draft.labels, author: "goblin-bot", ...changes };
 }

@@ -103,7 +103,7 @@ export async function readRecordedRun(place: RunLocation): Promise<RecordedRun> 
   const stored = await readJson(place.store, keys.evidence(place.project) + name, recordedRunSchema);
   if (!stored?.data.replay) {
     throw new InputError(
-      `${evidence} holds no decision of the gate, so it cannot be replayed. ${stored?.summary ?? ""}`,
+      `${evidence} holds no decision of the check, so it cannot be replayed. ${stored?.summary ?? ""}`,
     );
   }
   const { data, ...envelope } = stored;

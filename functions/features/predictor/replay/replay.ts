@@ -53,7 +53,7 @@ export function rejudge(
   return selectFindings(checkOn(snapshot, findings), historyOn(snapshot), rules).fates.map((fate) => {
     if (fate === NEVER_VERIFIED) return { outcome: "unknown", reason: fate };
     if (fate !== UNCHECKED) return fateOf(fate);
-    return { outcome: "unknown", reason: "It passes the gate, and would need a verdict from the second opinion." };
+    return { outcome: "unknown", reason: "It passes the check, and would need a verdict from the second opinion." };
   });
 }
 
