@@ -136,6 +136,13 @@ describe("package scripts", () => {
     ["a changelog", { "CHANGELOG.md": "`npm run db:seed`" }],
   ])("%s is no lead", async (_, files) => expect(await titlesOf({ ...manifest, ...files })).toEqual([]));
 
+  test("however many scripts and docs there are, each script that is named is cited, and so is the search", async () => {
+    const lines = [..."abcdefghijklm"].map((letter) => `Run \`npm run job-${letter}\`.\n`).join("");
+    const [found] = await leadsOf({ ...manifest, "AGENTS.md": lines, "CONTRIBUTING.md": lines });
+    expect(found?.observation).toContain("`AGENTS.md` and `CONTRIBUTING.md` give the command `npm run job-f`.");
+    expect(found?.citations.map(({ ref }) => ref)).toEqual([...Array(6).fill("AGENTS.md"), "**/package.json"]);
+  });
+
   test("a line with two faults is cited by one lead only", async () => {
     const findings = await leadsOf(
       after(["lib/seed.js"], { ...manifest, "AGENTS.md": "`npm run seed` runs `lib/seed.js`." }),

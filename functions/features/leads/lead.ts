@@ -47,6 +47,8 @@ export class LookupsSpentError extends Error {
 }
 
 const MAX_CITATIONS = 8;
+/** The rest of a lead's citations show that the thing is missing. */
+const MAX_CITED_MENTIONS = 6;
 const MAX_NAMED = 6;
 const MAX_SLUG = 48;
 const MAX_SPAN_LENGTH = 160;
@@ -75,6 +77,15 @@ export function preferNew<T extends { isOld: boolean }>(cases: readonly T[]): T[
 
 export function fileCitation(ref: string, lines: string): Citation {
   return { source: "file", ref, quote: lines.trim() };
+}
+
+/** Cites the docs' lines that mention each of several missing things. Every thing is cited once before any twice. */
+export function mentionCitations(
+  things: readonly { mentions: readonly { doc: string; line: string }[] }[],
+): Citation[] {
+  const firsts = things.flatMap(({ mentions }) => mentions.slice(0, 1));
+  const others = things.flatMap(({ mentions }) => mentions.slice(1));
+  return [...firsts, ...others].slice(0, MAX_CITED_MENTIONS).map(({ doc, line }) => fileCitation(doc, line));
 }
 
 /** None for a commit with no message. */

@@ -1,10 +1,10 @@
+import { posix } from "node:path";
 import { MB } from "../../adapters/repo/limits.ts";
 import type { Repo } from "../../adapters/repo/repo.ts";
-import { unique } from "../../base/lists.ts";
+import { groupBy, unique } from "../../base/lists.ts";
 import { escapePattern } from "../../base/text.ts";
 import { foldersAbove, nameOf, pathsWhere, textOf } from "./files.ts";
-import type { LeadRule } from "./lead.ts";
-import { code, fileCitation, lead, listed, preferNew } from "./lead.ts";
+import { code, fileCitation, type LeadRule, lead, listed, mentionCitations, preferNew } from "./lead.ts";
 import { type Doc, isAboutAnotherTime, livingDocs } from "./living-docs.ts";
 
 const KEY = "docs-name-missing-scripts";
@@ -23,7 +23,7 @@ const ANOTHER_PROJECT =
   /\b(npm|pnpm|yarn|bun) (create|init)\b|\bcreate-[a-z]|\byour (own )?(project|app|package\.json)/i;
 const NOT_AN_INSTRUCTION = /--if-present|\b(e\.g|etc|for example|such as|if|never|don'?t|do not|no)\b/i;
 
-interface Use {
+interface Mention {
   doc: string;
   line: string;
   command: string;
@@ -43,25 +43,28 @@ export const missingScripts: LeadRule = async ({ repo, wasRaised }) => {
     for (const [, key = ""] of json.matchAll(/"([\w:-]+)"\s*:/g)) defined.add(key);
   }
 
-  const uses = new Map<string, Use>();
+  // Every doc that gives a script is named, or mending one would earn a second issue for the next.
+  const byScript = new Map<string, Mention[]>();
   for await (const doc of livingDocs(repo)) {
-    if (!foldersAbove(doc.path).some((folder) => manifests.has(folder ? `${folder}/package.json` : "package.json"))) {
-      continue;
+    if (!foldersAbove(doc.path).some((folder) => manifests.has(posix.join(folder, "package.json")))) continue;
+    for (const [script, [mention]] of groupBy(mentionsIn(doc), ({ script }) => script)) {
+      if (byScript.has(script)) byScript.get(script)?.push(mention);
+      else if (!defined.has(script) && byScript.size < MAX_SEARCHES) byScript.set(script, [mention]);
     }
-    for (const use of usesIn(doc)) if (!defined.has(use.script) && !uses.has(use.script)) uses.set(use.script, use);
-    if (uses.size >= MAX_SEARCHES) break;
   }
-  const found: (Use & { isOld: boolean })[] = [];
-  for (const use of [...uses.values()].slice(0, MAX_SEARCHES)) {
-    if (!(await isDefinedNowhere(repo, use.script))) continue;
-    found.push({ ...use, isOld: await wasRaised(KEY, fileCitation(use.doc, use.line)) });
+  const found: { script: string; mentions: Mention[]; isOld: boolean }[] = [];
+  for (const [script, mentions] of byScript) {
+    if (!(await isDefinedNowhere(repo, script))) continue;
+    const raised = await Promise.all(mentions.map(({ doc, line }) => wasRaised(KEY, fileCitation(doc, line))));
+    found.push({ script, mentions, isOld: raised.includes(true) });
   }
   const missing = preferNew(found).slice(0, MAX_REPORTED);
   const [first] = missing;
   if (!first) return [];
 
-  const docs = unique(missing.map(({ doc }) => doc));
-  const subject = docs.length === 1 ? `${first.doc} says to run` : "The docs say to run";
+  const mentions = missing.flatMap((each) => each.mentions);
+  const docs = unique(mentions.map(({ doc }) => doc));
+  const subject = docs.length === 1 ? `${docs[0]} says to run` : "The docs say to run";
   const scripts = missing.map(({ script }) => script);
   return [
     lead({
@@ -71,20 +74,28 @@ export const missingScripts: LeadRule = async ({ repo, wasRaised }) => {
         missing.length === 1
           ? `${subject} the script ${first.script}, which does not exist`
           : `${subject} scripts that do not exist: ${listed(scripts, 2)}`,
-      observation: `${missing.map(({ doc, command }) => `${code(doc)} gives the command ${code(command)}.`).join(" ")} No \`package.json\` in the repository defines ${missing.length === 1 ? "that script" : "these scripts"}.`,
+      observation: `${describeCommands(mentions)} No \`package.json\` in the repository defines ${missing.length === 1 ? "that script" : "these scripts"}.`,
       theory:
         "Whoever follows the docs gets a missing-script error, and the step they describe is skipped or guessed at.",
       probability: 0.9,
       suggestedAction: `Give the command that works today, or restore ${listed(scripts.map(code))}.`,
       citations: [
-        ...missing.map(({ doc, line }) => fileCitation(doc, line)),
+        ...mentionCitations(missing),
         { source: "search", ref: MANIFESTS, quote: `"(${scripts.map(escapePattern).join("|")})"\\s*:` },
       ],
     }),
   ];
 };
 
-function usesIn({ path, internal, lines }: Doc): Use[] {
+function describeCommands(mentions: readonly Mention[]): string {
+  const sentences = [...groupBy(mentions, ({ command }) => command)].map(([command, same]) => {
+    const docs = listed(same.map(({ doc }) => code(doc)));
+    return `${docs} ${same.length === 1 ? "gives" : "give"} the command ${code(command)}.`;
+  });
+  return sentences.join(" ");
+}
+
+function mentionsIn({ path, internal, lines }: Doc): Mention[] {
   const elsewhere = new Set(lines.filter(({ text }) => ANOTHER_PROJECT.test(text)).map(({ headings }) => headings));
   return lines.flatMap((line) => {
     const matches = [...line.text.matchAll(COMMAND)];

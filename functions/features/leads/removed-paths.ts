@@ -4,15 +4,22 @@ import type { Commit, Repo } from "../../adapters/repo/repo.ts";
 import { groupBy, unique } from "../../base/lists.ts";
 import { plural } from "../../base/text.ts";
 import { byEnding, folderOf, foldersAbove, isExamined, nameOf, textOf } from "./files.ts";
-import { code, commitCitation, fileCitation, type LeadRule, lead, listed, preferNew } from "./lead.ts";
+import {
+  code,
+  commitCitation,
+  fileCitation,
+  type LeadRule,
+  lead,
+  listed,
+  mentionCitations,
+  preferNew,
+} from "./lead.ts";
 import { type Doc, type DocLine, isAboutAnotherRepository, isAboutAnotherTime, livingDocs } from "./living-docs.ts";
 
 const KEY = "docs-name-removed-paths";
 const MAX_CANDIDATES = 200;
 const MAX_LOOKUPS = 25;
 const MAX_REPORTED = 6;
-/** The rest of a lead's citations show that the path is gone. */
-const MAX_CITED_MENTIONS = 6;
 
 interface RemovedPath {
   path: string;
@@ -48,11 +55,6 @@ export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
   const present = (await repo.paths()).map((path) => `${path.toLowerCase()}/`);
   const isAbsent = (path: string): boolean => !present.some((each) => each.startsWith(`${path.toLowerCase()}/`));
   const docs = unique(gone.flatMap((each) => each.mentions).map(({ doc }) => doc));
-  // Every path is cited once before any is cited twice.
-  const cited = [
-    ...gone.flatMap((each) => each.mentions.slice(0, 1)),
-    ...gone.flatMap((each) => each.mentions.slice(1)),
-  ];
   const subject = docs.length === 1 ? `${docs[0]} points` : "The docs point";
   const others = gone.length === 1 ? ", which is" : ` and ${plural(gone.length - 1, "other path")} that are`;
   return [
@@ -66,7 +68,7 @@ export const removedPaths: LeadRule = async ({ repo, log, wasRaised }) => {
       probability: 0.85,
       suggestedAction: `In ${listed(docs.map(code))}, point to where the content lives now, or drop the passage.`,
       citations: [
-        ...cited.slice(0, MAX_CITED_MENTIONS).map(({ doc, line }) => fileCitation(doc, line)),
+        ...mentionCitations(gone),
         ...gone.flatMap(({ path, removal }) => [
           ...(isAbsent(path) ? [{ source: "absent" as const, ref: path, quote: "" }] : []),
           ...commitCitation(removal),

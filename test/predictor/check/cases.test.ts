@@ -56,6 +56,18 @@ describe("after a lead is dismissed", () => {
     expect((await play([], RULES)).filed).toEqual([]);
   });
 
+  test("a missing script is one issue for every document that gives it, though only the first is mended", async () => {
+    const docs = { "AGENTS.md": "Run `npm run verify`.\n", "CONTRIBUTING.md": "Finish with `npm run verify`.\n" };
+    const { play, change, tracker } = await scene({ files: { ...manifest, ...docs } });
+    const first = await play([], RULES);
+    const body = (await tracker.issue(1))?.body;
+    change({ "AGENTS.md": "Read the code.\n" });
+    await tracker.closeIssue(1);
+    expect(titlesFiled(await play([], RULES))).toEqual([]);
+    expect(titlesFiled(first)).toEqual(["The docs say to run the script verify, which does not exist"]);
+    expect(body).toContain("`AGENTS.md` and `CONTRIBUTING.md` give the command `npm run verify`.");
+  });
+
   test("the rest of a long list is not filed in instalments", async () => {
     const lines = [..."abcdefgh"].map((letter) => `Run \`npm run job-${letter}\`.\n`);
     const { play, tracker } = await scene({ files: { ...manifest, "AGENTS.md": lines.join("") } });
