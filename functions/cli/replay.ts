@@ -12,7 +12,7 @@ export function addReplayCommand(program: Command, terminal: Terminal): void {
       const [{ deploymentNamed, openSite }, { registry }, { replay }] = await Promise.all([
         import("../host/site.ts"),
         import("../host/registry.ts"),
-        import("../features/predictor/replay/command.ts"),
+        import("../features/predictor/replay/replay.ts"),
       ]);
       const options = { ...flags, env: terminal.env, cwd: terminal.cwd, reliesOn: "nothing" } as const;
       const site = await openSite(options);
@@ -33,7 +33,7 @@ function describeReplay(result: ReplayResult, { stdout, env }: Terminal): string
   const { bold, dim, yellow } = colorsFor(stdout, env);
   const text = (words: string, indent = 0): string => paragraph(printable(oneLine(words)), stdout, indent);
   const { runId, analyst, evidence, settings, findings, differences, notRechecked } = result;
-  const verdict = differences === 0 ? "No difference" : `${plural(differences, "difference")}`;
+  const verdict = differences === 0 ? "No difference" : plural(differences, "difference");
   const blocks = [
     [
       bold(text(`${verdict} in ${plural(findings.length, "finding")}.`)),

@@ -22,17 +22,13 @@ const OWN_CATEGORY = "predictor";
 const DATE_IN_NAME = /(?<!\d)(20\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)/;
 
 /** The project's evidence, newest first. Nothing is read until an item is asked for its text. */
-export async function listEvidence({
-  store,
-  project,
-  main,
-  ops,
-}: {
+export async function listEvidence(from: {
   store: Store;
   project: string;
   main: Repo;
   ops: Repo | undefined;
 }): Promise<EvidenceItem[]> {
+  const { store, project, main, ops } = from;
   const items = new Map<string, EvidenceItem>();
   const add = (path: string, source: Pick<EvidenceItem, "origin" | "read">, prefix = ""): void => {
     const [, category, ...rest] = path.split("/");

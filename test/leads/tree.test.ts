@@ -4,11 +4,11 @@ import { parseTree } from "../../functions/features/leads/done-objectives.ts";
 
 const CLEAN = "## Objective: Export to CSV (#12)\n- [x] Report query (#9)\n- [ ] Streaming writer\nStatus: DONE\n";
 const meaning = (text: string) =>
-  parseTree(text).map(({ name, issues, prerequisites, status }) => ({
+  parseTree(text).map(({ name, issues, prerequisites, isDone }) => ({
     name,
     issues,
     prerequisites: prerequisites.map(({ text, met }) => [text, met]),
-    done: status?.done,
+    done: isDone,
   }));
 
 test("an objective has a name, issues, prerequisites and a status", () => {

@@ -5,30 +5,6 @@ import { groupBy } from "../../base/lists.ts";
 import type { Dependency } from "./lock-files.ts";
 import { pypiName } from "./python.ts";
 
-/**
- * Orders releases as semver, PEP 440, RubyGems and Composer agree to: numbers by value, a pre-release before its
- * release, a post-release after it. It only picks which fix to name; the database decides what is affected.
- */
-export function compareVersions(a: string, b: string): number {
-  const [left, right] = [partsOf(a), partsOf(b)];
-  for (let index = 0; index < Math.max(left.length, right.length); index++) {
-    const [x = 0, y = 0] = [left[index], right[index]];
-    if (x === y) continue;
-    if (typeof x === "number") return typeof y === "number" ? x - y : 1;
-    return typeof y === "number" || x < y ? -1 : 1;
-  }
-  return 0;
-}
-
-function partsOf(version: string): (number | string)[] {
-  const [, release = "", rest = ""] = /^v?([\d.]*)([^+]*)/.exec(version.toLowerCase()) ?? [];
-  const numbers = (release.match(/\d+/g) ?? []).map(Number);
-  while (numbers.length < 5) numbers.push(0);
-  const tail = (rest.match(/\d+|[a-z]+/g) ?? []).map((part) => (/^\d/.test(part) ? Number(part) : part));
-  if (tail.length === 0) return numbers;
-  return [...numbers, /^(?:post|patch|pl?)$/.test(String(tail[0])) ? 1 : -1, ...tail];
-}
-
 const MAX_RELEASES = 20_000;
 /** Each takes a request of its own. */
 export const MAX_ADVISORIES = 400;
@@ -43,18 +19,16 @@ export interface Exposure {
 }
 
 /** Worst first; among equals, what production needs. `gaps` says what a limit left out. */
-export async function findExposures(options: {
-  dependencies: Dependency[];
-  database: VulnerabilityDatabase;
-  signal: AbortSignal;
-}): Promise<{ exposures: Exposure[]; checked: number; gaps: string[] }> {
-  const { database, signal } = options;
-  const all = placesByRelease(options.dependencies);
+export async function findExposures(
+  dependencies: Dependency[],
+  database: VulnerabilityDatabase,
+  signal: AbortSignal,
+): Promise<{ exposures: Exposure[]; checked: number; gaps: string[] }> {
+  const devLast = dependencies.toSorted((a, b) => Number(a.dev === true) - Number(b.dev === true));
+  const all = [...groupBy(devLast, ({ ecosystem, name, version }) => `${ecosystem} ${name} ${version}`).values()];
   const releases = all.slice(0, MAX_RELEASES);
-  const ids = await database.affecting(
-    releases.map(([first]) => first),
-    signal,
-  );
+  const packages = releases.map(([first]) => first);
+  const ids = await database.affecting(packages, signal);
   const wanted = inTurns(ids);
   const fetched = await pMap(wanted.slice(0, MAX_ADVISORIES), (id) => database.advisory(id, signal), {
     concurrency: REQUESTS_AT_ONCE,
@@ -74,11 +48,6 @@ export async function findExposures(options: {
     gaps.push(`${wanted.length - fetched.length} more advisories were not fetched, and may be worse.`);
   }
   return { exposures, checked: releases.length, gaps };
-}
-
-function placesByRelease(dependencies: Dependency[]): Exposure["places"][] {
-  const devLast = dependencies.toSorted((a, b) => Number(a.dev === true) - Number(b.dev === true));
-  return [...groupBy(devLast, ({ ecosystem, name, version }) => `${ecosystem} ${name} ${version}`).values()];
 }
 
 /** Every package's first id, then every second one, so that one package with hundreds cannot crowd out the rest. */
@@ -113,4 +82,28 @@ function fixOf(advisory: Advisory, { ecosystem, name, version }: PackageVersion)
     .map((fix) => fix.version)
     .sort(compareVersions)
     .find((fixed) => compareVersions(fixed, version) > 0);
+}
+
+/**
+ * Orders releases as semver, PEP 440, RubyGems and Composer agree to: numbers by value, a pre-release before its
+ * release, a post-release after it. It only picks which fix to name; the database decides what is affected.
+ */
+export function compareVersions(a: string, b: string): number {
+  const [left, right] = [partsOf(a), partsOf(b)];
+  for (let index = 0; index < Math.max(left.length, right.length); index++) {
+    const [x = 0, y = 0] = [left[index], right[index]];
+    if (x === y) continue;
+    if (typeof x === "number") return typeof y === "number" ? x - y : 1;
+    return typeof y === "number" || x < y ? -1 : 1;
+  }
+  return 0;
+}
+
+function partsOf(version: string): (number | string)[] {
+  const [, release = "", rest = ""] = /^v?([\d.]*)([^+]*)/.exec(version.toLowerCase()) ?? [];
+  const numbers = (release.match(/\d+/g) ?? []).map(Number);
+  while (numbers.length < 5) numbers.push(0);
+  const tail = (rest.match(/\d+|[a-z]+/g) ?? []).map((part) => (/^\d/.test(part) ? Number(part) : part));
+  if (tail.length === 0) return numbers;
+  return [...numbers, /^(?:post|patch|pl?)$/.test(String(tail[0])) ? 1 : -1, ...tail];
 }

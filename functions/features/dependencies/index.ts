@@ -26,18 +26,18 @@ export function vulnerabilityTool({ repo, database }: { repo: Repo; database: Vu
 
     async run({ under }, { signal }) {
       const inventory = await readInventory(repo, under);
-      const { lockFiles, unpinned } = inventory;
+      const { lockFiles, dependencies, unpinned } = inventory;
       const closed = repo.unlisted(under ?? "");
       const unread = [
         ...(closed.length > 0 ? [`Any lock files in ${named(closed)} were not read.`] : []),
         ...(unpinned.length > 0 ? [`Packages with no exact version in ${named(unpinned)} were not checked.`] : []),
         ...inventory.gaps,
       ];
-      if (inventory.dependencies.length === 0) {
+      if (dependencies.length === 0) {
         const why = `no locked registry packages were found${under ? ` under ${under}` : ""}`;
         return [`Nothing was checked: ${why}. Formats read: ${LOCK_FILE_NAMES}.`, ...notes(unread)].join("\n");
       }
-      const { exposures, checked, gaps } = await findExposures({ ...inventory, database, signal }).catch((cause) => {
+      const { exposures, checked, gaps } = await findExposures(dependencies, database, signal).catch((cause) => {
         signal.throwIfAborted();
         const message = `The vulnerability database gave no answer, so nothing is known either way. ${messageOf(cause)}`;
         throw new RetryableError(message, { cause });

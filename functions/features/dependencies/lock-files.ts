@@ -8,14 +8,15 @@ import { messageOf } from "../../base/errors.ts";
 import { firstFault } from "../../base/schema.ts";
 import { clip, oneLine, plural } from "../../base/text.ts";
 import { readBunLock, readPackageLock, readPnpmLock, readYarnLock } from "./javascript.ts";
-import type { Locked, LockReader } from "./locked.ts";
+import type { Locked } from "./locked.ts";
 import { readCargoLock, readComposerLock, readGemfileLock, readGoMod } from "./other-languages.ts";
 import { pypiName, readPipfileLock, readPoetryLock, readRequirements, readUvLock } from "./python.ts";
 
 interface Format {
   glob: string;
   ecosystem: string;
-  read: LockReader;
+  /** Throws when the text is not of its format. */
+  read(text: string, path: string): Iterable<Locked>;
 }
 
 const FORMATS: Format[] = [
@@ -65,15 +66,11 @@ interface Inventory {
   unpinned: string[];
 }
 
-/** The first of them by name. */
+/** The first paths, and a count of the rest. */
 export function named(paths: readonly string[]): string {
   const more = paths.length > MAX_LOCK_FILES ? ` and ${paths.length - MAX_LOCK_FILES} more` : "";
-  return (
-    paths
-      .slice(0, MAX_LOCK_FILES)
-      .map((path) => clip(path, MAX_PACKAGE_LENGTH))
-      .join(", ") + more
-  );
+  const shown = paths.slice(0, MAX_LOCK_FILES).map((path) => clip(path, MAX_PACKAGE_LENGTH));
+  return shown.join(", ") + more;
 }
 
 export async function readInventory(repo: Pick<Repo, "paths" | "read">, under = ""): Promise<Inventory> {

@@ -15,9 +15,6 @@ export interface Locked {
   anchor: string;
 }
 
-/** Throws when the text is not of its format. */
-export type LockReader = (text: string, path: string) => Iterable<Locked>;
-
 /** Everything that `roots` need, directly or not, and the roots themselves. */
 export function reachable(roots: string[], needs: (id: string) => string[]): Set<string> {
   const found = new Set(roots);

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import type { Locked } from "./locked.ts";
-import { Members, membersOf, tomlPackages } from "./locked.ts";
+import { type Locked, Members, membersOf, tomlPackages } from "./locked.ts";
 
 const Crate = z.object({ name: z.string(), version: z.string(), source: z.string().default("") });
 
@@ -12,8 +11,8 @@ export function* readCargoLock(text: string): Generator<Locked> {
 
 /** The `go` line is a minimum and not what builds the project, so the standard library is not reported. */
 export function readGoMod(text: string): Locked[] {
-  const required: { module: string; version: string; anchor: string }[] = [];
-  const replaced = new Map<string, { module: string; version: string; anchor: string }>();
+  const required: Locked[] = [];
+  const replaced = new Map<string, Locked>();
   let block: string | undefined;
   for (const line of text.split("\n")) {
     const anchor = (line.split("//", 1)[0] ?? "").trim();
@@ -24,14 +23,14 @@ export function readGoMod(text: string): Locked[] {
     }
     const directive = block ?? words.shift();
     const arrow = words.indexOf("=>");
-    const [module, version = ""] = words.slice(arrow + 1);
-    if (module && directive === "require") required.push({ module, version, anchor });
-    if (module && directive === "replace") replaced.set(words.slice(0, arrow).join(" "), { module, version, anchor });
+    const [name, version = ""] = words.slice(arrow + 1);
+    if (name && directive === "require") required.push({ name, version, anchor });
+    if (name && directive === "replace") replaced.set(words.slice(0, arrow).join(" "), { name, version, anchor });
   }
   return required
-    .map((need) => replaced.get(`${need.module} ${need.version}`) ?? replaced.get(need.module) ?? need)
+    .map((need) => replaced.get(`${need.name} ${need.version}`) ?? replaced.get(need.name) ?? need)
     .filter(({ version }) => version.startsWith("v"))
-    .map(({ module, version, anchor }) => ({ name: module, version: version.slice(1), anchor }));
+    .map(({ name, version, anchor }) => ({ name, version: version.slice(1), anchor }));
 }
 
 export function* readGemfileLock(text: string): Generator<Locked> {

@@ -35,10 +35,8 @@ export function* readUvLock(text: string): Generator<Locked> {
   const releases: { name: string; version: string }[] = [];
   const own: string[] = [];
   const needs = new Map<string, string[]>();
-  for (const { name, version, source, dependencies, "optional-dependencies": extras } of tomlPackages(
-    text,
-    UvPackage,
-  )) {
+  for (const entry of tomlPackages(text, UvPackage)) {
+    const { name, version, source, dependencies, "optional-dependencies": extras } = entry;
     const names = needs.get(name) ?? [];
     needs.set(name, names);
     for (const group of [dependencies, ...Array.from(membersOf(extras, Members), ([, extra]) => extra)]) {

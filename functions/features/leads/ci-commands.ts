@@ -14,63 +14,11 @@ import {
   textOf,
 } from "./files.ts";
 
-/** Each, such as `test:*`, is compared with every script. */
-const MAX_WILDCARDS = 300;
-/** A longer line is a whole manifest, and no passage to cite. */
-const MAX_MANIFEST_LINE_LENGTH = 10_000;
-// Not a record of strings, for which zod would keep a fault for each wrong value.
-const manifestSchema = z.object({ scripts: z.custom<object>((value) => typeof value === "object" && value !== null) });
-
-/** The scripts of a project's manifests that nothing has called yet. */
-class UncalledScripts {
-  readonly #byName = new Map<string, { place: number; commands: CiCommand[] }>();
-  readonly #wildcards = new Set<string>();
-  #count = 0;
-
-  /** With those that have been called. */
-  get count(): number {
-    return this.#count;
-  }
-
-  add(path: string, json: string): void {
-    const lines = new Map<string, string>();
-    for (const line of json.split("\n").reverse()) {
-      if (line.length > MAX_MANIFEST_LINE_LENGTH) continue;
-      for (const quoted of line.match(/"(?:[^"\\]|\\.)*"?/g) ?? []) lines.set(quoted, line);
-    }
-    for (const [name, text] of Object.entries(tryParseJson(json, manifestSchema)?.scripts ?? {})) {
-      if (typeof text !== "string") continue;
-      const script = this.#byName.get(name) ?? { place: this.#count, commands: [] };
-      script.commands.push({ text, path, line: lines.get(JSON.stringify(text)) ?? "" });
-      this.#byName.set(name, script);
-      this.#count++;
-    }
-  }
-
-  /** Removes the scripts that a command's words call, and gives them as they were written. Undefined past the limit. */
-  take(words: readonly string[]): { name: string; commands: CiCommand[] }[] | undefined {
-    const names = unique(words.flatMap((word) => this.#namesFor(word)));
-    if (this.#wildcards.size > MAX_WILDCARDS) return undefined;
-    const called = names.flatMap((name) => {
-      const script = this.#byName.get(name);
-      this.#byName.delete(name);
-      return script ? [{ name, ...script }] : [];
-    });
-    return called.sort((a, b) => a.place - b.place);
-  }
-
-  #namesFor(word: string): string[] {
-    const name = word.replace(/^(npm|pnpm|yarn):/, "").replace(/^(t|it|cit)$/, "test");
-    if (!name.includes("*")) return [name, `pre${name}`, `post${name}`, `pre${name}Only`];
-    const start = name.slice(0, name.indexOf("*"));
-    if (!/^\w/.test(start) || this.#wildcards.has(start) || this.#wildcards.add(start).size > MAX_WILDCARDS) return [];
-    return [...this.#byName.keys()].filter((script) => script.startsWith(start));
-  }
-}
+// Works out which commands a project's CI runs, by following its jobs into package scripts, task files and scripts.
 
 const MAX_FILES = 300;
 const MAX_COMMANDS = 20_000;
-/** Of those files together. */
+/** Of all the files that are read, together. */
 const MAX_CI_FILES_LENGTH = 8 * MB;
 /** Several expressions take time with the square of a line's length, so that and the total are both bounded. */
 const MAX_COMMAND_LENGTH = 10_000;
@@ -113,6 +61,60 @@ export interface Ci {
   scripts: Set<string>;
 }
 
+/** Each wildcard, such as `test:*`, is compared with every script. */
+const MAX_WILDCARDS = 300;
+/** A longer line is a whole manifest, and no passage to cite. */
+const MAX_MANIFEST_LINE_LENGTH = 10_000;
+// Not a record of strings, for which zod would keep a fault for each wrong value.
+const manifestSchema = z.object({ scripts: z.custom<object>((value) => typeof value === "object" && value !== null) });
+
+/** The scripts of a project's manifests that nothing has called yet. */
+class UncalledScripts {
+  readonly #byName = new Map<string, { place: number; commands: CiCommand[] }>();
+  readonly #wildcards = new Set<string>();
+  #count = 0;
+
+  /** How many were added, called or not. */
+  get count(): number {
+    return this.#count;
+  }
+
+  add(path: string, json: string): void {
+    const lines = new Map<string, string>();
+    for (const line of json.split("\n").reverse()) {
+      if (line.length > MAX_MANIFEST_LINE_LENGTH) continue;
+      for (const quoted of line.match(/"(?:[^"\\]|\\.)*"?/g) ?? []) lines.set(quoted, line);
+    }
+    for (const [name, text] of Object.entries(tryParseJson(json, manifestSchema)?.scripts ?? {})) {
+      if (typeof text !== "string") continue;
+      const script = this.#byName.get(name) ?? { place: this.#count, commands: [] };
+      script.commands.push({ text, path, line: lines.get(JSON.stringify(text)) ?? "" });
+      this.#byName.set(name, script);
+      this.#count++;
+    }
+  }
+
+  /** Removes the scripts that a command's words call, and gives them as they were written. Undefined past the limit. */
+  take(words: readonly string[]): { name: string; commands: CiCommand[] }[] | undefined {
+    const names = unique(words.flatMap((word) => this.#namesFor(word)));
+    if (this.#wildcards.size > MAX_WILDCARDS) return undefined;
+    const called = names.flatMap((name) => {
+      const script = this.#byName.get(name);
+      this.#byName.delete(name);
+      return script ? [{ name, ...script }] : [];
+    });
+    return called.sort((a, b) => a.place - b.place);
+  }
+
+  #namesFor(word: string): string[] {
+    const name = word.replace(/^(npm|pnpm|yarn):/, "").replace(/^(t|it|cit)$/, "test");
+    if (!name.includes("*")) return [name, `pre${name}`, `post${name}`, `pre${name}Only`];
+    const start = name.slice(0, name.indexOf("*"));
+    if (!/^\w/.test(start) || this.#wildcards.has(start) || this.#wildcards.add(start).size > MAX_WILDCARDS) return [];
+    return [...this.#byName.keys()].filter((script) => script.startsWith(start));
+  }
+}
+
 /** Undefined when the project has no CI, or when some of what it runs cannot be seen from here. */
 export async function readCi(repo: Repo, isTest: (path: string) => boolean): Promise<Ci | undefined> {
   const paths = await repo.paths();
@@ -136,20 +138,20 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
   const isUnread = unreadIn(paths, new Set(everyFile));
   const ci: Ci = { commands: [], onChange: [], scripts: new Set() };
   const seen = new Set<string>();
-  let isBlind = uncalled.count > MAX_COMMANDS;
+  let isIncomplete = uncalled.count > MAX_COMMANDS;
   const follow = async (files: readonly string[]): Promise<void> => {
     for (const path of files) {
-      if (isBlind) return;
+      if (isIncomplete) return;
       if (seen.has(path)) continue;
       const file = await repo.read(path);
       room -= file.status === "text" ? file.text.length : Number.POSITIVE_INFINITY;
       if (file.status === "text" && room >= 0) ci.commands.push(...commandsIn(path, file.text));
-      isBlind = room < 0 || seen.add(path).size > MAX_FILES || ci.commands.length > MAX_COMMANDS;
+      isIncomplete = room < 0 || seen.add(path).size > MAX_FILES || ci.commands.length > MAX_COMMANDS;
     }
   };
   await follow(ciFiles);
   for (const path of ciFiles) {
-    const text = isBlind ? "" : await textOf(repo, path);
+    const text = isIncomplete ? "" : await textOf(repo, path);
     if (!text) return undefined;
     if (runsOnChange(path, text)) ci.onChange.push(path);
   }
@@ -159,7 +161,7 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
   // The list grows as it is read.
   for (const { text, path } of ci.commands) {
     length += text.length;
-    if (isBlind || text.length > MAX_COMMAND_LENGTH || length > MAX_COMMANDS_LENGTH) return undefined;
+    if (isIncomplete || text.length > MAX_COMMAND_LENGTH || length > MAX_COMMANDS_LENGTH) return undefined;
     if (ci.commands.length > MAX_COMMANDS || UNSEEN.test(text)) return undefined;
     const words = unique(text.match(/[\w@:*./-]+/g) ?? []);
     const called = SCRIPT_RUNNER.test(text) ? uncalled.take(words) : [];
@@ -182,7 +184,7 @@ export async function readCi(repo: Repo, isTest: (path: string) => boolean): Pro
       await follow(shorter);
     }
   }
-  return isBlind ? undefined : ci;
+  return isIncomplete ? undefined : ci;
 }
 
 /** Whether a path is a script that is never read, or lies in a submodule or behind a link. */

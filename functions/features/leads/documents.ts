@@ -27,15 +27,12 @@ const MAYBE_TREE = /^prerequisites\.md$/i;
 const README = [/^readme\.(md|markdown)$/i, /^readme(\.(rst|txt|adoc|org))?$/i];
 
 /** The planning documents of a project and of its ops repository. A missing one is normal. */
-export async function findDocuments({
-  main,
-  ops,
-  extra,
-}: {
+export async function findDocuments(from: {
   main: Repo;
   ops: Repo | undefined;
   extra: readonly string[];
 }): Promise<ContextDocument[]> {
+  const { main, ops, extra } = from;
   const home: Place = { repo: main, prefix: "" };
   const places = ops ? [home, { repo: ops, prefix: OPS_PREFIX }] : [home];
   const found = new Map<string, ContextDocument>();
@@ -43,7 +40,7 @@ export async function findDocuments({
     if (path === undefined || found.has(prefix + path)) return;
     const file = await repo.read(path);
     if (file.status !== "text" || file.text.trim() === "") return;
-    const isTree = role === "extra" && parseTree(file.text).some((objective) => objective.status);
+    const isTree = role === "extra" && parseTree(file.text).some(({ isDone }) => isDone !== undefined);
     found.set(prefix + path, { role: isTree ? "tree" : role, ref: prefix + path, text: file.text });
   };
 
@@ -63,7 +60,7 @@ export async function findDocuments({
   return [...found.values()];
 }
 
-/** The planning documents that a person would expect Goblin to have read, and that are not text to it. */
+/** The planning documents that a person would expect Goblin to have read, and that it cannot read as text. */
 export async function unreadDocuments(
   repo: Repo,
   extra: readonly string[],

@@ -13,7 +13,7 @@ export function isSample(path: string): boolean {
   return SAMPLE_FOLDER.test(path);
 }
 
-/** Work on a path is repeated for each folder above it. */
+/** Very long or deep paths are passed over, since work on a path is repeated for each folder above it. */
 export function isExamined(path: string): boolean {
   return path.length <= MAX_PATH_LENGTH && depthOf(path) <= MAX_PATH_DEPTH;
 }
@@ -49,7 +49,7 @@ export function isRetired(path: string): boolean {
   );
 }
 
-/** Each is a request to the forge, out of an allowance that the model and the check need too. */
+/** Each file left out of the archive takes a request to read, from an allowance that the model and the check share. */
 const MAX_LEFT_OUT = 30;
 
 /** Empty for a file that is missing. Undefined for one that was not read, which may say anything. */
@@ -69,7 +69,7 @@ export async function leftOutWhere(repo: Repo, wanted: (path: string) => boolean
   return (await repo.paths()).filter((path) => wanted(path) && !listed.has(path) && !unreadableByName(path));
 }
 
-/** Both kinds. Undefined when too many are left out to read them all. */
+/** The listed files and the left-out ones. Undefined when too many are left out to read them all. */
 export async function allPathsWhere(repo: Repo, wanted: (path: string) => boolean): Promise<string[] | undefined> {
   const leftOut = await leftOutWhere(repo, wanted);
   return leftOut.length > MAX_LEFT_OUT ? undefined : [...pathsWhere(repo, wanted), ...leftOut].sort();

@@ -53,20 +53,15 @@ const MAX_NAMED = 6;
 const MAX_SLUG = 48;
 const MAX_SPAN_LENGTH = 160;
 
-type Draft = Omit<Finding, "test" | "sensitive" | "supersedes"> & { supersedes?: number | null };
+type Draft = Omit<Finding, "test" | "sensitive" | "supersedes"> & { supersedes?: number };
 
 export function lead(draft: Draft): Finding {
   const citations = new Map<string, Citation>();
   for (const each of draft.citations) {
     if (citations.set(`${each.source} ${each.ref} ${each.quote}`, each).size === MAX_CITATIONS) break;
   }
-  return {
-    ...draft,
-    supersedes: draft.supersedes ?? null,
-    sensitive: false,
-    test: null,
-    citations: [...citations.values()],
-  };
+  const supersedes = draft.supersedes ?? null;
+  return { ...draft, supersedes, sensitive: false, test: null, citations: [...citations.values()] };
 }
 
 /** The new cases of a fault. With none, the old ones, so that the run can say which issue they repeat. */
@@ -96,11 +91,7 @@ export function commitCitation({ sha, message }: Commit): Citation[] {
 
 /** Part of a key. A hash keeps names apart that are long or not in Latin letters. */
 export function slug(name: string): string {
-  const words =
-    name
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join("-") ?? "";
+  const words = (name.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("-");
   if (words !== "" && words.length <= MAX_SLUG && /^[ -~]*$/.test(name)) return words;
   return [words.slice(0, MAX_SLUG).replace(/-$/, ""), shortHash(name, 6)].filter(Boolean).join("-");
 }
@@ -113,5 +104,5 @@ export function code(text: string): string {
 /** "a, b and c", or the first few "and 3 more". */
 export function listed(items: readonly string[], limit = MAX_NAMED): string {
   const shown = items.length > limit ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
-  return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
+  return new Intl.ListFormat("en-GB").format(shown);
 }

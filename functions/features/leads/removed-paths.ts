@@ -23,7 +23,7 @@ const MAX_REPORTED = 6;
 
 interface RemovedPath {
   path: string;
-  /** The first in each doc that names it. */
+  /** The first mention in each doc that names it. */
   mentions: Mention[];
   removal: Commit;
   isOld: boolean;

@@ -1,7 +1,6 @@
 import type { Commit, CommitLog } from "../../adapters/repo/repo.ts";
 import { folderOf } from "./files.ts";
-import type { LeadRule } from "./lead.ts";
-import { code, commitCitation, fileCitation, lead, listed, preferNew } from "./lead.ts";
+import { code, commitCitation, fileCitation, type LeadRule, lead, listed, preferNew } from "./lead.ts";
 import { livingDocs } from "./living-docs.ts";
 
 const KEY = "docs-review-behind";
@@ -37,15 +36,13 @@ export const staleReviews: LeadRule = async ({ repo, log, wasRaised }) => {
   const behind = preferNew(found);
   if (behind.length === 0) return [];
 
-  const names = listed(behind.map(({ path }) => code(path)));
+  const paths = behind.map(({ path }) => path);
+  const names = listed(paths.map(code));
   return [
     lead({
       key: KEY,
       kind: "risk",
-      title: `The last review of ${listed(
-        behind.map(({ path }) => path),
-        2,
-      )} is far behind the code`,
+      title: `The last review of ${listed(paths, 2)} is far behind the code`,
       observation: behind
         .map(({ path, sha, changes }) => {
           const folder = folderOf(path) === "" ? "the repository" : code(`${folderOf(path)}/`);
@@ -66,14 +63,9 @@ export const staleReviews: LeadRule = async ({ repo, log, wasRaised }) => {
 async function changesSince({ path, sha }: Stamp, log: CommitLog): Promise<Commit[]> {
   const folder = folderOf(path);
   const recent = await log.list({ ...(folder === "" ? {} : { path: folder }), limit: COMMITS_READ });
-  let since = recent.slice(
-    0,
-    Math.max(
-      0,
-      recent.findIndex((commit) => commit.sha.startsWith(sha)),
-    ),
-  );
-  if (!recent.some((commit) => commit.sha.startsWith(sha))) {
+  const place = recent.findIndex((commit) => commit.sha.startsWith(sha));
+  let since = recent.slice(0, place);
+  if (place < 0) {
     // A commit that this history does not hold (a shallow clone, a squashed branch) proves nothing.
     const reviewed = await log.get(sha);
     since = reviewed ? recent.filter((commit) => commit.date > reviewed.date) : [];

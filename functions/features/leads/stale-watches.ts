@@ -1,14 +1,13 @@
 import { daysBetween } from "../../base/clock.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import type { Finding } from "../../issues/findings/finding.ts";
-import type { LeadRule, Watch } from "./lead.ts";
-import { code, lead } from "./lead.ts";
+import { code, type LeadRule, lead, type Watch } from "./lead.ts";
 
 const QUIET_DAYS = 5;
 const RAISED_AGAIN = "Still unresolved: ";
 const MAX_OLD_TITLE = 80;
 
-/** A watch with no news. Each is raised again once: people who then choose to go on watching are left in peace. */
+/** Watches with no news, the longest silent first. People who go on watching after one reminder get no other. */
 export const staleWatches: LeadRule = async ({ watches, now }) =>
   watches
     .filter(({ lastNewsAt }) => daysBetween(lastNewsAt, now) >= QUIET_DAYS)
@@ -16,16 +15,11 @@ export const staleWatches: LeadRule = async ({ watches, now }) =>
     .toSorted((a, b) => a.lastNewsAt.localeCompare(b.lastNewsAt))
     .map(reminder);
 
-function titleOf({ issue }: Watch): string {
-  return RAISED_AGAIN + clip(oneLine(issue.title), MAX_OLD_TITLE);
-}
-
-function reminder(watch: Watch): Finding {
-  const { issue, lastNewsAt } = watch;
+function reminder({ issue, lastNewsAt }: Watch): Finding {
   return lead({
     key: `stale-watch-${issue.number}`,
     kind: "risk",
-    title: titleOf(watch),
+    title: RAISED_AGAIN + clip(oneLine(issue.title), MAX_OLD_TITLE),
     observation: `#${issue.number}, ${code(issue.title)}, was put on watch and has had no news since ${lastNewsAt.slice(0, 10)}.`,
     theory: `Nobody is checking on #${issue.number}, so the weakness it describes is still there.`,
     probability: 0.5,

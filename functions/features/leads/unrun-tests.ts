@@ -8,7 +8,7 @@ import { type Ci, type CiCommand, readCi } from "./ci-commands.ts";
 import { allPathsWhere, isRetired, isSample, nameOf, textOf } from "./files.ts";
 import { code, fileCitation, type LeadRule, lead, listed, slug } from "./lead.ts";
 
-export interface Suite {
+interface Suite {
   language: string;
   file: RegExp;
   /** A file that has a test's name but none of this is a helper or a script. */
@@ -66,7 +66,7 @@ const MAX_CITED_TESTS = 5;
 const MAX_IMPORTS_LENGTH = 2 * MB;
 /** Each word of a run is compared with each character of the tests' paths. */
 const MAX_COMPARISONS = 1_000_000_000;
-/** How many plain words one character of a glob takes as long as. */
+/** One character of a glob takes as long to match as this many plain words. */
 const GLOB_COST = 20;
 const GLOB = /[*?[{]/;
 const MAX_TEST_LINE_LENGTH = 2000;
@@ -84,24 +84,20 @@ export const unrunTests: LeadRule = async ({ repo }) => {
   const check = ci?.commands.findLast(({ path, text }) => ci.onChange.includes(path) && CHECKS_CODE.test(text));
   if (!ci || !check || ci.commands.some((command) => runsUnknownTests(command, ci))) return [];
 
+  const words = unique(ci.commands.flatMap(({ text }) => text.split(/[\s"']+/)));
   const findings: Finding[] = [];
   for (const suite of SUITES) {
     const all = (await allPathsWhere(repo, (path) => suite.file.test(path))) ?? [];
     const runs = ci.commands.flatMap(parts).filter(({ text }) => suite.runner.test(text) && !INSTALL.test(text));
-    const named = unique(ci.commands.flatMap(({ text }) => text.split(/[\s"']+/))).filter((word) =>
-      suite.file.test(word),
-    );
-    if (
-      all.length === 0 ||
-      comparisons([...runs.flatMap(({ text }) => text.split(/\s+/)), ...named], all) > MAX_COMPARISONS
-    )
-      continue;
+    const named = words.filter((word) => suite.file.test(word));
+    const compared = [...runs.flatMap(({ text }) => text.split(/\s+/)), ...named];
+    if (all.length === 0 || comparisons(compared, all) > MAX_COMPARISONS) continue;
     const selections = runs.map((run) => selectionOf(run, suite, all));
     if (selections.includes(undefined)) continue;
     const isRun = selector([...selections.flatMap((selection) => selection ?? []), ...named]);
     const left = all.filter((path) => !isRun(path) && !APART.test(path) && !isSample(path) && !isRetired(path));
     const tests = await declaredTests(repo, suite, { left, run: all.filter(isRun) });
-    if (tests.length > 0) findings.push(report({ suite, tests, runs, check }));
+    if (tests.length > 0) findings.push(report(suite, tests, { runs, check }));
   }
   return findings;
 };
@@ -179,17 +175,7 @@ async function declaredTests(
   return tests;
 }
 
-function report({
-  suite,
-  tests,
-  runs,
-  check,
-}: {
-  suite: Suite;
-  tests: TestFile[];
-  runs: CiCommand[];
-  check: CiCommand;
-}): Finding {
+function report(suite: Suite, tests: TestFile[], { runs, check }: { runs: CiCommand[]; check: CiCommand }): Finding {
   const paths = tests.map((test) => test.path);
   const language = paths.every((path) => /\.[cm]?tsx?$/.test(path)) ? "TypeScript" : suite.language;
   const names = listed(paths.map(code));

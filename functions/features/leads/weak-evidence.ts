@@ -9,7 +9,7 @@ import { code, type LeadInput, type LeadRule, lead, listed, preferNew } from "./
 
 const KEY = "weak-evidence";
 const STALE_DAYS = 14;
-/** One report shows no rhythm, so it gets longer. */
+/** A single report does not show how often its job runs, so it is given longer. */
 const STALE_DAYS_ALONE = 30;
 const RECENT_REPORTS = 6;
 const MAX_CATEGORIES = 50;
@@ -29,7 +29,7 @@ interface Fault {
 /** Evidence that is failing, empty or stale, as one finding. A project that keeps none is not asked for any. */
 export const weakEvidence: LeadRule = async (input) => {
   const dated = input.evidence.filter((item): item is Dated => item.date !== undefined);
-  const found = await unfilled(input);
+  const found = await placeholderFolders(input);
   const allOld = dated.every((item) => daysBetween(item.date, input.now) > STALE_DAYS_ALONE);
   for (const reports of [...groupBy(dated, (item) => item.category).values()].slice(0, MAX_CATEGORIES)) {
     const fault = await faultOf(reports, { ...input, allOld });
@@ -41,10 +41,8 @@ export const weakEvidence: LeadRule = async (input) => {
   if (faults.length === 0) return [];
 
   faults.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || a.category.localeCompare(b.category));
-  const categories = listed(
-    faults.map((fault) => fault.category),
-    3,
-  );
+  const names = faults.map((fault) => fault.category);
+  const categories = listed(names, 3);
   const states = unique(faults.map((fault) => fault.state));
   const actions = {
     failing: "Fix what the failing check reports, and run it again.",
@@ -98,7 +96,7 @@ async function faultOf(
 }
 
 /** Folders that were set up for evidence and hold only a placeholder. */
-async function unfilled({ repo, evidence }: LeadInput): Promise<Fault[]> {
+async function placeholderFolders({ repo, evidence }: LeadInput): Promise<Fault[]> {
   const paths = (await repo.paths()).filter((path) => /^evidence\/[^/]+\//.test(path));
   const filled = new Set(["predictor", ...evidence.map((item) => item.category)]);
   // Read, not searched: it is often left out of the archive.

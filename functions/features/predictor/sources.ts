@@ -81,7 +81,7 @@ export function internalSources({ ops, isOpsPublic, logs, evidence }: Sources): 
   ];
 }
 
-/** The same project without those. */
+/** The project as a stranger can read it. */
 export function withoutInternal(sources: Sources): Sources {
   const ops = sources.isOpsPublic ? sources.ops : undefined;
   const evidence = sources.evidence.filter(({ ref }) => ops || !ref.startsWith(OPS_PREFIX));
@@ -118,7 +118,7 @@ export function readableBy(audience: Audience, item: EvidenceItem): EvidenceItem
   async function read(): Promise<string | undefined> {
     const text = await item.read();
     const evidence = tryParseJson(text ?? "", guardedSchema);
-    // Another tool's file, which someone has put in the store, has no names and results that could be told apart.
+    // Another tool's file, put in the store by hand, cannot be split into a public part and a private one.
     if (!evidence) return audience === "public" ? undefined : text;
     const shown = evidenceFor(evidence, audience);
     if (shown?.isWhole) return text;
@@ -130,6 +130,7 @@ export function readableBy(audience: Audience, item: EvidenceItem): EvidenceItem
 
 const authorSchema = z.object({ project: z.string(), runId: z.string() });
 
+/** The number of the action issue for which a piece of evidence was made. */
 function actionOf(text: string): number | undefined {
   const author = tryParseJson(text, authorSchema);
   const rest = author?.runId.startsWith(author.project) ? author.runId.slice(author.project.length) : "";
@@ -138,8 +139,8 @@ function actionOf(text: string): number | undefined {
 }
 
 /**
- * What was run for a confidential issue cannot be read. That goes by the issues as they are now, so it holds for one
- * that was made confidential afterwards. It stays in the list, or an older file would pass for its category's newest.
+ * Makes the evidence of a confidential issue unreadable, even if the issue became confidential after the run. The item
+ * stays in the list, or an older file would pass for its category's newest.
  */
 function unlessConfidential(item: EvidenceItem, history: History): EvidenceItem {
   async function read(): Promise<string | undefined> {

@@ -17,14 +17,13 @@ export function countUnreviewed({ predictions }: History, runId: string): number
   ).length;
 }
 
-/** Goblin's open predictions that people chose to watch and that still seem true, the longest silent first. */
+/** Goblin's open predictions that people chose to watch and that still seem true. */
 export function watchesOf(history: History): Watch[] {
   return history.predictions
     .filter(
       (it) => it.status === "watching" && isOwnWatch(it) && it.settled?.verdict !== "refuted" && !isFollowedUp(it),
     )
-    .map((entry) => ({ issue: entry.issue, lastNewsAt: lastNewsAt(entry) }))
-    .sort((a, b) => a.lastNewsAt.localeCompare(b.lastNewsAt));
+    .map((entry) => ({ issue: entry.issue, lastNewsAt: lastNewsAt(entry) }));
 }
 
 export function issueLine({ issue }: Entry): string {

@@ -1,12 +1,12 @@
+import * as z from "zod";
 import type { LineRange } from "../../adapters/forge/forge.ts";
 import { shortHash } from "../../base/hash.ts";
 import { REDACTED } from "../../base/redact.ts";
 import type { RememberedCitation } from "../marker.ts";
-import type { Citation, Finding } from "./finding.ts";
-import type { QuotableText, QuoteSpan } from "./quotable.ts";
-import { loosen } from "./quotable.ts";
+import { type Citation, citationSchema, type Finding } from "./finding.ts";
+import { loosen, type QuotableText, type QuoteSpan } from "./quotable.ts";
 
-/** A citation that was found true. Its `ref` is spelled one way. */
+/** A citation that was found true. Its `ref` is normalised, so two can be compared. */
 export interface VerifiedCitation extends Citation {
   /** For a source that is quoted. */
   found?: { text: QuotableText; span: QuoteSpan };
@@ -29,6 +29,7 @@ export interface VerifiedFinding {
 export const OPS_PREFIX = "ops:";
 export const REMEMBERED_CHARACTERS = 160;
 export const MAX_PATTERN_LENGTH = 400;
+const MAX_PLACES = 100;
 // A longer line is generated or minified, and holds many unrelated things.
 const MAX_CODE_LINE_LENGTH = 300;
 const PROSE = /\.(md|markdown|mdx|rst|txt|adoc|org)$|(^|\/)readme$/i;
@@ -55,15 +56,23 @@ export function placeOf(citation: VerifiedCitation): string {
   return `${citation.ref}:${lines.start}${lines.end > lines.start ? `-${lines.end}` : ""}`;
 }
 
+/** A citation as a run's evidence keeps it. `excerpt` is an index into the excerpts kept beside it. */
+export const recordedCitationSchema = citationSchema.extend({ excerpt: z.number().optional() });
+
+export function restoreCitation(
+  { excerpt = -1, ...citation }: z.infer<typeof recordedCitationSchema>,
+  excerpts: readonly QuotableText[],
+): VerifiedCitation {
+  const text = excerpts[excerpt];
+  const span = text?.find(citation.quote);
+  return { ...citation, ...(text && span && { found: { text, span } }) };
+}
+
+/** What an issue's marker keeps of a citation: enough to know the passage again, and to tell if it has changed. */
 export function rememberCitation(citation: VerifiedCitation): RememberedCitation {
   const { source, ref, quote, found } = citation;
   if (source === "search") {
-    return {
-      source,
-      ref,
-      hash: shortHash(quote),
-      ...(quote.length <= MAX_PATTERN_LENGTH && { pattern: quote }),
-    };
+    return { source, ref, hash: shortHash(quote), ...(quote.length <= MAX_PATTERN_LENGTH && { pattern: quote }) };
   }
   if (!found) return { source, ref, hash: shortHash("") };
   const { text, span } = found;
@@ -83,14 +92,11 @@ export function placesOf(old: RememberedCitation, citation: VerifiedCitation): Q
   if (!citation.found || !passage) return [];
   const { text } = citation.found;
   const places: QuoteSpan[] = [];
-  for (
-    let start = text.squeezed.indexOf(passage);
-    start >= 0;
-    start = text.squeezed.indexOf(passage, start + passage.length)
-  ) {
+  let start = text.squeezed.indexOf(passage);
+  while (start >= 0 && places.length < MAX_PLACES) {
     const end = Math.min(text.squeezed.length, start + (old.length ?? passage.length));
     places.push(passageOf(citation, text, { start, end }));
-    if (places.length === 100) break;
+    start = text.squeezed.indexOf(passage, start + passage.length);
   }
   return places;
 }

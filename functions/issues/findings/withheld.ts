@@ -7,9 +7,15 @@ import { clip, decodeText, oneLine, plural } from "../../base/text.ts";
 import { keys } from "../../engine/keys.ts";
 import { type Basis, basisSchema } from "../disclosure.ts";
 import { rememberedCitationSchema } from "../marker.ts";
-import { citationSchema, MAX_CITATIONS, planSchema, tidyFinding } from "./finding.ts";
+import { MAX_CITATIONS, planSchema, tidyFinding } from "./finding.ts";
 import { QuotableText } from "./quotable.ts";
-import { placeOf, rememberCitation, type VerifiedFinding } from "./verified.ts";
+import {
+  placeOf,
+  recordedCitationSchema,
+  rememberCitation,
+  restoreCitation,
+  type VerifiedFinding,
+} from "./verified.ts";
 
 // Findings that may not be posted. The forge cannot remember them, so the store does.
 
@@ -87,7 +93,7 @@ function entryOf({ item, basis, as }: WithheldUpdate, origin: Origin): WithheldF
   };
 }
 
-/** Pure, and the same when it is applied twice. */
+/** The list with the additions. Adding them again changes nothing, so a step may be run twice. */
 function withWithheld(
   before: readonly WithheldFinding[],
   additions: readonly WithheldUpdate[],
@@ -115,6 +121,7 @@ function withWithheld(
   return [...byKey.values()];
 }
 
+/** The part of a run's evidence that says what it withheld. */
 const recordedSchema = z.object({
   runId: z.string(),
   startedAt: z.string(),
@@ -126,10 +133,7 @@ const recordedSchema = z.object({
       .object({
         isPublic: z.boolean(),
         findings: z.array(
-          z.object({
-            proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional(),
-            isInternal: z.boolean().optional(),
-          }),
+          z.object({ proofs: z.array(recordedCitationSchema).optional(), isInternal: z.boolean().optional() }),
         ),
         excerpts: z.array(z.string()),
       })
@@ -139,20 +143,18 @@ const recordedSchema = z.object({
       .optional(),
   }),
 });
+type Recorded = z.infer<typeof recordedSchema>;
 
-function withheldIn({ data }: z.infer<typeof recordedSchema>): Omit<WithheldUpdate, "repeats">[] {
+function withheldIn({ data }: Recorded): Omit<WithheldUpdate, "repeats">[] {
   const { plan, withheld, replay, secondOpinion } = data;
   if (replay?.isPublic === false) return [];
   const texts = replay?.excerpts.map((excerpt) => new QuotableText(excerpt)) ?? [];
   return plan.findings.map(tidyFinding).flatMap((finding, place) => {
-    const { proofs: recorded = [], isInternal } = replay?.findings[place] ?? {};
+    const { proofs = [], isInternal } = replay?.findings[place] ?? {};
     const isFlagged = finding.sensitive || secondOpinion?.verdicts.some((it) => it.place === place && it.sensitive);
     const waits = withheld.includes(finding.title);
     if (!waits && !isFlagged) return [];
-    const verified = recorded.map(({ excerpt = -1, ...citation }) => {
-      const [text, span] = [texts[excerpt], texts[excerpt]?.find(citation.quote)];
-      return { ...citation, ...(text && span && { found: { text, span } }) };
-    });
+    const verified = proofs.map((citation) => restoreCitation(citation, texts));
     const basis: Basis[] = isInternal ? ["internal"] : [];
     if (isFlagged || !isInternal) basis.push("sensitive");
     return [{ item: { finding, verified }, basis, as: waits ? "waiting" : "noted" }];
@@ -161,14 +163,13 @@ function withheldIn({ data }: z.infer<typeof recordedSchema>): Omit<WithheldUpda
 
 /** Each run's evidence says what it withheld, so a list that is missing is made again from that. */
 async function rebuild(store: Store, project: string): Promise<WithheldFinding[]> {
-  const read = async ({ key }: { key: string }): Promise<z.infer<typeof recordedSchema>[]> => {
+  const read = async ({ key }: { key: string }): Promise<Recorded[]> => {
     const stored = await store.get(key);
     const recorded = stored && tryParseJson(decodeText(stored.body), recordedSchema);
     return recorded ? [recorded] : [];
   };
-  const runs = await pMap(await store.list(`${keys.evidence(project)}predictor/`), read, {
-    concurrency: READS_AT_ONCE,
-  });
+  const files = await store.list(`${keys.evidence(project)}predictor/`);
+  const runs = await pMap(files, read, { concurrency: READS_AT_ONCE });
   let findings: WithheldFinding[] = [];
   for (const run of runs.flat().sort((a, b) => a.startedAt.localeCompare(b.startedAt))) {
     for (const { item, basis, as } of withheldIn(run)) {

@@ -29,7 +29,7 @@ async function against(issues: { cause: number; seed: IssueSeed }[], told = TOLD
     cause,
     title: found.title,
     repeats: causes(repeats[place]),
-    shown: causes(memory.nearest(sound[place], 3)),
+    shown: causes(memory.nearest(sound[place])),
   }));
   const retold = rows.filter(({ cause }) => issues.some((issue) => issue.cause === cause));
   return {

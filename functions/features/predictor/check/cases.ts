@@ -9,11 +9,12 @@ import { reportStateOf } from "../../leads/index.ts";
 import type { Sources } from "../sources.ts";
 import { type Recheck, rechecker } from "./recheck.ts";
 
-// A key names one root cause, except those of the leads below: each names a kind of fault, which has many cases.
+// A key usually names one root cause. The keys of the leads below each name a kind of fault, such as a missing script,
+// which has many cases. Closing an issue about one case must not silence the others.
 
 const DOCUMENT = /\.(mdx?|markdown|rst)$/i;
 const REPORT = /^(?:ops:)?evidence\/([^/]+)\//;
-/** By key, where a case of that kind is cited. */
+/** For each such key, what the citation of one case refers to. */
 const KINDS: ReadonlyMap<string, RegExp> = new Map([
   ["weak-evidence", REPORT],
   ["docs-name-removed-paths", DOCUMENT],
@@ -25,11 +26,10 @@ const FULL_LIST = 6;
 const MAX_REPORTS_READ = 30;
 const MAX_EARLIER = 50;
 
-type Place = Pick<Citation, "source" | "ref" | "quote">;
-type Past = Pick<Sources, "history" | "evidence">;
+type Records = Pick<Sources, "history" | "evidence">;
 
 /** The newest closed predictions with a key. One pass over the history serves every question. */
-function closedByKey({ history }: Past): (key: string) => Prediction[] {
+function closedByKey({ history }: Records): (key: string) => Prediction[] {
   const closed = history.predictions.filter(({ issue }) => issue.state === "closed");
   const byKey = groupBy(closed, ({ marker }) => marker?.key ?? "");
   return (key) => byKey.get(key)?.slice(-MAX_EARLIER) ?? [];
@@ -47,7 +47,7 @@ async function hasRecovered({ ref }: RememberedCitation, evidence: readonly Evid
 }
 
 /** Whether a closed prediction on a kind of fault has dealt with this case of it. */
-async function covers({ marker, status }: Prediction, place: Place, { evidence }: Past): Promise<boolean> {
+async function covers({ marker, status }: Prediction, place: Citation, { evidence }: Records): Promise<boolean> {
   const cases = (marker?.citations ?? []).filter(({ ref }) => KINDS.get(marker?.key ?? "")?.test(ref));
   if ((status === "dismissed" || status === "closed") && cases.length >= FULL_LIST) return true;
   const category = REPORT.exec(place.ref)?.[1];
@@ -60,10 +60,10 @@ async function covers({ marker, status }: Prediction, place: Place, { evidence }
 }
 
 /** For the leads, which leave out the cases that people have dealt with when there is a new one. */
-export function raisedCases(past: Past): (key: string, place: Place) => Promise<boolean> {
-  const closedWith = closedByKey(past);
+export function raisedCases(records: Records): (key: string, place: Citation) => Promise<boolean> {
+  const closedWith = closedByKey(records);
   return async (key, place) => {
-    for (const closed of closedWith(key)) if (await covers(closed, place, past)) return true;
+    for (const closed of closedWith(key)) if (await covers(closed, place, records)) return true;
     return false;
   };
 }

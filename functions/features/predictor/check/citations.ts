@@ -4,8 +4,7 @@ import { InputError } from "../../../base/errors.ts";
 import { clip, oneLine } from "../../../base/text.ts";
 import type { Citation } from "../../../issues/findings/finding.ts";
 import { QuotableText, squeeze } from "../../../issues/findings/quotable.ts";
-import type { VerifiedCitation } from "../../../issues/findings/verified.ts";
-import { isInOps } from "../../../issues/findings/verified.ts";
+import { isInOps, type VerifiedCitation } from "../../../issues/findings/verified.ts";
 import type { CitationSource } from "../../../issues/marker.ts";
 import { commitText } from "../propose/repo-tools.ts";
 import { issueText, locateRef, type Sources } from "../sources.ts";
@@ -14,8 +13,8 @@ import { issueText, locateRef, type Sources } from "../sources.ts";
 const LOG_BYTES = 2_000_000;
 const MIN_QUOTE_LENGTH = 3;
 
-type Verdict = VerifiedCitation | { fault: string };
-type Check = (citation: Citation) => Promise<Verdict>;
+type Checked = VerifiedCitation | { fault: string };
+type Check = (citation: Citation) => Promise<Checked>;
 
 function shown(text: string): string {
   return `"${clip(oneLine(text), 80)}"`;
@@ -58,7 +57,7 @@ export function citationVerifier(sources: Sources, urls: readonly string[]): Che
   const { redactor } = sources;
   const texts = new Map<string, QuotableText>();
 
-  async function quoted(citation: Citation, read: () => Promise<string | { fault: string }>): Promise<Verdict> {
+  async function quoted(citation: Citation, read: () => Promise<string | { fault: string }>): Promise<Checked> {
     const { source, ref, quote } = citation;
     let text = texts.get(`${source} ${ref}`);
     if (!text) {
@@ -75,13 +74,13 @@ export function citationVerifier(sources: Sources, urls: readonly string[]): Che
     return span ? { ...citation, found: { text, span } } : { fault: `The quote ${shown(quote)} is not in ${ref}.` };
   }
 
-  function inRepo(check: (citation: Citation, repo: Repo, path: string) => Promise<Verdict>): Check {
+  function inRepo(check: (citation: Citation, repo: Repo, path: string) => Promise<Checked>): Check {
     return async (citation) => {
       const { repo, path: typed, prefix } = locateRef(sources, citation.ref);
       const path = cleanPath(citation.source === "file" ? typed.replace(/(:|#L)\d+(-L?\d+)?$/, "") : typed);
       if (path === undefined) return { fault: `${shown(citation.ref)} is outside the repository.` };
-      const verdict = await check({ ...citation, ref: prefix + (path || "**") }, repo, path);
-      return "fault" in verdict ? verdict : { ...verdict, isInternal: repo !== sources.main };
+      const checked = await check({ ...citation, ref: prefix + (path || "**") }, repo, path);
+      return "fault" in checked ? checked : { ...checked, isInternal: repo !== sources.main };
     };
   }
 

@@ -11,16 +11,16 @@ import {
   fileNamesIn,
   likeness,
   type MatchedBy,
+  type Reading,
   sameCause,
-  type Wording,
   wordingOf,
   wordReader,
 } from "./same-cause.ts";
 
-/** So many of the issues nearest by title, so many that name a cited file, and so on, are compared in full. */
-const NEAREST = 25;
-/** So many are shown to the second opinion with each finding, and kept for a replay. */
-export const NEAREST_ISSUES = 3;
+/** Each way of looking up issues (by title, by cited file and so on) gives at most this many to compare in full. */
+const MAX_COMPARED = 25;
+/** This many are shown to the second opinion with each finding, and kept for a replay. */
+const MAX_SHOWN = 3;
 
 export interface KnownIssue {
   entry: Entry;
@@ -60,12 +60,12 @@ export class KnownIssues {
   readonly #byKey = new Map<string, KnownIssue[]>();
   readonly #byRef = new Map<string, KnownIssue[]>();
   readonly #all: KnownIssue[] = [];
-  /** Places in `#all`. */
+  /** Indexes into `#all`. */
   readonly #byTitleWord = new Map<string, number[]>();
   readonly #uncited: KnownIssue[] = [];
-  readonly #read = new Map<VerifiedFinding | KnownIssue | EarlierClaim, { earlier: EarlierClaim; wording: Wording }>();
+  readonly #read = new Map<VerifiedFinding | KnownIssue | EarlierClaim, Reading>();
 
-  /** What `runId` has filed so far is left out, unless it has lost that plan and now has one with other `keys`. */
+  /** The run's own issues are left out. Given the `keys` of its plan, those from a plan that a crash lost are kept. */
   constructor(history: History, runId: string, keys?: ReadonlySet<string>) {
     const statuses = new Map(history.predictions.map(({ issue, status }) => [issue.number, status]));
     for (const entry of [...history.entries.values()].map(asRemembered)) {
@@ -91,7 +91,7 @@ export class KnownIssues {
     return findings.map((item) => {
       const { wording } = this.#reading(item);
       const repeats = this.#candidates(item, byFile).flatMap((known) => {
-        const by = sameCause({ item, wording }, this.#reading(known));
+        const by = sameCause(item, wording, this.#reading(known));
         return by ? [{ ...known, by }] : [];
       });
       return repeats.sort((a, b) => b.entry.issue.number - a.entry.issue.number);
@@ -99,27 +99,27 @@ export class KnownIssues {
   }
 
   /** The issues that a reader should compare a finding with, though the rules may see no repeat in them. */
-  nearest(item: VerifiedFinding, limit: number): KnownIssue[] {
+  nearest(item: VerifiedFinding): KnownIssue[] {
     const { wording } = this.#reading(item);
     return this.#candidates(item, this.#mentionsOf([item]))
       .map((known) => {
         const reading = this.#reading(known);
-        const seemsRepeated = !known.entry.trusted && sameCause({ item, wording }, reading) !== undefined;
+        const seemsRepeated = !known.entry.trusted && sameCause(item, wording, reading) !== undefined;
         return { known, score: closeness(likeness(wording, reading.wording)) + Number(seemsRepeated) };
       })
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score)
-      .slice(0, limit)
+      .slice(0, MAX_SHOWN)
       .map(({ known }) => known);
   }
 
   /** Whether a finding has the cause of another in its plan, or of one that was withheld. */
   isSameCause(item: VerifiedFinding, other: VerifiedFinding | EarlierClaim): boolean {
-    return sameCause({ item, wording: this.#reading(item).wording }, this.#reading(other)) !== undefined;
+    return sameCause(item, this.#reading(item).wording, this.#reading(other)) !== undefined;
   }
 
   /** Each is compared many times, and read once. */
-  #reading(item: VerifiedFinding | KnownIssue | EarlierClaim): { earlier: EarlierClaim; wording: Wording } {
+  #reading(item: VerifiedFinding | KnownIssue | EarlierClaim): Reading {
     const before = this.#read.get(item);
     if (before) return before;
     const earlier = "entry" in item ? asEarlier(item.entry) : "verified" in item ? findingAsEarlier(item) : item;
@@ -134,11 +134,11 @@ export class KnownIssues {
     const candidates = new Set([
       ...(this.#byKey.get(item.finding.key) ?? []),
       ...this.#citingAlike(item),
-      ...(this.#byRef.get(item.verified[0]?.ref ?? "")?.slice(-NEAREST) ?? []),
+      ...(this.#byRef.get(item.verified[0]?.ref ?? "")?.slice(-MAX_COMPARED) ?? []),
       ...this.#nearestByTitle(title),
       ...this.#nearestByTitle(all),
-      ...[...files].flatMap((name) => byFile.get(name)?.slice(-NEAREST) ?? []),
-      ...this.#all.slice(-NEAREST),
+      ...[...files].flatMap((name) => byFile.get(name)?.slice(-MAX_COMPARED) ?? []),
+      ...this.#all.slice(-MAX_COMPARED),
     ]);
     return [...candidates];
   }
@@ -159,14 +159,14 @@ export class KnownIssues {
       const weight = 1 + 1 / having.length;
       for (const place of having) scores[place] = (scores[place] ?? 0) + weight;
     }
-    const floor = Math.max(1, scores.toSorted().at(-NEAREST) ?? 0);
+    const floor = Math.max(1, scores.toSorted().at(-MAX_COMPARED) ?? 0);
     const near: { known: KnownIssue; score: number }[] = [];
     this.#all.forEach((known, place) => {
       const score = scores[place] ?? 0;
       if (score >= floor) near.push({ known, score });
     });
     near.sort((a, b) => b.score - a.score || a.known.entry.issue.title.length - b.known.entry.issue.title.length);
-    return near.slice(0, NEAREST).map(({ known }) => known);
+    return near.slice(0, MAX_COMPARED).map(({ known }) => known);
   }
 
   /** Issues without citations, by the cited files that their text names. One pass serves the whole plan. */

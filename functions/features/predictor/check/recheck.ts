@@ -12,13 +12,13 @@ import { findPresent, findUnlisted, searchBothWays } from "./citations.ts";
 
 /** Each may read the whole repository. Once they are spent, what needs one stays unknown. */
 const MAX_SEARCHES = 30;
-const MIN_TELLING_LENGTH = 16;
+const MIN_DISTINCTIVE_LENGTH = 16;
 const CLUE_CHARACTERS = 12;
 const MAX_CANDIDATES = 20;
 
 export type Change =
   | { how: "edited" | "removed" }
-  /** Of what was missing, or occurred nowhere. */
+  /** A path that was missing now exists, or a search that found nothing now matches. */
   | { how: "exists" | "matches"; at: string };
 
 /** Whether a citation that was true when it was filed is true today. Any doubt is `unknown`. */
@@ -78,7 +78,7 @@ export function rechecker(sources: Sources): Recheck {
     if (file.status === "withheld" || passage.includes(REDACTED)) return "unknown";
     if (file.status === "missing" && (await hasUnreadNamesake(repo, path))) return "unknown";
     // A short quote is found elsewhere by chance, unless its whole file has gone and may have been renamed.
-    if (passage.length >= MIN_TELLING_LENGTH || file.status === "missing") {
+    if (passage.length >= MIN_DISTINCTIVE_LENGTH || file.status === "missing") {
       if (searches-- <= 0) return "unknown";
       if (await hasMoved(repo, old, passage)) return "holds";
     }
@@ -101,7 +101,7 @@ export function rechecker(sources: Sources): Recheck {
     return unsearched.length > 0 ? "unknown" : "holds";
   }
 
-  // A marker can be edited by hand.
+  // A marker can be edited by hand, so its path or pattern may be invalid.
   return (old) =>
     recheck(old).catch((error: unknown) => {
       if (error instanceof InputError) return "unknown";

@@ -25,7 +25,7 @@ const FILE_NAME =
 
 /** Turns text into the set of its stemmed words. Languages written without spaces give pairs of characters. */
 export function wordReader(): (text: string) => Set<string> {
-  // Filler stems to nothing.
+  // A filler word's stem is empty, so it is dropped.
   const stems = new Map<string, string>([...FILLER].map((word) => [word, ""]));
   function add(word: string, words: Set<string>): void {
     let stem = stems.get(word);
@@ -60,7 +60,7 @@ function countShared(a: ReadonlySet<string>, b: ReadonlySet<string>): number {
   return shared;
 }
 
-export interface Wording {
+interface Wording {
   title: ReadonlySet<string>;
   /** The title's words and the body's. */
   all: ReadonlySet<string>;
@@ -116,7 +116,7 @@ export function closeness({ texts, titles, meanEcho, shareFile }: Likeness): num
 }
 
 // A shorter quote could be in an issue about something else.
-const TELLING_QUOTE = 25;
+const MIN_QUOTE_LENGTH = 25;
 
 /** Something said before: an issue, or a finding further up the plan. Only Goblin's have a key and citations. */
 export interface EarlierClaim {
@@ -127,9 +127,14 @@ export interface EarlierClaim {
 }
 
 export type MatchedBy = "key" | "passage" | "wording";
-type ReadWords = (text: string) => Set<string>;
 
-export function wordingOf({ title, body, citations }: EarlierClaim, readWords: ReadWords): Wording {
+/** A claim with its words picked out. */
+export interface Reading {
+  earlier: EarlierClaim;
+  wording: Wording;
+}
+
+export function wordingOf({ title, body, citations }: EarlierClaim, readWords: (text: string) => Set<string>): Wording {
   const text = `${title}\n${body.slice(0, COMPARED_CHARACTERS)}`;
   const files = fileNamesIn(citations.length > 0 ? citations.map(({ ref }) => ref).join(" ") : text);
   return { title: readWords(title), all: readWords(text), files };
@@ -177,16 +182,14 @@ function rewordsIssue(like: Likeness): boolean {
 function isQuotedIn({ verified }: VerifiedFinding, body: string): boolean {
   const [defect] = verified;
   const quote = defect?.source === "file" ? squeeze(defect.quote) : "";
-  return quote.length >= TELLING_QUOTE && squeeze(body).includes(quote);
+  return quote.length >= MIN_QUOTE_LENGTH && squeeze(body).includes(quote);
 }
 
 /** How a finding repeats something said before, if it does. */
-export function sameCause(
-  { item, wording }: { item: VerifiedFinding; wording: Wording },
-  { earlier, wording: earlierWording }: { earlier: EarlierClaim; wording: Wording },
-): MatchedBy | undefined {
+export function sameCause(item: VerifiedFinding, wording: Wording, other: Reading): MatchedBy | undefined {
+  const { earlier } = other;
   if (earlier.key === item.finding.key) return "key";
-  const like = likeness(wording, earlierWording);
+  const like = likeness(wording, other.wording);
   const isCited = earlier.citations.length > 0;
   if (isCited ? sharesPassage(item, earlier, like) : isQuotedIn(item, earlier.body)) return "passage";
   if (like.otherNumbers) return undefined;

@@ -13,10 +13,11 @@ import { slug } from "../../../issues/findings/finding.ts";
 import { placeOf, type VerifiedCitation, type VerifiedFinding } from "../../../issues/findings/verified.ts";
 import { type History, withoutConfidential } from "../../../issues/history.ts";
 import { splitMarker } from "../../../issues/marker.ts";
-import { type KnownIssue, KnownIssues, NEAREST_ISSUES } from "./known-issues.ts";
+import { type KnownIssue, KnownIssues } from "./known-issues.ts";
 import type { Candidate } from "./select.ts";
 import { placedVerdictSchema, verdictsSchema } from "./verdicts.ts";
 
+/** How the room for one finding is divided. */
 const SHARES = { claim: 0.25, citations: 0.55, issues: 0.2 };
 /** The defect comes first, and gets this many times the room of a citation that supports it. */
 const DEFECT_WEIGHT = 3;
@@ -40,10 +41,7 @@ function issueText({ entry: { issue, trusted }, status }: KnownIssue): string {
 }
 
 /** One finding as the second opinion sees it, in about `bytes`: the claim, what it cites in place, and its neighbours. */
-function describeFinding(
-  { finding, verified }: VerifiedFinding,
-  { nearest, bytes }: { nearest: KnownIssue[]; bytes: number },
-): string {
+function describeFinding({ finding, verified }: VerifiedFinding, nearest: KnownIssue[], bytes: number): string {
   const { key, title, theory, observation, suggestedAction } = finding;
   const claim = `## ${key}\nTitle: ${title}\nTheory: ${theory}\nObservation: ${observation}\nSuggests: ${suggestedAction}`;
   const shown = verified.slice(0, MAX_SHOWN_CITATIONS);
@@ -84,7 +82,7 @@ function fullPriceUsd({ price }: Model): number {
   return price ? tokensUsd(price, { cacheWrite: FIXED_TOKENS + MAX_BYTES / 2, output: REPLY_TOKENS }) : 0;
 }
 
-/** What the first analyst must leave of the run's cap. */
+/** What the model that proposes must leave of the run's spending cap. */
 export function opinionReserveUsd(model: Model, capUsd: number): number {
   return Math.min(fullPriceUsd(model), capUsd * SHARE_OF_SMALL_CAP);
 }
@@ -94,17 +92,12 @@ function affordableBytes(model: Model, usd: number): number {
   return usd >= fullPriceUsd(model) ? MAX_BYTES : Math.floor((MAX_BYTES * usd) / fullPriceUsd(model));
 }
 
-function taskOf(
-  items: readonly Candidate[],
-  { knownIssues, bytes }: { knownIssues: KnownIssues; bytes: number },
-): string {
+function taskOf(items: readonly Candidate[], knownIssues: KnownIssues, bytes: number): string {
   const each = Math.max(BYTES_EACH.least, Math.min(BYTES_EACH.most, Math.floor(bytes / items.length)));
   const links = items.flatMap(({ finding, supersedes, revisits }) =>
     [supersedes, revisits].flatMap((number) => (number ? `${finding.key} follows on from #${number}.` : [])),
   );
-  const descriptions = items.map((item) =>
-    describeFinding(item, { nearest: knownIssues.nearest(item, NEAREST_ISSUES), bytes: each }),
-  );
+  const descriptions = items.map((item) => describeFinding(item, knownIssues.nearest(item), each));
   return [
     `Judge ${plural(items.length, "finding")}.`,
     `Keys: ${JSON.stringify(items.map(({ finding }) => finding.key))}`,
@@ -117,7 +110,7 @@ interface OpinionRequest {
   model: Model;
   shortlist: readonly Candidate[];
   history: History;
-  /** What the first analyst cost. */
+  /** What the proposal cost. */
   spent: Usage;
 }
 
@@ -151,7 +144,7 @@ async function ask(
     spending,
     checkpoint,
     system: SYSTEM,
-    task: taskOf(judged, { knownIssues: new KnownIssues(withoutConfidential(history), context.runId), bytes }),
+    task: taskOf(judged, new KnownIssues(withoutConfidential(history), context.runId), bytes),
     tools: [],
     answer: verdictsSchema,
     alwaysSendsSchema: true,
@@ -181,14 +174,12 @@ async function ask(
 }
 
 /** One request about the whole shortlist, paid for once. A failure is returned, since the plan must be kept first. */
-export async function secondOpinion(
+export function secondOpinion(
   context: RunInfo & ModelStep,
   request: OpinionRequest,
 ): Promise<Opinion | { failure: GoblinError }> {
-  try {
-    return await ask(context, request);
-  } catch (error) {
+  return ask(context, request).catch((error: unknown) => {
     if (context.signal.aborted || !(error instanceof GoblinError)) throw error;
     return { failure: error };
-  }
+  });
 }

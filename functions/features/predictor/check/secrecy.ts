@@ -11,12 +11,12 @@ interface Secrecy {
   known: WithheldFinding | undefined;
 }
 
-interface Knowledge {
+interface SecrecyInput {
   knownIssues: KnownIssues;
   /** For each finding whose citations hold, the issues that it repeats. */
   repeats: readonly (readonly Repeat[])[];
   withheld: readonly WithheldFinding[];
-  verdicts: readonly PlacedVerdict[];
+  verdicts: readonly PlacedVerdict[] | undefined;
 }
 
 /** Where the sensitive findings are, which is all that a model is told of them before it opens private sources. */
@@ -29,13 +29,19 @@ export function knownPlaces(withheld: readonly WithheldFinding[]): string[] {
   return [...new Set(inRepository.flatMap(({ places }) => places[0] ?? []))];
 }
 
+/** `src/a.js:1` is not mentioned by `src/a.js:12`. */
+function mentionsPlace(text: string, place: string): boolean {
+  const [, ...following] = text.split(place);
+  return following.some((rest) => !/^\d/.test(rest));
+}
+
 /**
  * What each finding of a plan rests on. It is sensitive if either analyst says so of it or of another with its cause,
- * today or on an earlier day, or if it passes on where such a finding is.
+ * today or on an earlier day, or if it gives away where such a finding is.
  */
 export function secrecyOf(
   checked: readonly CheckedFinding[],
-  { knownIssues, repeats, withheld, verdicts }: Knowledge,
+  { knownIssues, repeats, withheld, verdicts = [] }: SecrecyInput,
 ): (item: CheckedFinding) => Secrecy {
   const standing = checked.filter((item) => "verified" in item);
   const earlier = withheld.map((known) => ({ ...known, body: `${known.observation}\n${known.theory}`, known }));
@@ -49,17 +55,12 @@ export function secrecyOf(
     const { finding, isInternal } = item;
     const isVerified = "verified" in item;
     const same = earlier.filter((it) => (isVerified ? knownIssues.isSameCause(item, it) : it.key === finding.key));
+    const issues = isVerified ? (repeats[standing.indexOf(item)] ?? []) : [];
     const words = JSON.stringify(finding);
     const isSensitive =
       isFlagged(item) ||
-      (isVerified &&
-        repeats[standing.indexOf(item)]?.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive)) ||
-      places.some((known) =>
-        words
-          .split(known)
-          .slice(1)
-          .some((rest) => !/^\d/.test(rest)),
-      );
+      issues.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive) ||
+      places.some((place) => mentionsPlace(words, place));
     const basis = [...(isInternal ? ["internal" as const] : []), ...(isSensitive ? ["sensitive" as const] : [])];
     const known =
       same.find(({ key }) => key === finding.key) ?? same.find(({ status }) => status !== "noted") ?? same[0];

@@ -37,9 +37,9 @@ export interface SelectionRules {
 }
 
 export interface Accepted extends VerifiedFinding {
-  /** In the plan, from 0. */
+  /** Its index in the plan. */
   place: number;
-  /** With one, an action is filed as well. */
+  /** When it has one, an action is filed beside the prediction. */
   experiment?: Experiment;
   /** Why the test that it proposed is not run. */
   notTested?: string;
@@ -54,9 +54,9 @@ export interface Accepted extends VerifiedFinding {
 export interface Decision {
   accepted: Accepted[];
   rejected: Rejected[];
-  /** Both, in the plan's order: a rejection is its reason. */
+  /** What became of each finding, in the plan's order. A string is the reason for a rejection. */
   fates: (Accepted | string)[];
-  /** The issues that decided any of it. */
+  /** The issues that the decision rests on, which a replay will need. */
   consulted: Set<number>;
   /** Every finding that may not be posted in the open, whatever became of it. */
   withheld: (WithheldUpdate & { place: number })[];
@@ -110,13 +110,13 @@ function withheldReason(basis: readonly Basis[]): string {
   return `${WITHHELD} ${basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source"}.`;
 }
 
-/** The finding's test as an experiment, or why it cannot be one. `formulas` are those that may be dispatched. */
+/** The finding's test as an experiment, or why it cannot be one. */
 function experimentFor(
   { test, probability }: Finding,
-  { formulas, leastProbability }: { formulas: readonly Formula[]; leastProbability: number },
+  { formulas, exploitProbability }: SelectionRules,
 ): Experiment | { whyNot: string } | undefined {
   if (!test) return undefined;
-  if (probability < leastProbability) return { whyNot: `its probability is under ${leastProbability}` };
+  if (probability < exploitProbability) return { whyNot: `its probability is under ${exploitProbability}` };
   const formula = formulas.find(({ name }) => name === test.formula.trim());
   if (!formula) return { whyNot: `${test.formula} cannot be dispatched for this project` };
 
@@ -127,55 +127,43 @@ function experimentFor(
     const fault = assignmentFault(formula, name, vars.get(name) ?? formula.vars[name]?.default ?? "");
     if (fault) return { whyNot: fault.cause };
   }
-  return {
-    formula,
-    focus,
-    expect: oneLine(test.expect ?? "") || undefined,
-    vars: Object.fromEntries(vars),
-  };
+  return { formula, focus, expect: oneLine(test.expect ?? "") || undefined, vars: Object.fromEntries(vars) };
 }
 
 /** Decides what is filed. Pure: the same findings and history give the same decision, however often a step is run. */
 export function selectFindings(checked: readonly CheckedFinding[], history: History, rules: SelectionRules): Decision {
+  const { runId, verdicts, withheld = [] } = rules;
   const standing = checked.filter((item) => "verified" in item);
-  const knownIssues = new KnownIssues(history, rules.runId, new Set(standing.map(({ finding }) => finding.key)));
+  const knownIssues = new KnownIssues(history, runId, new Set(standing.map(({ finding }) => finding.key)));
   const repeats = knownIssues.repeatsOf(standing);
-  const secrecy = secrecyOf(checked, {
-    knownIssues,
-    repeats,
-    withheld: rules.withheld ?? [],
-    verdicts: rules.verdicts ?? [],
-  });
+  const secrecy = secrecyOf(checked, { knownIssues, repeats, withheld, verdicts });
   const tracker = { isPublic: history.isPublic, canConceal: rules.canConceal };
-  const filed = [...history.entries.values()].flatMap(({ marker }) => (marker?.runId === rules.runId ? [marker] : []));
+  const filed = [...history.entries.values()].flatMap(({ marker }) => (marker?.runId === runId ? [marker] : []));
   const isFiled = (type: string, key: string): boolean =>
     filed.some((marker) => marker.type === type && marker.key === key);
 
   const decision: Decision = { accepted: [], rejected: [], fates: [], consulted: new Set(), withheld: [] };
-  /** Those that repeat nothing, whatever then became of them. */
+  /** The findings so far that repeat nothing, whether or not they were accepted. */
   const originals: VerifiedFinding[] = [];
   // An issue that this run filed before it was interrupted is counted here, and not again.
   let room = rules.maxIssues - filed.length;
   const { waiting = 0, most = Number.POSITIVE_INFINITY } = rules.backlog ?? {};
   let backlogRoom = most - waiting - filed.filter(({ type }) => type === "prediction").length;
 
-  /** Why a finding that is true and new is not filed all the same. Otherwise it has taken its slot. */
-  function refusalOf(item: VerifiedFinding, place: number): string | undefined {
-    if (isFiled("prediction", item.finding.key)) return undefined;
-    const objection = rules.verdicts && objectionTo(place, rules.verdicts);
-    if (objection && objection !== UNCHECKED) return objection;
+  /** Why a finding that is true and new is not filed all the same. */
+  function refusalOf(place: number): string | undefined {
+    const objection = objectionTo(place, verdicts);
+    if (objection) return objection;
     if (room <= 0) return `Over the limit of ${plural(rules.maxIssues, "issue")} a run.`;
     if (backlogRoom <= 0) return `Over the limit of ${plural(most, "unreviewed prediction")} (max_unreviewed).`;
-    if (objection) return objection;
-    room--;
-    backlogRoom--;
-    return undefined;
+    return verdicts && !verdicts.some((verdict) => verdict.place === place) ? UNCHECKED : undefined;
   }
 
   function judge(item: VerifiedFinding, place: number): Accepted | string {
     const { finding } = item;
     const { basis, known } = secrecy(item);
     const where = placeFor(basis, tracker);
+    const wasFiled = isFiled("prediction", finding.key);
     const duplicate = originals.find((other) => knownIssues.isSameCause(item, other));
     if (duplicate) return `Duplicate of "${duplicate.finding.title}", earlier in this plan.`;
 
@@ -190,43 +178,37 @@ export function selectFindings(checked: readonly CheckedFinding[], history: Hist
     const blocker = earlier.find((repeat) => !hasNewEvidence(item, repeat));
     const decisive = [blocker, earlier[0]].flatMap((repeat) => repeat?.entry.issue.number ?? []);
     for (const number of [...lineage, ...decisive]) decision.consulted.add(number);
-    if (blocker && !isFiled("prediction", finding.key)) return repeatReason(blocker);
+    if (blocker && !wasFiled) return repeatReason(blocker);
     originals.push(item);
-    const isKnown = known && isStillKnown(item, known, { runId: rules.runId, canBeFiled: where !== "withheld" });
-    if (isKnown && !isFiled("prediction", finding.key)) return knownReason(known);
-    if (where === "withheld") {
-      const objection = rules.verdicts && objectionTo(place, rules.verdicts);
-      return objection && objection !== UNCHECKED ? objection : withheldReason(basis);
+    const isKnown = known && isStillKnown(item, known, { runId, canBeFiled: where !== "withheld" });
+    if (isKnown && !wasFiled) return knownReason(known);
+    if (where === "withheld") return objectionTo(place, verdicts) ?? withheldReason(basis);
+    if (!wasFiled) {
+      const refusal = refusalOf(place);
+      if (refusal) return refusal;
+      room--;
+      backlogRoom--;
     }
-    const refusal = refusalOf(item, place);
-    if (refusal) return refusal;
 
-    const accepted: Accepted = {
-      ...item,
-      place,
-      basis,
-      confidential: where === "confidential issue",
-      supersedes,
-      revisits: earlier[0]?.entry.issue.number,
-    };
-    const test = experimentFor(finding, { formulas: rules.formulas, leastProbability: rules.exploitProbability });
+    const confidential = where === "confidential issue";
+    const accepted = { ...item, place, basis, confidential, supersedes, revisits: earlier[0]?.entry.issue.number };
+    const test = experimentFor(finding, rules);
     if (!test) return accepted;
-    if (accepted.confidential)
-      return { ...accepted, notTested: "its result would be posted where everyone can read it" };
+    if (confidential) return { ...accepted, notTested: "its result would be posted where everyone can read it" };
     if ("whyNot" in test) return { ...accepted, notTested: test.whyNot };
     if (isFiled("action", finding.key) || room-- > 0) return { ...accepted, experiment: test };
     return { ...accepted, notTested: "the run had no room for another issue" };
   }
 
-  const bases = checked.map((item) => secrecy(item).basis);
+  const bases = checked.flatMap((item) => secrecy(item).basis);
   for (const [place, item] of checked.entries()) {
     const fate = "fault" in item ? item.fault : judge(item, place);
     decision.fates.push(fate);
     const { basis, known } = secrecy(item);
     if (typeof fate === "string") {
       // The second opinion has read every finding, and may speak of one in its reason against another.
-      const isObjection = rules.verdicts && fate === objectionTo(place, rules.verdicts) && fate !== UNCHECKED;
-      const sensitive = !mayDisclose(isObjection ? bases.flat() : basis, logAudience(history.isPublic));
+      const isObjection = fate === objectionTo(place, verdicts);
+      const sensitive = !mayDisclose(isObjection ? bases : basis, logAudience(history.isPublic));
       decision.rejected.push({ title: item.finding.title, reason: fate, ...(sensitive && { sensitive }) });
     } else decision.accepted.push(fate);
 

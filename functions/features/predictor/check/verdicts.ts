@@ -17,11 +17,10 @@ export type PlacedVerdict = z.infer<typeof placedVerdictSchema>;
 export const UNCHECKED = "The second opinion gave no verdict on it, and nothing unchecked is filed.";
 const FOUND = { unsupported: "unsupported", duplicate: "a duplicate", feature: "a feature request" } as const;
 
-/** Why the second opinion stops a finding, if it does. Of two verdicts on one finding, the harsher stands. */
-export function objectionTo(place: number, verdicts: readonly PlacedVerdict[]): string | undefined {
-  const own = verdicts.filter((verdict) => verdict.place === place);
-  for (const { verdict, reason } of own) {
+/** What the second opinion said against a finding, if anything. Of two verdicts on one finding, the harsher stands. */
+export function objectionTo(place: number, verdicts: readonly PlacedVerdict[] = []): string | undefined {
+  for (const { verdict, reason } of verdicts.filter((it) => it.place === place)) {
     if (verdict !== "keep") return `The second opinion found it ${FOUND[verdict]}. ${reason}`.trim();
   }
-  return own.length === 0 ? UNCHECKED : undefined;
+  return undefined;
 }

@@ -10,16 +10,16 @@ import { withMarker } from "../../../issues/marker.ts";
 import type { Accepted } from "../check/select.ts";
 import { actionIssue, predictionIssue, type RunDetails } from "./render.ts";
 
-/** Of a finding, as the result repeats it. */
+/** Of each text of a finding that the run's result repeats. */
 const MAX_GIST_LENGTH = 1500;
 
-function secrecyOf({ confidential, basis = [] }: Filing): Pick<Filed, "sensitive"> {
+function sensitivityOf({ confidential, basis = [] }: Filing): Pick<Filed, "sensitive"> {
   return confidential || !mayDisclose(basis, "team") ? { sensitive: true } : {};
 }
 
 function draftOf(type: Draft["type"], filing: Filing): Draft {
   const { title, label, text, marker } = filing;
-  return { type, title, labels: [label], body: withMarker(text, marker), ...secrecyOf(filing) };
+  return { type, title, labels: [label], body: withMarker(text, marker), ...sensitivityOf(filing) };
 }
 
 /** The issues exactly as `fileFindings` would post them. */
@@ -30,16 +30,6 @@ export function draftFindings(accepted: readonly Accepted[], details: RunDetails
     if (!experiment) return [prediction];
     return [prediction, draftOf("action", actionIssue({ ...item, experiment }, { details, prediction: undefined }))];
   });
-}
-
-async function closeWatch(
-  ledger: Ledger,
-  { watch, by, runId }: { watch: number; by: number; runId: string },
-): Promise<void> {
-  await ledger.comment(watch, `Superseded by #${by}.`, { type: "superseded", runId, key: String(watch) });
-  // Someone may have acted on it while this run was waiting out the forge.
-  const entry = ledger.history.entries.get(watch);
-  if (entry && isOwnWatch(entry)) await ledger.close(watch);
 }
 
 /** A run that is resumed days later may find its prediction dismissed, or closed as a duplicate. What it filed still counts. */
@@ -58,18 +48,12 @@ export async function fileFindings(
   { ledger, details }: { ledger: Ledger; details: RunDetails },
 ): Promise<{ filed: Filed[]; drafts: Draft[]; actions: FiledAction[] }> {
   if (context.dryRun) return { filed: [], drafts: draftFindings(accepted, details), actions: [] };
+  const { runId } = details;
   const actions: FiledAction[] = [];
   const filed: Filed[] = [];
   async function file(type: Filed["type"], filing: Filing, finding?: Filed["finding"]): Promise<number> {
     const { number, title, url } = await ledger.file(filing);
-    filed.push({
-      type,
-      number,
-      title,
-      url,
-      ...secrecyOf(filing),
-      ...(finding && { finding }),
-    });
+    filed.push({ type, number, title, url, ...sensitivityOf(filing), ...(finding && { finding }) });
     // Reported one by one, in case a later one fails.
     await context.report({ filed });
     return number;
@@ -85,11 +69,16 @@ export async function fileFindings(
       suggestedAction: clip(suggestedAction, MAX_GIST_LENGTH),
       places,
     });
-    if (experiment && wantsAction(ledger.history, prediction, details.runId)) {
+    if (experiment && wantsAction(ledger.history, prediction, runId)) {
       const number = await file("action", actionIssue({ ...item, experiment }, { details, prediction }));
       actions.push({ number, formula: experiment.formula, vars: experiment.vars });
     }
-    if (supersedes !== undefined) await closeWatch(ledger, { watch: supersedes, by: prediction, runId: details.runId });
+    if (supersedes === undefined) continue;
+    const marker = { type: "superseded", runId, key: String(supersedes) };
+    await ledger.comment(supersedes, `Superseded by #${prediction}.`, marker);
+    // Someone may have acted on the watch while this run was waiting for the forge.
+    const watch = ledger.history.entries.get(supersedes);
+    if (watch && isOwnWatch(watch)) await ledger.close(supersedes);
   }
   await ledger.closeDuplicates();
   if (filed.length > 0) await ledger.save();

@@ -31,13 +31,15 @@ const LIMITS: Readonly<Record<string, string>> = {
   window: "its context window was nearly full",
 };
 
+type Recorder = RunInfo & ProjectStore & Reporter;
+
 interface RunSummary {
   commit: string;
   /** The predictions that were told that their citations no longer hold. */
   followedUp: number[];
   proposal: Proposal;
   opinion: Opinion | undefined;
-  /** Of both analysts. */
+  /** Of the proposal and the second opinion together. */
   usage: Usage;
   decision: Decision;
   snapshot: Snapshot;
@@ -49,10 +51,7 @@ interface RunSummary {
 }
 
 /** Adds to the stored list of withheld findings, and returns all of it. */
-async function storeWithheld(
-  context: RunInfo & ProjectStore & Reporter,
-  updates: readonly WithheldUpdate[],
-): Promise<WithheldFinding[]> {
+async function storeWithheld(context: Recorder, updates: readonly WithheldUpdate[]): Promise<WithheldFinding[]> {
   const { store, project, runId, startedAt } = context;
   const all = await rememberWithheld({ store, project: project.name }, updates, { runId, foundAt: startedAt });
   const waiting = all.filter(isWaiting);
@@ -61,16 +60,11 @@ async function storeWithheld(
   return all;
 }
 
-/** Before any filing. One that is to be a confidential issue waits until it is, in case the run never gets that far. */
-export function keepWithheld(
-  context: RunInfo & ProjectStore & Reporter,
-  { withheld }: Decision,
-): Promise<WithheldFinding[]> {
+/** Called before filing. A finding bound for a confidential issue is stored as waiting, in case it is never filed. */
+export function keepWithheld(context: Recorder, { withheld }: Decision): Promise<WithheldFinding[]> {
   const unfiled = context.dryRun ? "noted" : "waiting";
-  return storeWithheld(
-    context,
-    withheld.map((it) => (it.as === "filed" ? { ...it, as: unfiled } : it)),
-  );
+  const updates = withheld.map((it): WithheldUpdate => (it.as === "filed" ? { ...it, as: unfiled } : it));
+  return storeWithheld(context, updates);
 }
 
 function asSentence(text: string): string {
@@ -81,7 +75,7 @@ function newlyWithheld({ withheld }: Decision): string[] {
   return withheld.flatMap(({ item, as }) => (as === "waiting" ? [item.finding.title] : []));
 }
 
-function reasonOf(outcome: RunSummary, { project, runId }: { project: string; runId: string }): string {
+function reasonOf(outcome: RunSummary, { project, runId }: RunInfo): string {
   const { proposal, decision, filed, drafts, history } = outcome;
   const { plan, forcedBy } = proposal;
   const maySummarise = mayDisclose(proposal.isSummaryPublic ? [] : ["internal"], logAudience(history.isPublic));
@@ -103,7 +97,7 @@ function reasonOf(outcome: RunSummary, { project, runId }: { project: string; ru
     withheld > 0 && `Kept ${plural(withheld, "finding")} off the public repository.`,
     followUpSentence(history, runId),
     forcedBy && `The model had to answer early, as ${LIMITS[forcedBy] ?? forcedBy}.`,
-    waitingSentence(outcome.withheld, project),
+    waitingSentence(outcome.withheld, project.name),
   ];
   return sentences.filter(Boolean).join(" ").trim();
 }
@@ -113,7 +107,7 @@ export async function recordPredictions(context: EvidenceAuthor & Reporter, outc
   const { commit, proposal, decision, filed, drafts, history, usage, opinion, followedUp, snapshot } = outcome;
   const hasFiledConfidential = !context.dryRun && decision.withheld.some(({ as }) => as === "filed");
   const withheld = hasFiledConfidential ? await storeWithheld(context, decision.withheld) : outcome.withheld;
-  const reason = reasonOf({ ...outcome, withheld }, { project: context.project.name, runId: context.runId });
+  const reason = reasonOf({ ...outcome, withheld }, context);
   const notTested = decision.accepted.flatMap(({ finding, notTested }) =>
     notTested ? [{ title: finding.title, reason: notTested }] : [],
   );
@@ -130,14 +124,8 @@ export async function recordPredictions(context: EvidenceAuthor & Reporter, outc
     notTested,
     replay: snapshot,
   };
-  const evidence = await writeEvidence(context, {
-    category: "predictor",
-    commit,
-    verdict: "passed",
-    summary: reason,
-    checks: [],
-    data,
-  });
+  const content = { category: "predictor", commit, verdict: "passed" as const, summary: reason, checks: [], data };
+  const evidence = await writeEvidence(context, content);
   const rejected = decision.rejected.slice(0, MAX_REJECTED).map(({ title, reason, sensitive }) => ({
     title: clip(title, MAX_TITLE_LENGTH),
     reason: clip(reason, MAX_REASON_LENGTH),

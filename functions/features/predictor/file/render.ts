@@ -17,7 +17,7 @@ export interface RunDetails {
   runId: string;
   commit: string;
   analyst: string;
-  /** A hash. */
+  /** The hash of the prompt. */
   prompt: string;
   costUsd: number | null;
   links: Pick<Tracker, "fileUrl" | "commitUrl">;

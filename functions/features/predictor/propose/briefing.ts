@@ -1,15 +1,17 @@
+import { groupBy } from "../../../base/lists.ts";
 import { clip, clipBytes, oneLine, plural } from "../../../base/text.ts";
 import type { Finding } from "../../../issues/findings/finding.ts";
 import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
 import { describeCounts, isForgery } from "../../../issues/history.ts";
 import type { ContextDocument } from "../../leads/index.ts";
 import type { Sources } from "../sources.ts";
-import type { Surveyed } from "../survey/survey.ts";
+import type { Overview } from "../survey/survey.ts";
 import { issueLine, predictionLine, predictionsThatAre } from "../track-record.ts";
 import { outline } from "./repo-tools.ts";
 
 // Bytes as they are sent, in JSON. With the prompt and the tools, the first request stays under 40 KB.
 const BRIEFING_BYTES = 21_000;
+/** The most bytes for each section. */
 const SHARES = {
   layout: 1000,
   watching: 1200,
@@ -30,11 +32,11 @@ function sentBytes(text: string): number {
   return Buffer.byteLength(JSON.stringify(text));
 }
 
-/** A heading and as many items as fit. Only those are formatted, since there may be thousands. */
+/** A heading and as many items as fit. Only those are formatted, as there may be thousands. `tool` lists the rest. */
 function section<T>(
   heading: string,
   items: readonly T[],
-  { bytes, line, more }: { bytes: number; line(item: T): string; more: string },
+  { bytes, line, tool }: { bytes: number; line(item: T): string; tool?: string },
 ): string {
   if (items.length === 0) return "";
   const lines: string[] = [];
@@ -45,7 +47,7 @@ function section<T>(
     if (room < 0) break;
     lines.push(text);
   }
-  if (lines.length < items.length) lines.push(`[${items.length - lines.length} more${more}]`);
+  if (lines.length < items.length) lines.push(`[${items.length - lines.length} more${tool ? `: ${tool}` : ""}]`);
   return `## ${heading}\n${lines.join("\n")}`;
 }
 
@@ -69,11 +71,7 @@ function documentSections(documents: readonly ContextDocument[], bytes: number):
     sections.set(document, text);
     room -= sentBytes(text);
   }
-  const rest = section("More documents", documents.slice(MAX_DOCUMENTS), {
-    bytes: 500,
-    line: ({ ref }) => ref,
-    more: "",
-  });
+  const rest = section("More documents", documents.slice(MAX_DOCUMENTS), { bytes: 500, line: ({ ref }) => ref });
   return [...shown.map((document) => sections.get(document) ?? ""), rest];
 }
 
@@ -85,7 +83,7 @@ function leadLine({ key, title, citations }: Finding): string {
 }
 
 function historySections({ history }: Sources): string[] {
-  const more = ": list_issues";
+  const tool = "list_issues";
   const statuses = ["watching", "unreviewed", "dismissed", "actioned", "closed"] as const;
   const predictions = new Set(history.predictions.map(({ issue }) => issue.number));
   const open = [...history.entries.values()].filter(
@@ -97,32 +95,32 @@ function historySections({ history }: Sources): string[] {
       section(`Predictions: ${status}`, predictionsThatAre(history, status), {
         bytes: SHARES[status],
         line: predictionLine,
-        more,
+        tool,
       }),
     ),
-    section("Other open issues", open.reverse(), { bytes: SHARES.open, line: issueLine, more }),
+    section("Other open issues", open.reverse(), { bytes: SHARES.open, line: issueLine, tool }),
   ];
 }
 
 function evidenceSection({ evidence }: Sources): string {
-  const categories = new Map<string, { newest: string; count: number }>();
-  for (const { category, ref } of evidence) {
-    const { newest = ref, count = 0 } = categories.get(category) ?? {};
-    categories.set(category, { newest, count: count + 1 });
-  }
-  return section("Evidence", [...categories.values()], {
+  return section("Evidence", [...groupBy(evidence, ({ category }) => category).values()], {
     bytes: SHARES.evidence,
-    line: ({ newest, count }) => `${newest} (newest of ${count})`,
-    more: ": list_evidence",
+    line: (reports) => `${reports[0].ref} (newest of ${reports.length})`,
+    tool: "list_evidence",
   });
 }
 
 function leadsSection({ redactor }: Sources, leads: readonly Finding[]): string {
-  return section("Leads found by code", redactor.redactJson(leads), { bytes: SHARES.leads, line: leadLine, more: "" });
+  return section("Leads found by code", redactor.redactJson(leads), { bytes: SHARES.leads, line: leadLine });
 }
 
-/** The documents get the room that the other sections leave. */
-function around({ redactor }: Sources, documents: readonly ContextDocument[], before: string, after: string[]): string {
+/** Puts the documents between the other sections, in the room that those leave. */
+function withDocuments(
+  { redactor }: Sources,
+  documents: readonly ContextDocument[],
+  before: string,
+  after: string[],
+): string {
   // Redacted before they are cut, or half a secret would pass.
   const clean = documents.map((document) => ({ ...document, text: redactor.redact(document.text) }));
   const room = BRIEFING_BYTES - sentBytes([before, ...after].join("\n\n"));
@@ -132,28 +130,27 @@ function around({ redactor }: Sources, documents: readonly ContextDocument[], be
 /** What the first briefing left out because the repository is public. */
 export function privateBriefing(
   sources: Sources,
-  { documents, leads, withheld }: Surveyed & { withheld: readonly WithheldFinding[] },
+  { documents, leads, withheld }: Overview & { withheld: readonly WithheldFinding[] },
 ): string {
   const known = section("Withheld already", withheld.filter(({ status }) => status !== "noted").reverse(), {
     bytes: SHARES.withheld,
     line: ({ key, title, status, places }) => `- ${clip(title, 150)} (key ${key}; ${status}; ${places[0]})`,
-    more: "",
   });
   const after = [evidenceSection(sources), leadsSection(sources, leads), known];
-  return around(sources, documents, "Your findings are handed in, and the private sources are open.", after);
+  return withDocuments(sources, documents, "Your findings are handed in, and the private sources are open.", after);
 }
 
 /** What the model is shown of a project before it looks for itself. Its size does not grow with the project. */
 export async function briefing(
   sources: Sources,
-  { documents, leads, known = [] }: Surveyed & { known?: readonly string[] },
+  { documents, leads, known = [] }: Overview & { known?: readonly string[] },
 ): Promise<string> {
   const paths = await sources.main.paths();
   const foldersFirst = outline(paths).sort((a, b) => Number(b.includes("/")) - Number(a.includes("/")));
   const layout = section(`Layout (${plural(paths.length, "file")})`, foldersFirst, {
     bytes: SHARES.layout,
     line: String,
-    more: ": list_files",
+    tool: "list_files",
   });
   const after = [
     ...historySections(sources),
@@ -162,8 +159,7 @@ export async function briefing(
     section("Known already, and withheld: do not report or mention what is at these places", known.toReversed(), {
       bytes: SHARES.known,
       line: (place) => `- ${clip(place, 200)}`,
-      more: "",
     }),
   ];
-  return around(sources, documents, layout, after);
+  return withDocuments(sources, documents, layout, after);
 }

@@ -3,7 +3,7 @@ import { conversationSchema } from "../../../agent/conversation.ts";
 import { defineTool, type Tool } from "../../../agent/tool.ts";
 import { InputError } from "../../../base/errors.ts";
 import type { Checkpoint, Checkpoints } from "../../../engine/step.ts";
-import { type Finding, findingSchema } from "../../../issues/findings/finding.ts";
+import { findingSchema } from "../../../issues/findings/finding.ts";
 import { OPS_PREFIX } from "../../../issues/findings/verified.ts";
 
 // A model can retell whatever it has read, in words that no filter would know. So on a public repository it starts with
@@ -13,13 +13,13 @@ const OPEN_TOOL = "open_private_sources";
 
 /** `findings` is null until the private sources have been opened. */
 const handedInSchema = z.object({ findings: z.array(findingSchema).nullable() });
-export type HandedIn = z.infer<typeof handedInSchema>;
+type HandedIn = z.infer<typeof handedInSchema>;
 
 export function handedInOf(checkpoints: Checkpoints): Checkpoint<HandedIn> {
   return checkpoints.checkpoint("handed-in", handedInSchema);
 }
 
-/** A conversation keeps the terms that it began on, even if the repository's visibility changes in between. */
+/** Whether private sources start locked. A change of visibility does not affect a conversation that has begun. */
 export async function keepsPrivateApart(
   checkpoints: Checkpoints,
   { isPublic, hasModel }: { isPublic: boolean; hasModel: boolean },
@@ -31,16 +31,13 @@ export async function keepsPrivateApart(
   return (await handedIn.load()) !== undefined;
 }
 
-interface Toolsets {
-  /** Read what a stranger could. */
-  open: readonly Tool[];
-  /** Read everything. */
-  all: readonly Tool[];
-  /** Send the model's words to other services. */
-  outward: readonly Tool[];
-}
-
 interface Lock {
+  /** The tools that read only what a stranger could. */
+  open: readonly Tool[];
+  /** The tools that read everything. */
+  all: readonly Tool[];
+  /** The tools that send the model's words to other services. */
+  outward: readonly Tool[];
   handedIn: Checkpoint<HandedIn>;
   /** Such as "the operations repository and the logs". */
   what: string;
@@ -57,7 +54,7 @@ export function lockedTask(what: string): string {
 }
 
 /** One list of tools, whose reach changes when the model opens the private sources. */
-export function lockedTools({ open, all, outward }: Toolsets, { handedIn, what, briefing }: Lock): Tool[] {
+export function lockedTools({ open, all, outward, handedIn, what, briefing }: Lock): Tool[] {
   const isOpened = async (): Promise<boolean> => Boolean((await handedIn.load())?.findings);
 
   const reading = all.map(
@@ -91,7 +88,7 @@ export function lockedTools({ open, all, outward }: Toolsets, { handedIn, what, 
       "Your final answer then holds only further findings, and none of those is posted in public.",
     input: z.object({ findings: z.array(findingSchema) }),
     sequential: true,
-    async run({ findings }: { findings: Finding[] }) {
+    async run({ findings }) {
       // A second call could hold what the first one let it read.
       if (!(await isOpened())) await handedIn.save({ findings });
       return briefing();

@@ -2,8 +2,7 @@ import { type Clock, utcDay } from "../../../base/clock.ts";
 import { plural } from "../../../base/text.ts";
 import type { Formula, Step } from "../../../config/formula/formula.ts";
 import type { History } from "../../../issues/history.ts";
-import type { Truth } from "../../scores/index.ts";
-import { type Scorecard, scoreHistory } from "../../scores/index.ts";
+import { type Scorecard, scoreHistory, type Truth } from "../../scores/index.ts";
 
 /** What the check enforces, told to the model after whatever prompt the formula gives, so that its work is not wasted. */
 const ANSWER_RULES = `## Your answer
@@ -54,7 +53,7 @@ export function predictorTask({ maxIssues, maxToolCalls, exploitProbability, for
   return `Find its biggest weakness. You have ${maxToolCalls} tool calls, and at most ${maxIssues} issues will be filed. ${experiments}`;
 }
 
-/** Old verdicts are about another prompt and another project, in effect. */
+/** Older predictions say little, since the prompt and the project have both changed. */
 const RECENT = 200;
 const KINDS: readonly string[] = ["challenge", "gap", "risk"];
 const ADVICE: Record<Truth["confidence"], string> = {
@@ -68,19 +67,19 @@ function percent(share: number | null): string {
   return `${Math.round((share ?? 0) * 100)}%`;
 }
 
-function fateOf({ usefulness: { counts, dismissed } }: Scorecard): string {
+function triageOf({ usefulness: { counts, dismissed } }: Scorecard): string {
   const isMostlyNoise = !dismissed.tooFew && (dismissed.interval?.[0] ?? 0) > 0.5;
   const tally = `${counts.dismissed} dismissed and ${counts.actioned} actioned, of ${dismissed.n} triaged.`;
   return isMostlyNoise ? `${tally} Most are dismissed: raise the bar for these.` : tally;
 }
 
-/** What the score says to the next analyst. Counts alone, so nobody else's words are in it. Empty with no verdict yet. */
+/** The model's score so far, for its next task. It holds only counts, so nobody's words can be planted in it. */
 export function lessons({ predictions }: History): string {
   const byModels = predictions.filter(({ marker }) => marker && marker.analyst !== "rules");
   const { truth, byKind } = scoreHistory(byModels.slice(-RECENT));
   const lines = byKind
     .filter(({ name, usefulness }) => KINDS.includes(name) && usefulness.dismissed.n > 0)
-    .map((kind) => `- Kind ${kind.name}: ${fateOf(kind)}`);
+    .map((kind) => `- Kind ${kind.name}: ${triageOf(kind)}`);
   if (truth.n > 0) {
     lines.push(
       `- Of ${plural(truth.n, "settled prediction")}, ${percent(truth.baseRate)} came true, and on average you said ` +

@@ -3,12 +3,11 @@ import { trailEntrySchema } from "../../../agent/conversation.ts";
 import { askInStep, type ModelStep, type Unanswered } from "../../../agent/in-step.ts";
 import { DEADLINE_MARGIN } from "../../../agent/loop.ts";
 import type { Model } from "../../../agent/model.ts";
-import type { Tool } from "../../../agent/tool.ts";
 import { shortHash } from "../../../base/hash.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import { NO_USAGE, usageSchema } from "../../../engine/result.ts";
-import type { Checkpoint, RunInfo } from "../../../engine/step.ts";
+import type { RunInfo } from "../../../engine/step.ts";
 import { logAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import { planSchema } from "../../../issues/findings/finding.ts";
 import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
@@ -16,7 +15,7 @@ import { knownPlaces } from "../check/secrecy.ts";
 import { internalSources, type Sources, withoutInternal } from "../sources.ts";
 import type { Survey } from "../survey/survey.ts";
 import { briefing, privateBriefing } from "./briefing.ts";
-import { type HandedIn, handedInOf, lockedTask, lockedTools } from "./private-sources.ts";
+import { handedInOf, lockedTask, lockedTools } from "./private-sources.ts";
 import { type Allowance, lessons, predictorTask, promptOf, situation } from "./prompt.ts";
 import { formulaTool, onlyFoundPages, projectTools, type Research } from "./tools.ts";
 
@@ -26,14 +25,14 @@ const RULES_ANALYST = "rules";
 const proposalSchema = z.object({
   plan: planSchema,
   analyst: z.string(),
-  /** A hash. */
+  /** The hash of the prompt. */
   prompt: z.string(),
   usage: usageSchema,
   /** The limit that made the model answer before it was ready. */
   forcedBy: z.string().optional(),
   urls: z.array(z.string()),
   trail: z.array(trailEntrySchema),
-  /** So many of the first findings were written without sight of an internal source. Absent where nothing was kept apart. */
+  /** How many findings, from the first, were written without sight of an internal source. Absent if none was locked. */
   publicFindings: z.number().optional(),
   isSummaryPublic: z.boolean().optional(),
 });
@@ -48,10 +47,11 @@ interface Proposer extends Allowance {
   withheld: readonly WithheldFinding[];
 }
 
-interface Inquiry {
+interface ProposalInput {
   sources: Sources;
   surveyed: Survey;
-  proposer: Proposer;
+  /** With none, the rules make the plan. */
+  proposer: Proposer | undefined;
 }
 
 function proposeByRules({ open, internal }: Survey, redactor: Redactor): Proposal {
@@ -62,38 +62,44 @@ function proposeByRules({ open, internal }: Survey, redactor: Redactor): Proposa
   return { plan, ...made, publicFindings: internal && open.leads.length, isSummaryPublic: true };
 }
 
-/** What the model is shown, and what it may reach for. Internal sources that are kept apart start locked. */
-async function materialOf(
-  { sources, surveyed: { open, internal }, proposer: { research, withheld } }: Inquiry,
-  handedIn: Checkpoint<HandedIn>,
-): Promise<{ briefing: string; tools: Tool[]; task?: string }> {
+async function proposeByModel(
+  context: RunInfo & ModelStep,
+  { sources, surveyed }: ProposalInput,
+  proposer: Proposer,
+): Promise<Proposal | Unanswered> {
+  const { model, research, withheld, formulas, maxTurns, maxToolCalls, reserveUsd } = proposer;
+  const { open, internal } = surveyed;
   const readable = internal ? withoutInternal(sources) : sources;
-  const shown = await briefing(readable, { ...open, known: knownPlaces(withheld) });
-  const toolsets = { open: projectTools(readable, research.vulnerabilities), outward: onlyFoundPages(research.web) };
-  const what = new Intl.ListFormat("en-GB").format(internalSources(sources));
-  if (!internal || what === "") return { briefing: shown, tools: [...toolsets.open, ...toolsets.outward] };
-  const all = projectTools(sources, research.vulnerabilities);
-  const lock = { handedIn, what, briefing: () => privateBriefing(sources, { ...internal, withheld }) };
-  return { briefing: shown, tools: lockedTools({ ...toolsets, all }, lock), task: lockedTask(what) };
-}
+  const reading = projectTools(readable, research.vulnerabilities);
+  const outward = onlyFoundPages(research.web);
 
-async function proposeByModel(context: RunInfo & ModelStep, inquiry: Inquiry): Promise<Proposal | Unanswered> {
-  const { sources, surveyed, proposer } = inquiry;
-  const { model, formulas, maxTurns, maxToolCalls, reserveUsd } = proposer;
-  const system = promptOf(context.step);
+  // Internal sources that are kept apart start locked.
+  const what = new Intl.ListFormat("en-GB").format(internalSources(sources));
+  const isLocked = internal !== undefined && what !== "";
   const handedIn = handedInOf(context);
-  const material = await materialOf(inquiry, handedIn);
+  const tools = isLocked
+    ? lockedTools({
+        open: reading,
+        all: projectTools(sources, research.vulnerabilities),
+        outward,
+        handedIn,
+        what,
+        briefing: () => privateBriefing(sources, { ...internal, withheld }),
+      })
+    : [...reading, ...outward];
+
+  const system = promptOf(context.step);
   const task = [
     `${situation(context, sources.main.commit)} ${predictorTask(proposer)}`,
-    material.task,
+    isLocked && lockedTask(what),
     lessons(sources.history),
   ];
   const reply = await askInStep(context, {
     model,
     system,
     task: task.filter(Boolean).join("\n\n"),
-    briefing: material.briefing,
-    tools: [...material.tools, formulaTool(formulas)],
+    briefing: await briefing(readable, { ...open, known: knownPlaces(withheld) }),
+    tools: [...tools, formulaTool(formulas)],
     // What it searches for can give away a weakness that it will go on to withhold.
     logsInputs: mayDisclose(["internal"], logAudience(sources.history.isPublic)),
     answer: planSchema,
@@ -105,9 +111,9 @@ async function proposeByModel(context: RunInfo & ModelStep, inquiry: Inquiry): P
   const first = (await handedIn.load())?.findings;
   return {
     plan: context.redactor.redactJson({ ...answer, findings: [...(first ?? []), ...answer.findings] }),
-    ...(surveyed.internal && {
+    ...(internal && {
       publicFindings: (first ?? answer.findings).length,
-      isSummaryPublic: !first && knownPlaces(proposer.withheld).length === 0,
+      isSummaryPublic: !first && knownPlaces(withheld).length === 0,
     }),
     analyst: model.id,
     prompt: shortHash(system),
@@ -118,16 +124,14 @@ async function proposeByModel(context: RunInfo & ModelStep, inquiry: Inquiry): P
   };
 }
 
-/** The run's plan, made once. With no proposer, the rules make it. */
-export async function propose(
-  context: RunInfo & ModelStep,
-  { sources, surveyed, proposer }: { sources: Sources; surveyed: Survey; proposer: Proposer | undefined },
-): Promise<Proposal | Unanswered> {
+/** The run's plan, made once. */
+export async function propose(context: RunInfo & ModelStep, input: ProposalInput): Promise<Proposal | Unanswered> {
+  const { surveyed, proposer } = input;
   const saved = context.checkpoint("proposal", proposalSchema);
   const earlier = await saved.load();
   if (earlier) return earlier;
   const proposal = proposer
-    ? await proposeByModel(context, { sources, surveyed, proposer })
+    ? await proposeByModel(context, input, proposer)
     : proposeByRules(surveyed, context.redactor);
   if (!("plan" in proposal)) return proposal;
   await saved.save(proposal);

@@ -1,13 +1,15 @@
 import * as z from "zod";
-import { page } from "../../../agent/page.ts";
+import { fromLine, PAGE_CHARACTERS, page } from "../../../agent/page.ts";
 import type { VulnerabilityDatabase } from "../../../agent/research/osv.ts";
 import { defineTool, type Tool } from "../../../agent/tool.ts";
 import { InputError } from "../../../base/errors.ts";
+import type { Redactor } from "../../../base/redact.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { Formula, Variable } from "../../../config/formula/formula.ts";
+import { type Entry, isForgery } from "../../../issues/history.ts";
 import { vulnerabilityTool } from "../../dependencies/index.ts";
-import type { Sources } from "../sources.ts";
-import { evidenceTools, issueTools, logTools } from "./record-tools.ts";
+import { issueText, type Sources } from "../sources.ts";
+import { issueLine, predictionLine } from "../track-record.ts";
 import { commitTools, fileTools } from "./repo-tools.ts";
 
 export interface Research {
@@ -26,6 +28,120 @@ export function projectTools(sources: Sources, database: VulnerabilityDatabase):
     ...logTools(sources),
     vulnerabilityTool({ repo: sources.main, database }),
   ];
+}
+
+function mentions({ issue }: Entry, words: readonly string[], redactor: Redactor): boolean {
+  if (words.length === 0) return true;
+  // Redacted first, or a secret could be spelled out a guess at a time.
+  const text = redactor.redact(`${issue.title} ${issue.labels.join(" ")} ${issue.body}`).toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+function issueTools(sources: Sources): Tool[] {
+  const { history, redactor } = sources;
+
+  const list = defineTool({
+    name: "list_issues",
+    description: "List issues, newest first. Predictions come with what people made of them.",
+    input: z.object({
+      show: z.enum(["open", "closed", "all", "predictions"]).optional().describe("All by default."),
+      words: z.string().optional().describe("Only issues whose title, labels or body hold all of these words."),
+      from: fromLine,
+    }),
+    async run({ show = "all", words = "", from }) {
+      const wanted = words.toLowerCase().match(/\S+/g) ?? [];
+      const predictions = new Map(history.predictions.map((prediction) => [prediction.issue.number, prediction]));
+      const lines = [...history.entries.values()].reverse().flatMap((entry) => {
+        const prediction = predictions.get(entry.issue.number);
+        const isShown = show === "predictions" ? prediction : show === "all" || show === entry.issue.state;
+        if (!isShown || isForgery(entry) || !mentions(entry, wanted, redactor)) return [];
+        return [prediction ? predictionLine(prediction) : issueLine(entry)];
+      });
+      return lines.length > 0 ? page(lines, { from }) : "No issue matches.";
+    },
+  });
+
+  const read = defineTool({
+    name: "read_issue",
+    description: "Read an issue and its comments.",
+    input: z.object({ number: z.number().int(), from: fromLine }),
+    async run({ number, from }) {
+      const text = issueText(sources, number);
+      if (text === undefined) throw new InputError(`There is no issue #${number}. Pull requests cannot be read.`);
+      return page(text.split("\n"), { from });
+    },
+  });
+
+  return [list, read];
+}
+
+/** JSON saved on one line would be cut as one long line. Only white space changes, which a quote may differ in. */
+function inLines(text: string): string[] {
+  return text.split("\n").flatMap((line) => line.match(/.{1,1000}(?:,|$)|.{1,1000}/gs) ?? [""]);
+}
+
+function evidenceTools({ evidence, redactor }: Sources): Tool[] {
+  const list = defineTool({
+    name: "list_evidence",
+    description: "List the results that the project's experiments and checks have left, newest first.",
+    input: z.object({ category: z.string().optional(), from: fromLine }),
+    async run({ category, from }) {
+      const refs = evidence.filter((item) => !category || item.category === category).map(({ ref }) => ref);
+      return refs.length > 0 ? page(refs, { from }) : "There is none.";
+    },
+  });
+
+  const read = defineTool({
+    name: "read_evidence",
+    description: "Read one evidence file, by the name that list_evidence gives.",
+    input: z.object({ name: z.string(), from: fromLine }),
+    async run({ name, from }) {
+      const item = evidence.find(({ ref }) => ref === name.trim());
+      if (!item) throw new InputError(`No readable evidence is called ${name}. Use list_evidence.`);
+      const text = await item.read();
+      if (text === undefined) throw new InputError(`${name} exists but was not read, so what it says is not known.`);
+      return text.trim() === "" ? "The file is empty." : page(inLines(redactor.redact(text)), { from });
+    },
+  });
+
+  return [list, read];
+}
+
+const MAX_LOGS = 100;
+
+/** None unless the project names its agents' logs. */
+function logTools({ logs }: Sources): Tool[] {
+  if (!logs) return [];
+
+  const list = defineTool({
+    name: "list_logs",
+    description: "List the logs of the project's own agents and jobs, newest first.",
+    input: z.object({}),
+    async run() {
+      const entries = await logs.list(MAX_LOGS + 1);
+      const lines = entries.slice(0, MAX_LOGS).map(({ name, modifiedAt }) => `${name} (${modifiedAt})`);
+      if (entries.length > MAX_LOGS) lines.push(`[Cut after the newest ${MAX_LOGS}.]`);
+      return lines.join("\n") || "There are none.";
+    },
+  });
+
+  const read = defineTool({
+    name: "read_log",
+    description: "Read the end of a log, or an earlier part of it.",
+    input: z.object({ name: z.string(), cursor: z.string().optional().describe("From the page before.") }),
+    async run({ name, cursor }) {
+      const part = await logs.read(name, { maxBytes: PAGE_CHARACTERS, cursor });
+      if (!part) throw new InputError(`There is no log called ${name}. Use list_logs.`);
+      const note =
+        part.earlier === undefined ? "" : `[Cut. For the part before this, call with cursor=${part.earlier}]\n`;
+      const unread = part.text.includes("\ufffd")
+        ? "[Each \ufffd stands for bytes that are not UTF-8, and were not read.]\n"
+        : "";
+      return note + unread + part.text;
+    },
+  });
+
+  return [list, read];
 }
 
 const addressesSchema = z.object({ url: z.string().optional(), urls: z.array(z.string()).optional() });

@@ -43,10 +43,10 @@ async function projectsHolding(
   { store, run }: Omit<RunLocation, "project">,
 ): Promise<string[]> {
   const name = run === undefined ? undefined : EVIDENCE_NAME.exec(run)?.[1];
+  const byId = run !== undefined && name === undefined;
+  if (byId && !isRunId(run)) return [];
   const found: { project: string; at: number }[] = [];
   for (const project of projects) {
-    const byId = run !== undefined && name === undefined;
-    if (byId && !isRunId(run)) break;
     const folder = keys.evidence(project) + FOLDER;
     const stored = await store.list(byId ? keys.record(project, run) : folder + (name ? `${name}.json` : ""));
     const at = stored.reduce((latest, { modifiedAt }) => Math.max(latest, Date.parse(modifiedAt)), 0);
@@ -55,7 +55,7 @@ async function projectsHolding(
   return found.sort((a, b) => b.at - a.at).map(({ project }) => project);
 }
 
-/** Among all that have run here. A configured project comes first, since only its settings can be tried. */
+/** Finds the project that holds a run. A configured one comes first, since only its settings can be tried. */
 export async function chooseRun(
   { store, projects }: { store: Store; projects: string[] },
   { name, configured }: { name: string | undefined; configured: string[] },
@@ -74,7 +74,7 @@ export async function chooseRun(
   throw new InputError(`${listNames(holding)} each have a run ${quote(name)}. Choose one with --project.`);
 }
 
-async function nameOf({ store, project, run }: RunLocation): Promise<string> {
+async function evidenceNameOf({ store, project, run }: RunLocation): Promise<string> {
   const folder = keys.evidence(project) + FOLDER;
   const names = (await store.list(folder))
     .flatMap(({ key }) => EVIDENCE_NAME.exec(key)?.[1] ?? [])
@@ -98,7 +98,7 @@ async function nameOf({ store, project, run }: RunLocation): Promise<string> {
 }
 
 export async function readRecordedRun(place: RunLocation): Promise<RecordedRun> {
-  const name = `${FOLDER}${await nameOf(place)}.json`;
+  const name = `${FOLDER}${await evidenceNameOf(place)}.json`;
   const evidence = `evidence/${name}`;
   const stored = await readJson(place.store, keys.evidence(place.project) + name, recordedRunSchema);
   if (!stored?.data.replay) {

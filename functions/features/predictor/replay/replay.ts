@@ -1,21 +1,26 @@
+import type { Store } from "../../../adapters/store/store.ts";
+import { InputError } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
-import type { Finding } from "../../../issues/findings/finding.ts";
-import { tidyFinding } from "../../../issues/findings/finding.ts";
+import { readConfigured } from "../../../config/configured.ts";
+import { loadLocalDeployment } from "../../../config/deployment.ts";
+import type { Environment } from "../../../config/environment.ts";
+import type { SourceOptions } from "../../../config/sources.ts";
+import { type Finding, tidyFinding } from "../../../issues/findings/finding.ts";
 import { QuotableText } from "../../../issues/findings/quotable.ts";
-import type { VerifiedCitation } from "../../../issues/findings/verified.ts";
+import { restoreCitation } from "../../../issues/findings/verified.ts";
 import type { Entry, History } from "../../../issues/history.ts";
 import { type SelectionRules, selectFindings } from "../check/select.ts";
 import { UNCHECKED } from "../check/verdicts.ts";
 import { type CheckedFinding, FALSE_CITATION, faultOfForm } from "../check/verify.ts";
-import type { PredictorSettings } from "../settings.ts";
-import { type RecordedRun, type RunLocation, readRecordedRun } from "./recorded-run.ts";
+import { type PredictorSettings, predictorSettings } from "../settings.ts";
+import { chooseRun, type RecordedRun, type RunLocation, readRecordedRun } from "./recorded-run.ts";
 import { type FindingOutcome, fateOf, type Snapshot } from "./snapshot.ts";
 
 const NEVER_VERIFIED = "Its form passes now, but the run never checked its citations.";
 
 export type Rejudged = FindingOutcome | { outcome: "unknown"; reason: string };
 
-function historyOn({ issues, isPublic }: Snapshot): History {
+function recordedHistory({ issues, isPublic }: Snapshot): History {
   const entries = new Map<number, Entry>();
   const predictions = issues
     .toSorted((a, b) => a.issue.number - b.issue.number)
@@ -27,20 +32,16 @@ function historyOn({ issues, isPublic }: Snapshot): History {
   return { isPublic, entries, predictions, trusts: () => false };
 }
 
-function checkOn(snapshot: Snapshot, findings: readonly Finding[]): CheckedFinding[] {
+function verifyRecorded(snapshot: Snapshot, findings: readonly Finding[]): CheckedFinding[] {
   const texts = snapshot.excerpts.map((excerpt) => new QuotableText(excerpt));
   return findings.map(tidyFinding).map((finding, place): CheckedFinding => {
     const { fate, proofs: recorded, otherCases, isInternal } = snapshot.findings[place] ?? {};
     const fault = faultOfForm(finding, place);
     if (fault) return { finding, fault };
     if (!recorded) return { finding, fault: fate?.reason?.startsWith(FALSE_CITATION) ? fate.reason : NEVER_VERIFIED };
-    const verified: VerifiedCitation[] = [];
-    for (const { excerpt, ...citation } of recorded) {
-      const text = excerpt === undefined ? undefined : texts[excerpt];
-      const span = text?.find(citation.quote);
-      if (text && !span) return { finding, fault: `${FALSE_CITATION} The quote is not in ${citation.ref}.` };
-      verified.push({ ...citation, ...(text && span && { found: { text, span } }) });
-    }
+    const verified = recorded.map((citation) => restoreCitation(citation, texts));
+    const lost = recorded.find(({ excerpt = -1 }, nth) => texts[excerpt] && !verified[nth]?.found);
+    if (lost) return { finding, fault: `${FALSE_CITATION} The quote is not in ${lost.ref}.` };
     return { finding, verified, otherCases, isInternal };
   });
 }
@@ -50,7 +51,7 @@ export function rejudge(
   findings: readonly Finding[],
   { snapshot, rules }: { snapshot: Snapshot; rules: SelectionRules },
 ): Rejudged[] {
-  return selectFindings(checkOn(snapshot, findings), historyOn(snapshot), rules).fates.map((fate) => {
+  return selectFindings(verifyRecorded(snapshot, findings), recordedHistory(snapshot), rules).fates.map((fate) => {
     if (fate === NEVER_VERIFIED) return { outcome: "unknown", reason: fate };
     if (fate !== UNCHECKED) return fateOf(fate);
     return { outcome: "unknown", reason: "It passes the check, and would need a verdict from the second opinion." };
@@ -76,10 +77,7 @@ interface ReplayRunOptions extends RunLocation {
   settingsOf?(step: { formula: string; id: string | undefined }): PredictorSettings | undefined;
 }
 
-function rulesFor(
-  { runId, snapshot, secondOpinion }: RecordedRun,
-  today: PredictorSettings | undefined,
-): SelectionRules {
+function rulesFor({ runId, snapshot, secondOpinion }: RecordedRun, today?: PredictorSettings): SelectionRules {
   const recorded = { ...snapshot.rules, runId, verdicts: secondOpinion?.verdicts };
   if (!today) return recorded;
   return {
@@ -92,22 +90,15 @@ function rulesFor(
 }
 
 function changedSettings(recorded: SelectionRules, today: SelectionRules): ReplayResult["settings"] {
-  const named = (rules: SelectionRules): [string, number | boolean][] => [
-    ["max_issues", rules.maxIssues],
-    ["exploit_probability", rules.exploitProbability],
-    ["max_unreviewed", rules.backlog?.most ?? 0],
-    ["second_opinion", rules.verdicts !== undefined],
-  ];
-  const before = new Map(named(recorded));
-  return named(today)
-    .map(([name, value]) => ({ name, recorded: before.get(name) ?? value, today: value }))
-    .filter((setting) => setting.recorded !== setting.today);
+  return [
+    { name: "max_issues", recorded: recorded.maxIssues, today: today.maxIssues },
+    { name: "exploit_probability", recorded: recorded.exploitProbability, today: today.exploitProbability },
+    { name: "max_unreviewed", recorded: recorded.backlog?.most ?? 0, today: today.backlog?.most ?? 0 },
+    { name: "second_opinion", recorded: recorded.verdicts !== undefined, today: today.verdicts !== undefined },
+  ].filter((setting) => setting.recorded !== setting.today);
 }
 
-function takenOnTrust(
-  { snapshot, secondOpinion, analyst }: RecordedRun,
-  today: PredictorSettings | undefined,
-): string[] {
+function takenOnTrust({ snapshot, secondOpinion, analyst }: RecordedRun, today?: PredictorSettings): string[] {
   const unquoted = snapshot.findings
     .flatMap(({ proofs = [] }) => proofs)
     .filter(({ excerpt }) => excerpt === undefined);
@@ -150,9 +141,55 @@ export async function replayRun(options: ReplayRunOptions): Promise<ReplayResult
     project,
     evidence,
     analyst,
-    settings: changedSettings(rulesFor(recording, undefined), rules),
+    settings: changedSettings(rulesFor(recording), rules),
     findings,
     differences: findings.filter(({ differs }) => differs).length,
     notRechecked: takenOnTrust(recording, today),
   };
+}
+
+interface ReplayRequest extends Pick<SourceOptions, "kinds" | "reliesOn"> {
+  /** A run's id or the name of its evidence, alone or behind `PROJECT/`. The latest by default. */
+  run: string | undefined;
+  /** Whether the store is a deployment's, and not a state folder. */
+  isDeployed: boolean;
+  project?: string | undefined;
+  repo?: string | undefined;
+  config?: string | undefined;
+  state?: string | undefined;
+  env: Environment;
+  cwd: string;
+}
+
+/** `goblin replay`: finds the run and today's settings for it. It needs no token and no key, and writes nothing. */
+export async function replay(
+  site: { store: Store; projects: string[] },
+  request: ReplayRequest,
+): Promise<ReplayResult> {
+  const { store, projects } = site;
+  const { config: configFile, repo: repoFolder, state, env, cwd, kinds, reliesOn } = request;
+
+  async function withTodaysSettings(name: string | undefined, run: string | undefined): Promise<ReplayResult> {
+    const options = { configFile, repoFolder, project: name, state, env, cwd, kinds, reliesOn };
+    const { project, deployment } = await loadLocalDeployment(options);
+    return replayRun({
+      store,
+      project: project.name,
+      run,
+      settingsOf({ formula, id }) {
+        const step = deployment.formulas.find((it) => it.name === formula)?.steps.find((it) => it.id === id);
+        return step && predictorSettings.safeParse({ ...step.with, ...project.formulas[formula]?.with[step.id] }).data;
+      },
+    });
+  }
+
+  if (request.isDeployed) {
+    if (projects.length === 1) return withTodaysSettings(projects[0], request.run);
+    throw new InputError(`The deployment has ${projects.length} projects. Choose one with --project.`);
+  }
+  const configured = readConfigured(request).deployment.config.projects.map(({ name }) => name);
+  const { project, run } = await chooseRun(site, { name: request.run, configured });
+  // Nothing here says what the settings are of a project that was run with another --repo or --config.
+  if (project !== undefined && !configured.includes(project)) return replayRun({ store, project, run });
+  return withTodaysSettings(project, run);
 }

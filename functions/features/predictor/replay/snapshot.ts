@@ -2,14 +2,13 @@ import * as z from "zod";
 import { issueSchema } from "../../../adapters/forge/forge.ts";
 import { clip } from "../../../base/text.ts";
 import { formulaSchema } from "../../../config/formula/formula.ts";
-import { citationSchema } from "../../../issues/findings/finding.ts";
 import type { QuotableText, QuoteSpan } from "../../../issues/findings/quotable.ts";
-import { placesOf } from "../../../issues/findings/verified.ts";
+import { placesOf, recordedCitationSchema } from "../../../issues/findings/verified.ts";
 import { withheldFindingSchema } from "../../../issues/findings/withheld.ts";
 import type { History } from "../../../issues/history.ts";
 import { markerSchema, splitMarker } from "../../../issues/marker.ts";
 import { STATUSES } from "../../../issues/triage.ts";
-import { KnownIssues, NEAREST_ISSUES } from "../check/known-issues.ts";
+import { KnownIssues } from "../check/known-issues.ts";
 import { COMPARED_CHARACTERS } from "../check/same-cause.ts";
 import type { Decision, SelectionRules } from "../check/select.ts";
 import type { CheckedFinding } from "../check/verify.ts";
@@ -35,7 +34,7 @@ export const snapshotSchema = z.object({
     formulas: z.array(formulaSchema),
     canConceal: z.boolean().optional(),
     backlog: z.object({ waiting: z.number(), most: z.number() }).optional(),
-    /** Those that the plan repeated. */
+    /** The withheld findings that the plan repeated. */
     withheld: z.array(withheldFindingSchema).optional(),
   }),
   /** In the plan's order. One with no citations failed on its own, for the reason in its fate. */
@@ -43,7 +42,7 @@ export const snapshotSchema = z.object({
     z.object({
       fate: fateSchema,
       /** The verified citations, under the name that stored runs have for them. */
-      proofs: z.array(citationSchema.extend({ excerpt: z.number().optional() })).optional(),
+      proofs: z.array(recordedCitationSchema).optional(),
       otherCases: z.array(z.number()).optional(),
       isInternal: z.boolean().optional(),
     }),
@@ -77,7 +76,7 @@ interface Judgement {
 function issuesOf({ checked, history, rules, decision }: Judgement): Snapshot["issues"] {
   const standing = checked.filter((item) => "verified" in item);
   const knownIssues = standing.length > 0 ? new KnownIssues(history, rules.runId) : undefined;
-  const nearest = standing.flatMap((item) => knownIssues?.nearest(item, NEAREST_ISSUES) ?? []);
+  const nearest = standing.flatMap((item) => knownIssues?.nearest(item) ?? []);
   const numbers = new Set([...decision.consulted, ...nearest.map(({ entry }) => entry.issue.number)]);
   return [...numbers].flatMap((number) => {
     const entry = history.entries.get(number);

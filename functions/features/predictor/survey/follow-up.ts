@@ -4,18 +4,17 @@ import { clip, plural } from "../../../base/text.ts";
 import type { RunInfo, Services } from "../../../engine/step.ts";
 import { issueAudience, mayDisclose } from "../../../issues/disclosure.ts";
 import { isInOps } from "../../../issues/findings/verified.ts";
-import type { Entry, History, Prediction } from "../../../issues/history.ts";
-import { isFollowedUp } from "../../../issues/history.ts";
+import { type Entry, type History, isFollowedUp, type Prediction } from "../../../issues/history.ts";
 import { code } from "../../../issues/inert.ts";
 import type { Ledger } from "../../../issues/ledger.ts";
 import type { RememberedCitation } from "../../../issues/marker.ts";
 import { FIXED_COMMENT, FOLLOW_UP_COMMENT } from "../../../issues/triage.ts";
-import { type Change, rechecker } from "../check/recheck.ts";
+import { type Change, type Recheck, rechecker } from "../check/recheck.ts";
 import { locateRef, type Sources } from "../sources.ts";
 
 const MAX_RECHECKED = 100;
 export const MAX_FOLLOW_UPS = 5;
-/** A closing that is older is left alone: nobody wants news of it. */
+/** Nobody wants news of an issue that was closed longer ago than this. */
 const RECENT_CLOSING_DAYS = 14;
 /** People close an issue and then merge the fix. A later change is taken to have another cause. */
 const FIX_GRACE_DAYS = 3;
@@ -26,6 +25,16 @@ const CLOSING_WORDS = /(?<!(?:not|n't|partly|partially) )\b(?:fix(?:e[sd])?|clos
 interface Changed {
   old: RememberedCitation;
   change: Change;
+}
+
+/** What a prediction is checked against. */
+interface Present {
+  history: History;
+  sources: Sources;
+  recheck: Recheck;
+  /** Those in which to look for "Fixes #N". */
+  commits: readonly Commit[];
+  now: Date;
 }
 
 interface News {
@@ -56,7 +65,7 @@ function wantsFollowUp(prediction: Prediction): boolean {
   return !isKnown && !isFollowedUp(prediction);
 }
 
-/** With more than the cap, each day starts further down the list. */
+/** The day's share of the list. Each day starts further down it, so that every prediction gets its turn. */
 function dueOn(day: Date, all: readonly Prediction[]): Prediction[] {
   const start = Math.floor(day.getTime() / DAY) * (all.length > MAX_RECHECKED ? MAX_RECHECKED : 1);
   return [...all, ...all].slice(start % all.length).slice(0, Math.min(all.length, MAX_RECHECKED));
@@ -73,7 +82,8 @@ async function isBehind({ main }: Sources, { marker, issue }: Entry): Promise<bo
 /** Whether a change is known to have been made by about the time of the closing. */
 async function cameWithClosing(
   { old, change }: Changed,
-  { issue, sources, now }: { issue: Entry["issue"]; sources: Sources; now: Date },
+  { issue }: Entry,
+  { sources, now }: Present,
 ): Promise<boolean> {
   const latest = Date.parse(issue.closedAt ?? issue.updatedAt) + FIX_GRACE_DAYS * DAY;
   if (now.getTime() <= latest) return true;
@@ -92,16 +102,12 @@ function claimedFixes(commits: readonly Commit[], { issue, marker }: Entry): Com
   );
 }
 
-/** A clone may have a forge of its own, whose issue of that number is another. So the commit must bear on this one. */
-async function fixAmong(
-  claims: readonly Commit[],
-  { cited, changes, main }: { cited: readonly RememberedCitation[]; changes: readonly Changed[]; main: Repo },
-): Promise<Commit | undefined> {
-  for (const claim of claims) {
-    const files = (await main.log?.get(claim.sha))?.files ?? [];
-    if (cited.some(({ ref }) => files.includes(ref))) return claim;
+async function firstTouching(commits: Commit[], cited: RememberedCitation[], repo: Repo): Promise<Commit | undefined> {
+  for (const commit of commits) {
+    const files = (await repo.log?.get(commit.sha))?.files ?? [];
+    if (cited.some(({ ref }) => files.includes(ref))) return commit;
   }
-  return changes.length > 0 ? claims[0] : undefined;
+  return undefined;
 }
 
 function changeLine({ old, change }: Changed): string {
@@ -131,46 +137,26 @@ function commentOf(
   ].join("\n\n");
 }
 
-/** `commits` are those in which to look for "Fixes #N". */
-async function gatherNews(
-  predictions: readonly Prediction[],
-  { history, sources, commits, now }: { history: History; sources: Sources; commits: readonly Commit[]; now: Date },
-): Promise<Map<Prediction, News>> {
+async function newsOf(prediction: Prediction, present: Present): Promise<News | undefined> {
+  const { history, sources, recheck, commits } = present;
   const { main } = sources;
-  const recheck = rechecker(sources);
+  const isOpen = prediction.issue.state === "open";
+  const mayTellOfOps = sources.isOpsPublic || mayDisclose(["internal"], issueAudience(prediction, history));
+  const cited = citationsOf(prediction, history).filter((old) => mayTellOfOps || !isInOps(old));
 
-  async function changesTo({ issue, marker }: Entry, cited: readonly RememberedCitation[]): Promise<Changed[]> {
-    const changes: Changed[] = [];
-    for (const old of cited.filter((it) => marker?.commit !== main.commit || isInOps(it))) {
-      const change = await recheck(old);
-      if (typeof change !== "object") continue;
-      if (issue.state === "open" || (await cameWithClosing({ old, change }, { issue, sources, now }))) {
-        changes.push({ old, change });
-      }
-    }
-    return changes;
+  const changes: Changed[] = [];
+  for (const old of cited.filter((it) => prediction.marker?.commit !== main.commit || isInOps(it))) {
+    const change = await recheck(old);
+    if (typeof change !== "object") continue;
+    if (isOpen || (await cameWithClosing({ old, change }, prediction, present))) changes.push({ old, change });
   }
 
-  async function newsOf(prediction: Prediction): Promise<News | undefined> {
-    const mayTellOfOps = sources.isOpsPublic || mayDisclose(["internal"], issueAudience(prediction, history));
-    const cited = citationsOf(prediction, history).filter((old) => mayTellOfOps || !isInOps(old));
-    const changes = await changesTo(prediction, cited);
-    const fix = await fixAmong(claimedFixes(commits, prediction), { cited, changes, main });
-    if (fix) return { text: `Fixed by commit ${code(fix.sha.slice(0, 10))}.`, fix };
-    if (changes.length === 0 || !wantsFollowUp(prediction) || (await isBehind(sources, prediction))) return undefined;
-    const lines = changes.map(changeLine);
-    const isOpen = prediction.issue.state === "open";
-    return { text: commentOf(lines, { commit: main.commit, cited: cited.length, isOpen }) };
-  }
-
-  const worthALook = predictions.filter((it) => wantsFollowUp(it) || claimedFixes(commits, it).length > 0);
-  const gathered = new Map<Prediction, News>();
-  for (const prediction of dueOn(now, worthALook)) {
-    const news = await newsOf(prediction);
-    if (news) gathered.set(prediction, news);
-    if (gathered.size === MAX_FOLLOW_UPS) break;
-  }
-  return gathered;
+  // In a clone with a forge of its own, "Fixes #N" may mean another issue. So what was cited must have changed too.
+  const claims = claimedFixes(commits, prediction);
+  const fix = (await firstTouching(claims, cited, main)) ?? (changes.length > 0 ? claims[0] : undefined);
+  if (fix) return { text: `Fixed by commit ${code(fix.sha.slice(0, 10))}.`, fix };
+  if (changes.length === 0 || !wantsFollowUp(prediction) || (await isBehind(sources, prediction))) return undefined;
+  return { text: commentOf(changes.map(changeLine), { commit: main.commit, cited: cited.length, isOpen }) };
 }
 
 /**
@@ -186,7 +172,14 @@ export async function followUp(
   const now = clock.now();
   const predictions = history.predictions.filter((prediction) => mayBeFixed(prediction, now));
   const commits = log && !project.forge && predictions.length > 0 ? await log.list({ limit: MAX_COMMITS_READ }) : [];
-  const gathered = await gatherNews(predictions, { history, sources, commits, now });
+  const present = { history, sources, recheck: rechecker(sources), commits, now };
+  const worthALook = predictions.filter((it) => wantsFollowUp(it) || claimedFixes(commits, it).length > 0);
+  const gathered = new Map<Prediction, News>();
+  for (const prediction of dueOn(now, worthALook)) {
+    const news = await newsOf(prediction, present);
+    if (news) gathered.set(prediction, news);
+    if (gathered.size === MAX_FOLLOW_UPS) break;
+  }
 
   // The history may be from before a crash, and lack a comment that was posted.
   if (gathered.size > 0) await ledger.refresh();

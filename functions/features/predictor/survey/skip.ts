@@ -23,7 +23,7 @@ const LOOK_AGAIN_DAYS = 7;
 const lookedSchema = z.object({ schemaVersion: z.literal(1), day: z.string(), fingerprint: z.string() });
 
 /** What people have done to an issue. Goblin's own posts, and its own closing of one, leave this as it was. */
-function humanPart({ issue, marker, comments }: Entry): unknown[] {
+function changesByPeople({ issue, marker, comments }: Entry): unknown[] {
   const said = comments.filter((comment) => !comment.marker).map(({ id, body }) => [id, body]);
   const { number, title, body, state, labels } = issue;
   if (!marker) return [[number, title, body, state, labels.toSorted(), said]];
@@ -41,7 +41,7 @@ function humanPart({ issue, marker, comments }: Entry): unknown[] {
 
 /** A hash of all that a run depends on. `setup` is its prompt, model and settings. */
 async function fingerprintOf({ main, ops, history, evidence, logs }: Sources, setup: unknown): Promise<string> {
-  const issues = [...history.entries.values()].flatMap(humanPart).map((part) => shortHash(JSON.stringify(part)));
+  const issues = [...history.entries.values()].flatMap(changesByPeople).map((part) => shortHash(JSON.stringify(part)));
   const seen = [main.commit, ops?.commit, issues, evidence.map(({ ref }) => ref), await logs?.list(1), setup];
   return shortHash(JSON.stringify(seen), 32);
 }
@@ -70,7 +70,7 @@ interface BeginOptions {
   ledger: Ledger;
   sources: Sources;
   settings: PredictorSettings;
-  /** Undefined for the rules alone, which cost nothing and depend on the date. */
+  /** Undefined with no model. Such a run is never skipped as unchanged: rules cost nothing, and depend on the date. */
   modelId: string | undefined;
   formulas: readonly Formula[];
 }

@@ -16,11 +16,10 @@ import {
   unreadDocuments,
 } from "../../leads/index.ts";
 import { raisedCases } from "../check/cases.ts";
-import type { Sources } from "../sources.ts";
-import { internalSources, withoutInternal } from "../sources.ts";
+import { internalSources, type Sources, withoutInternal } from "../sources.ts";
 import { watchesOf } from "../track-record.ts";
 
-/** On a forge each is a request. */
+/** On a forge, each look-up is a request. */
 const MAX_COMMIT_LOOKUPS = 50;
 
 const commitSchema = z.object({ sha: z.string(), date: z.string(), author: z.string(), message: z.string() });
@@ -51,16 +50,16 @@ function cappedLog(log: CommitLog, known: Lookups): CommitLog {
   };
 }
 
-export interface Surveyed {
+export interface Overview {
   /** The project's planning documents. */
   documents: readonly ContextDocument[];
   leads: readonly Finding[];
 }
 
-async function surveyOf(
+async function overviewOf(
   { store, project, formula, clock, redactor, log }: RunInfo & Services,
   { main, ops, history, evidence }: Sources,
-): Promise<Surveyed> {
+): Promise<Overview> {
   const documents = await findDocuments({ main, ops, extra: formula.contextFiles });
   for (const repo of ops ? [main, ops] : [main]) {
     for (const { path, reason } of await unreadDocuments(repo, formula.contextFiles)) {
@@ -92,7 +91,7 @@ async function surveyOf(
   return { documents, leads };
 }
 
-/** A rule's key names a kind of fault. A decision on one case must not stand for its other cases, nor the public ones. */
+/** A key for these very cases. A lead's own key names a kind of fault, so a decision on it would cover every case. */
 function privateKey({ key, citations }: Finding): string {
   const cases = citations.map(({ source, ref, quote }) =>
     source === "evidence" ? ref.split("/")[1] : `${ref} ${quote}`,
@@ -101,10 +100,10 @@ function privateKey({ key, citations }: Finding): string {
 }
 
 export interface Survey {
-  /** What the issues may rest on. */
-  open: Surveyed;
+  /** What may be posted. */
+  open: Overview;
   /** What only the internal sources show. Undefined when they are not kept apart. */
-  internal: Surveyed | undefined;
+  internal: Overview | undefined;
 }
 
 /** What code can tell about a project before any model is asked. */
@@ -113,11 +112,11 @@ export async function survey(
   sources: Sources,
   { keepApart }: { keepApart: boolean },
 ): Promise<Survey> {
-  const all = await surveyOf(context, sources);
+  const all = await overviewOf(context, sources);
   if (!keepApart) return { open: all, internal: undefined };
   if (internalSources(sources).length === 0) return { open: all, internal: { documents: [], leads: [] } };
   // A lead can mix words from several documents, so the rules are run again without the internal ones.
-  const open = await surveyOf(context, withoutInternal(sources));
+  const open = await overviewOf(context, withoutInternal(sources));
   const placesOf = ({ citations }: Finding): string => citations.map(({ ref }) => ref).join("\n");
   const isOpen = (lead: Finding): boolean =>
     open.leads.some((it) => it.key === lead.key && placesOf(it) === placesOf(lead));
