@@ -29,18 +29,18 @@ export function filesToAccept(sources: ConfigSources, reliance: Reliance = "all"
   if (configText === undefined) return [];
   const folder = realpathSync(sources.folder);
   const powers = reliance === "all" ? configPowers(sources, folder) : spendingPowers(config);
-  const file = { path: join(folder, basename(configPath)), content: configText, isLink: false, powers };
-  const offers = powers.length > 0 ? [file] : [];
-  if (reliance === "spending") return offers;
+  const main = { path: join(folder, basename(configPath)), content: configText, isLink: false, powers };
+  const files = powers.length > 0 ? [main] : [];
+  if (reliance === "spending") return files;
   for (const { own, formula } of catalogue.values()) {
     if (!own || !formula) continue;
     const path = join(folder, relative(sources.folder, own.path));
-    offers.push({ path, content: own.text, isLink: false, powers: formulaPowers(formula, sources.kinds) });
+    files.push({ path, content: own.text, isLink: false, powers: formulaPowers(formula, sources.kinds) });
   }
   for (const { path, target } of linksOut(config, folder)) {
-    offers.push({ path, content: target, isLink: true, powers: [`Read the folder ${JSON.stringify(target)}`] });
+    files.push({ path, content: target, isLink: true, powers: [`Read the folder ${JSON.stringify(target)}`] });
   }
-  return offers;
+  return files;
 }
 
 function recordFolder({ XDG_STATE_HOME, HOME, LOCALAPPDATA }: Environment): string | undefined {
@@ -54,25 +54,25 @@ function recordName({ path, content }: Pick<FileToAccept, "path" | "content">): 
   return `${shortHash(`${path}\0${content}`, SHA256_LENGTH)}.json`;
 }
 
-function isRecorded(offer: Pick<FileToAccept, "path" | "content">, env: Environment): boolean {
+function isRecorded(file: Pick<FileToAccept, "path" | "content">, env: Environment): boolean {
   const folder = recordFolder(env);
-  if (!folder || !existsSync(join(folder, recordName(offer)))) return false;
-  const record = realpathSync(join(folder, recordName(offer)));
+  if (!folder || !existsSync(join(folder, recordName(file)))) return false;
+  const record = realpathSync(join(folder, recordName(file)));
   // Some CI jobs and containers have their home folder in the checkout, where a commit could put a record.
-  const reach = checkoutAround(dirname(offer.path)) ?? dirname(offer.path);
+  const reach = checkoutAround(dirname(file.path)) ?? dirname(file.path);
   return !isInside(reach, record) || isOwnFile(record);
 }
 
-/** Remembers the offers for this user, outside any checkout and state folder. */
-export function accept(offers: readonly FileToAccept[], env: Environment): void {
+/** Remembers the files for this user, outside any checkout and state folder. */
+export function accept(files: readonly FileToAccept[], env: Environment): void {
   const folder = recordFolder(env);
   const instead = "To use the file without a record, pass --config goblin.toml.";
   if (!folder)
     throw new InputError(`Goblin keeps what you accept in your home folder, and HOME is not set. ${instead}`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    for (const offer of offers) {
-      writeFileSync(join(folder, recordName(offer)), `${JSON.stringify({ schemaVersion: 1, path: offer.path })}\n`);
+    for (const file of files) {
+      writeFileSync(join(folder, recordName(file)), `${JSON.stringify({ schemaVersion: 1, path: file.path })}\n`);
     }
   } catch (error) {
     throw new InputError(`What you accept cannot be kept in ${folder} (${messageOf(error)}). ${instead}`);
@@ -80,9 +80,9 @@ export function accept(offers: readonly FileToAccept[], env: Environment): void 
 }
 
 /** For what the user wrote or named. It may be used either way: the record saves a question once it is committed. */
-export function acceptQuietly(offers: readonly FileToAccept[], env: Environment): void {
+export function acceptQuietly(files: readonly FileToAccept[], env: Environment): void {
   try {
-    const fresh = offers.filter((offer) => !isRecorded(offer, env));
+    const fresh = files.filter((file) => !isRecorded(file, env));
     if (fresh.length > 0) accept(fresh, env);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -97,17 +97,17 @@ function isUsersWork({ path, isLink }: FileToAccept, env: Environment): boolean 
   return content !== undefined && isRecorded({ path, content }, env);
 }
 
-/** The offers that the user has neither accepted nor written. */
-export function unaccepted(offers: readonly FileToAccept[], env: Environment): FileToAccept[] {
-  const fresh = offers.filter((offer) => !isRecorded(offer, env));
-  const own = fresh.filter((offer) => isUsersWork(offer, env));
+/** The files that the user has neither accepted nor written. */
+export function unaccepted(files: readonly FileToAccept[], env: Environment): FileToAccept[] {
+  const fresh = files.filter((file) => !isRecorded(file, env));
+  const own = fresh.filter((file) => isUsersWork(file, env));
   acceptQuietly(own, env);
-  return fresh.filter((offer) => !own.includes(offer));
+  return fresh.filter((file) => !own.includes(file));
 }
 
-export function refusal(offers: readonly FileToAccept[], folder: string): InputError {
-  const names = listNames(offers.map(({ path }) => relative(realpathSync(folder), path)));
-  const [it, is] = offers.length === 1 ? ["it", "it is"] : ["them", "they are"];
+export function refusal(files: readonly FileToAccept[], folder: string): InputError {
+  const names = listNames(files.map(({ path }) => relative(realpathSync(folder), path)));
+  const [it, is] = files.length === 1 ? ["it", "it is"] : ["them", "they are"];
   return new InputError(
     `${names} may have come with a clone or a download, and you have not accepted ${it} as ${is} now. ` +
       `Such a file gets no secret and runs no command. Read ${it}, then run "goblin accept" or pass --config goblin.toml.`,

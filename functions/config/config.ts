@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { unique } from "../base/lists.ts";
 import { type Formula, formulaSchema, type Step, stepsWith } from "./formula/formula.ts";
 
 // What goblin.toml and the environment come to once defaults are applied. Plain JSON: a deployment carries it.
@@ -91,17 +92,15 @@ export function usersOf(formula: Formula, { config, formulas }: Deployment): Pro
 }
 
 export function forgeTokensOf(config: Config): string[] {
-  return [...new Set(config.projects.flatMap((project) => (project.forge ? [project.forge.token] : [])))];
+  return unique(config.projects.flatMap(({ forge }) => forge?.token ?? []));
 }
 
 /** The steps of every formula that a project names, enabled or not, once for each project and with its settings. */
 export function configuredSteps({ config, formulas }: Deployment): Step[] {
   return config.projects.flatMap((project) =>
-    Object.entries(project.formulas).flatMap(([name, use]) =>
-      stepsWith(
-        formulas.find((formula) => formula.name === name),
-        use.with,
-      ),
-    ),
+    Object.entries(project.formulas).flatMap(([name, use]) => {
+      const formula = formulas.find((it) => it.name === name);
+      return stepsWith(formula, use.with);
+    }),
   );
 }

@@ -2,12 +2,13 @@ import { unique } from "../base/lists.ts";
 import { describeProblem, isError, warningsOrThrow } from "../base/problem.ts";
 import { MAX_PROBLEMS_PER_FILE } from "../base/toml.ts";
 import type { Deployment } from "./config.ts";
+import { toDeployment } from "./deployment.ts";
 import { type Environment, readEnvironment, tokenVariable } from "./environment.ts";
 import { checkFormulaNames, checkProject, resolveAllProjects, resolveChosenProject } from "./projects.ts";
 import { inspectSources, layersOf, readSources, type SourceOptions } from "./sources.ts";
 
 /** The flags that say which projects a command is about, and its surroundings. */
-export interface ProjectChoice extends Pick<SourceOptions, "reliesOn"> {
+export interface ProjectOptions extends Pick<SourceOptions, "reliesOn"> {
   project?: string | undefined;
   repo?: string | undefined;
   config?: string | undefined;
@@ -16,7 +17,7 @@ export interface ProjectChoice extends Pick<SourceOptions, "reliesOn"> {
   cwd: string;
 }
 
-type Options = ProjectChoice & Pick<SourceOptions, "kinds">;
+type Options = ProjectOptions & Pick<SourceOptions, "kinds">;
 
 interface ConfiguredProjects {
   /** The chosen project, or else all. */
@@ -37,10 +38,8 @@ export function readConfigured(options: Options): ConfiguredProjects {
       ? [resolveChosenProject(sources, { project, repoFolder: repo, state, env, cwd }).project]
       : resolveAllProjects(sources, readEnvironment(env));
   for (const { forge } of projects) if (forge) forge.token = tokenVariable(forge.token, env);
-  const { fleetDayUsd, prices } = sources.config;
-  const formulas = [...sources.catalogue.values()].flatMap(({ formula }) => formula ?? []);
   return {
-    deployment: { config: { projects, fleetDayUsd, prices }, formulas },
+    deployment: toDeployment(sources, projects),
     chosen: isNamed ? projects[0]?.name : undefined,
     isImplied: !isNamed && !repo && !projects[0]?.forge && sources.config.projects.size === 0,
   };

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
+import { unique } from "../base/lists.ts";
 import { chooseFrom, describeProblem, isError, type Problem, quote, warningsOrThrow } from "../base/problem.ts";
 import { readToml, type TomlDocument } from "../base/toml.ts";
 import type { Deployment, Project } from "./config.ts";
@@ -28,22 +29,20 @@ import {
   shortPath,
 } from "./sources.ts";
 
-export interface LocalDeploymentOptions
-  extends ProjectChoice,
-    Pick<SourceOptions, "configFile" | "kinds" | "reliesOn"> {
+interface LocalDeploymentOptions extends ProjectChoice, Pick<SourceOptions, "configFile" | "kinds" | "reliesOn"> {
   /** A name or a path. */
   formula?: string | undefined;
 }
 
 export interface LocalDeployment extends ChosenProject {
-  /** Has the one project, and every sound formula in reach. */
+  /** Has the one project, and every valid formula, shipped or its own. */
   deployment: Deployment;
   formula: Formula;
   /** Those of every project in goblin.toml, and not only this one: no script may see them. */
   fileSecrets?: NamedSecrets;
 }
 
-/** Every project, and every sound formula in reach. A broken formula is an error only where a project enables it. */
+/** Every project, and every valid formula, shipped or its own. A broken formula is an error only where a project enables it. */
 export function loadDeployment(options: SourceOptions): { deployment: Deployment; warnings: string[] } {
   const sources = readSources(options);
   warningsOrThrow(sources.problems);
@@ -111,7 +110,7 @@ function leftOut({ name, problems }: FormulaEntry): Problem[] {
   return first ? [{ ...first, severity: "warning", cause: `${quote(name)} is left out. ${first.cause}` }] : [];
 }
 
-function toDeployment({ config, catalogue }: ConfigSources, projects: Project[]): Deployment {
+export function toDeployment({ config, catalogue }: ConfigSources, projects: Project[]): Deployment {
   return {
     config: { projects, fleetDayUsd: config.fleetDayUsd, prices: config.prices },
     formulas: [...catalogue.values()].flatMap(({ formula }) => formula ?? []),
@@ -124,7 +123,7 @@ export interface Validation {
   problems: Problem[];
 }
 
-/** Checks the files and folders named. With none, checks goblin.toml and every formula in its reach. */
+/** Checks the files and folders named. With none, checks goblin.toml and every formula that it can use. */
 export function validateFiles(paths: readonly string[], options: SourceOptions): Validation {
   const { cwd, configFile } = options;
   const parts = paths
@@ -137,16 +136,13 @@ export function validateFiles(paths: readonly string[], options: SourceOptions):
     });
   if (paths.length === 0 || configFile !== undefined) parts.unshift(validateConfig(options));
 
-  // A fault in [defaults] is met once for each project, and a file may be both named and in reach.
-  const problems = new Map(
-    parts.flatMap((part) => part.problems).map((problem) => [describeProblem(problem), problem]),
-  );
-  const files = [
-    ...new Set([...parts.flatMap((part) => part.files), ...[...problems.values()].map(({ file }) => file)]),
-  ];
+  // A fault in [defaults] is met once for each project, and a file may be both named and found through goblin.toml.
+  const all = parts.flatMap((part) => part.problems);
+  const problems = [...new Map(all.map((problem) => [describeProblem(problem), problem])).values()];
+  const files = unique([...parts.flatMap((part) => part.files), ...problems.map(({ file }) => file)]);
   const inOrder = (a: Problem, b: Problem): number =>
     files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0);
-  return { files, problems: [...problems.values()].sort(inOrder) };
+  return { files, problems: problems.sort(inOrder) };
 }
 
 function validateConfig(options: SourceOptions): Validation {

@@ -7,8 +7,8 @@ import { branchName, forgeAddress, logsPlace, modelName, projectName, repoName, 
 export const DEFAULT_RUN_USD = 2;
 export const MAX_PROJECTS = 1000;
 export const MAX_FORMULAS_PER_PROJECT = 100;
-export const MAX_FORMULA_FOLDERS = 20;
-export const MAX_TRUSTED = 500;
+const MAX_FORMULA_FOLDERS = 20;
+const MAX_TRUSTED = 500;
 export const MAX_PRICES = 100;
 
 const dollars = z.number().positive();

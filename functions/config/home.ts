@@ -13,7 +13,7 @@ import { parseRemote } from "./remote.ts";
 import { nameOfRepo, projectNameFrom } from "./values.ts";
 
 // A project that nobody has named is called after its folder or repository, and two of those can have one name. So the
-// state folder keeps, for each such project, the home of its code.
+// state folder keeps, for each such project, where its code is: its "home".
 
 export const DEFAULT_STATE_FOLDER = ".goblin";
 
@@ -73,12 +73,12 @@ export interface ProjectHome {
   home?: () => Home | undefined;
 }
 
-/** Of a project from before homes were kept, so many of the latest runs say which checkout it was. */
+/** A project that an earlier Goblin ran has no home. The commits of this many of its latest runs tell its checkout. */
 const RUNS_ASKED = 20;
 
 const homeKey = (project: string): string => `${project}/home.json`;
 
-/** Reading the repository, or the store, says what is wrong with a path. */
+/** Faults are left for the code that reads the repository or the store, which reports them better. */
 function orNothing<T>(read: () => T): T | undefined {
   try {
     return read();

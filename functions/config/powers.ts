@@ -7,7 +7,7 @@ import { stepSecrets } from "./secrets.ts";
 import type { ConfigSources } from "./sources.ts";
 import { DEFAULT_TOKEN_NAME, FORGES, parseLogs } from "./values.ts";
 
-// What a file has Goblin do that a run with no file would not, as sentences for whoever is asked to accept it.
+// A file's "powers": what it would have Goblin do beyond a run with no file, in sentences for whoever must accept it.
 
 /** Any other text in a step's settings may be a command, an address, a folder or the name of a secret. */
 const PLAIN_SETTINGS: readonly string[] = ["category", "evidence", "options", "skip_unchanged"];

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
-import { chooseFrom, explainIssue, listNames, quote } from "../base/problem.ts";
+import { chooseFrom, listNames, quote } from "../base/problem.ts";
 import { valueAt } from "../base/toml-table.ts";
 import type { FormulaUse, Project } from "./config.ts";
 import {
@@ -18,7 +18,7 @@ import { DEFAULT_STATE_FOLDER, type ProjectHome, projectOfFolder, projectOfRepo 
 import { allLayers, type ProjectKeys, type ProjectLayer, type UseLayer } from "./read.ts";
 import { resolveProject, useLayers } from "./resolve.ts";
 import { type ConfigSources, layersOf } from "./sources.ts";
-import { nameOfRepo, projectName } from "./values.ts";
+import { checkedFlag, nameOfRepo, projectName } from "./values.ts";
 
 /** Every project, checked against its formulas. Faults of the file are added to `sources.problems`. */
 export function resolveAllProjects(sources: ConfigSources, environment: EnvironmentProject): Project[] {
@@ -42,7 +42,7 @@ export function resolveAllProjects(sources: ConfigSources, environment: Environm
 }
 
 /** One of the projects in the file, which has at least one. */
-export function chooseProject({ config, configFile }: ConfigSources, wanted: string | undefined): string {
+function chooseProject({ config, configFile }: ConfigSources, wanted: string | undefined): string {
   const names = [...config.projects.keys()];
   if (wanted === undefined) {
     if (names[0] !== undefined && names.length === 1) return names[0];
@@ -70,7 +70,7 @@ export interface ChosenProject {
   project: Project;
   /** Absolute. Undefined when the forge's archive is to be read. */
   repoFolder: string | undefined;
-  /** For a run to keep, when the project is named after its folder or repository. */
+  /** Only for a project that is named after its folder or repository. A run records it: see home.ts. */
   homed: ProjectHome | undefined;
   warnings: string[];
 }
@@ -105,7 +105,7 @@ export function resolveChosenProject(sources: ConfigSources, choice: ProjectChoi
   const state = resolve(cwd, choice.state ?? DEFAULT_STATE_FOLDER);
   const homeOf = (): ProjectHome => (repo ? projectOfRepo(repo, state) : projectOfFolder(repoFolder, state));
   const found = listed === undefined ? homeOf() : { name: listed };
-  const name = listed ?? checkedName(wanted) ?? found.name;
+  const name = listed ?? checkedFlag("--project", wanted, projectName) ?? found.name;
   const homed = found.name === name ? found : undefined;
   const project = resolveProject({ name, layers: layersOf(config, name), overrides, folder });
   if (project.forge && actions?.apiUrl) project.forge.apiUrl = actions.apiUrl;
@@ -124,13 +124,6 @@ function opsFolder(folder: string): string {
   throw new InputError(
     `OPS_REPO_ROOT is ${folder}, which does not exist. Point it at the ops repository, or unset it.`,
   );
-}
-
-function checkedName(name: string | undefined): string | undefined {
-  const [issue] = projectName.optional().safeParse(name).error?.issues ?? [];
-  if (!issue) return name;
-  const { cause, fix } = explainIssue(issue, "--project", name);
-  throw new InputError(`${cause} ${fix}`);
 }
 
 // Where goblin.toml meets the formulas. Each fault is reported at the line of goblin.toml that causes it.

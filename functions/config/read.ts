@@ -39,7 +39,7 @@ export interface ConfigFile extends Omit<Config, "projects"> {
   projects: Map<string, ProjectLayer>;
 }
 
-/** Whatever is sound in the file. The rest is reported on its tables. */
+/** Whatever is valid in the file. Each fault is added to the problems of its document. */
 export function readConfigFile(root: TomlTable | undefined): ConfigFile {
   if (root) refuseSecrets(root);
   const keys = root?.read(configKeys, { ...STRICT, nested: ["defaults", "projects", "prices"] });
@@ -62,10 +62,8 @@ function readProjects(root: TomlTable): Map<string, ProjectLayer> {
   for (const [name, table] of root.tables("projects", MAX_PROJECTS)) {
     const [issue] = projectName.safeParse(name).error?.issues ?? [];
     if (issue) {
-      table.error([], {
-        cause: `${quote(name)} cannot be a project's name.`,
-        fix: explainIssue(issue, name, name).fix,
-      });
+      const { fix } = explainIssue(issue, name, name);
+      table.error([], { cause: `${quote(name)} cannot be a project's name.`, fix });
     }
     const duplicate = spellings.get(name.toLowerCase());
     if (duplicate) {

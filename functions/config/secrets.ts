@@ -54,22 +54,17 @@ export function secretFor(use: SecretUse): z.ZodString {
 /** The names that goblin.toml and the formulas choose for secrets, by who is sent them. */
 export type NamedSecrets = Record<SecretUse, string[]>;
 
-/** A kind with this port reads the secret that this setting of the step names. */
-const NAMING = {
-  model: { port: "jobModel", setting: "model_key" },
-  node: { port: "rpc", setting: "rpc" },
-} as const;
-
 /** The secrets that these steps name: keys for a job that calls the model itself, and addresses of a chain's node. */
 export function stepSecrets(steps: readonly Step[], kinds: readonly KindSpec[]): Omit<NamedSecrets, "forge"> {
-  function namedFor({ port, setting }: (typeof NAMING)[keyof typeof NAMING]): string[] {
+  /** A kind with this port reads the secret that this setting of the step names. */
+  function namedFor(port: string, setting: string): string[] {
     const names = steps.map((step): unknown => {
       const kind = kinds.find(({ name, ports }) => name === step.uses && ports.includes(port));
       return kind?.settings.shape[setting].safeParse(step.with[setting]).data;
     });
     return unique(names.filter((name) => typeof name === "string"));
   }
-  return { model: namedFor(NAMING.model), node: namedFor(NAMING.node) };
+  return { model: namedFor("jobModel", "model_key"), node: namedFor("rpc", "rpc") };
 }
 
 export function namedSecrets(deployment: Deployment, kinds: readonly KindSpec[]): NamedSecrets {

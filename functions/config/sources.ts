@@ -13,7 +13,7 @@ import { type ConfigFile, type ProjectLayer, readConfigFile } from "./read.ts";
 
 export const CONFIG_FILE = "goblin.toml";
 
-/** goblin.toml and the formulas in its reach, as far as they could be read. */
+/** goblin.toml and the formulas that it can use, as far as they could be read. */
 export interface ConfigSources {
   /** As messages give it. Undefined when there is no file. */
   configFile: string | undefined;
@@ -40,28 +40,26 @@ export interface SourceOptions {
   reliesOn?: Reliance | "nothing" | undefined;
 }
 
+type ConfigLocation = Pick<SourceOptions, "configFile" | "cwd" | "kinds">;
+
 /** Throws for a file that came with a clone, until the user accepts it. */
 export function readSources(options: SourceOptions): ConfigSources {
   const { configFile, env = {}, reliesOn = "all" } = options;
   const sources = inspectSources(options);
   if (reliesOn === "nothing") return sources;
-  const offers = filesToAccept(sources, reliesOn);
+  const files = filesToAccept(sources, reliesOn);
   if (configFile !== undefined) {
-    acceptQuietly(offers, env);
+    acceptQuietly(files, env);
     return sources;
   }
-  const waiting = unaccepted(offers, env);
+  const waiting = unaccepted(files, env);
   if (waiting.length === 0) return sources;
   warningsOrThrow(sources.problems);
   throw refusal(waiting, sources.folder);
 }
 
 /** The files as they are, accepted or not. Only for checking and showing them. */
-export function inspectSources({
-  configFile,
-  cwd,
-  kinds,
-}: Pick<SourceOptions, "configFile" | "cwd" | "kinds">): ConfigSources {
+export function inspectSources({ configFile, cwd, kinds }: ConfigLocation): ConfigSources {
   const path = resolve(cwd, configFile ?? CONFIG_FILE);
   const show = (file: string): string => shortPath(file, cwd);
   const document = configFile !== undefined || existsSync(path) ? readToml(path, show(path)) : undefined;
@@ -105,7 +103,7 @@ export function readPrices(options: Omit<SourceOptions, "reliesOn">): ConfigFile
 }
 
 /** The projects that goblin.toml names, accepted or not. */
-export function projectsInFile(options: Pick<SourceOptions, "configFile" | "cwd" | "kinds">): string[] {
+export function projectsInFile(options: ConfigLocation): string[] {
   return [...inspectSources(options).config.projects.keys()];
 }
 
@@ -132,10 +130,8 @@ function ownFormulas(folder: string, index: number, root: TomlTable | undefined)
     return formulaFiles(folder);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    root?.error(["formulas", index], {
-      cause: error.message,
-      fix: 'Correct the folder, or take it out of "formulas".',
-    });
+    const fix = 'Correct the folder, or take it out of "formulas".';
+    root?.error(["formulas", index], { cause: error.message, fix });
     return [];
   }
 }

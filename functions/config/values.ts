@@ -1,12 +1,14 @@
 import { resolve } from "node:path";
 import * as z from "zod";
+import { InputError } from "../base/errors.ts";
 import { shortHash } from "../base/hash.ts";
+import { explainIssue } from "../base/problem.ts";
 import { Redactor } from "../base/redact.ts";
 import type { ForgeSettings, LogSettings } from "./config.ts";
 
 // The values that both goblin.toml and the environment can give. Each message is the fix, and none repeats the value.
 
-export const MAX_PROJECT_NAME_LENGTH = 64;
+const MAX_PROJECT_NAME_LENGTH = 64;
 
 const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)/i;
 const API_PATH = /\/api\/v[134](?:\/repos(?:\/([^/]+\/[^/]+))?)?$/;
@@ -61,6 +63,14 @@ export const tokenName = z
 export const logsPlace = z
   .string()
   .refine((text) => parseLogs(text, ".") !== undefined, 'use a folder, "s3://bucket/prefix" or "cloudwatch:/group"');
+
+/** The flag's value, unless it was given and is not valid. */
+export function checkedFlag(flag: string, value: string | undefined, schema: z.ZodType<string>): string | undefined {
+  const [issue] = schema.optional().safeParse(value).error?.issues ?? [];
+  if (!issue) return value;
+  const { cause, fix } = explainIssue(issue, flag, value);
+  throw new InputError(`${cause} ${fix}`);
+}
 
 /** The site, and the repository when the address ends in `/api/v1/repos/owner/name`. */
 export function splitAddress(address: string): { url: string; repo: string | undefined } {

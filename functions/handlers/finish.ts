@@ -2,18 +2,26 @@ import * as z from "zod";
 import { InputError } from "../base/errors.ts";
 import { tryParseJson } from "../base/schema.ts";
 import type { Ending, Engine, Execution, ExecutionInput } from "../engine/protocol.ts";
-import { failureOf } from "../host/aws/failure.ts";
 import { awsNames } from "../host/aws/names.ts";
 import type { AwsRuntime } from "../host/aws/runtime.ts";
-import {
-  type Handler,
-  lambdaHandler,
-  logRun,
-  parseEvent,
-  parseExecutionInput,
-  type StatusDetail,
-  statusEventSchema,
-} from "./lambda.ts";
+import { failureOf } from "../host/aws/step-functions.ts";
+import { type Handler, lambdaHandler, logRun, parseEvent, parseExecutionInput, wholeSecond } from "./lambda.ts";
+
+/** EventBridge's "Step Functions Execution Status Change". */
+const statusEventSchema = z.object({
+  detail: z.object({
+    executionArn: z.string(),
+    stateMachineArn: z.string(),
+    status: z.enum(["SUCCEEDED", "FAILED", "ABORTED", "TIMED_OUT"]),
+    startDate: z.number().transform(wholeSecond),
+    /** JSON text. Left out when the event would be too large. */
+    input: z.string().nullish(),
+    redriveCount: z.number().nullish(),
+    error: z.string().nullish(),
+    cause: z.string().nullish(),
+  }),
+});
+type StatusDetail = z.infer<typeof statusEventSchema>["detail"];
 
 const ENDINGS: Record<StatusDetail["status"], Ending["status"]> = {
   SUCCEEDED: "succeeded",

@@ -1,7 +1,7 @@
 import { injectLambdaContext } from "@aws-lambda-powertools/logger/middleware";
 import middy, { type MiddlewareObj } from "@middy/core";
 import type { Context } from "aws-lambda";
-import * as z from "zod";
+import type * as z from "zod";
 import { SECOND } from "../base/clock.ts";
 import { GoblinError, InputError, messageOf, PermanentError } from "../base/errors.ts";
 import { didYouMean } from "../base/problem.ts";
@@ -14,37 +14,9 @@ import type { AwsRuntime } from "../host/aws/runtime.ts";
 const MAX_FAULT_LENGTH = 200;
 
 /** A step and `finish` are told the start with different precision, and must agree on it. */
-function wholeSecond(time: string | number): string {
+export function wholeSecond(time: string | number): string {
   return new Date(Math.floor(new Date(time).getTime() / SECOND) * SECOND).toISOString();
 }
-
-/** What a Task sends. `execution` is the state machine's `$$.Execution`. */
-export const stepEventSchema = z.object({
-  formula: z.string(),
-  step: z.string(),
-  execution: z.object({
-    Id: z.string(),
-    Input: z.unknown(),
-    StartTime: z.iso.datetime({ offset: true }).transform(wholeSecond),
-    RedriveCount: z.number().default(0),
-  }),
-});
-
-/** EventBridge's "Step Functions Execution Status Change". */
-export const statusEventSchema = z.object({
-  detail: z.object({
-    executionArn: z.string(),
-    stateMachineArn: z.string(),
-    status: z.enum(["SUCCEEDED", "FAILED", "ABORTED", "TIMED_OUT"]),
-    startDate: z.number().transform(wholeSecond),
-    /** JSON text. Left out when the event would be too large. */
-    input: z.string().nullish(),
-    redriveCount: z.number().nullish(),
-    error: z.string().nullish(),
-    cause: z.string().nullish(),
-  }),
-});
-export type StatusDetail = z.infer<typeof statusEventSchema>["detail"];
 
 export function parseEvent<T>(event: unknown, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(event);

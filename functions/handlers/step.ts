@@ -1,6 +1,19 @@
+import * as z from "zod";
 import type { Engine, Execution, StepReply } from "../engine/protocol.ts";
 import type { AwsRuntime } from "../host/aws/runtime.ts";
-import { type Handler, lambdaHandler, logRun, parseEvent, parseExecutionInput, stepEventSchema } from "./lambda.ts";
+import { type Handler, lambdaHandler, logRun, parseEvent, parseExecutionInput, wholeSecond } from "./lambda.ts";
+
+/** What a Task sends. `execution` is the state machine's `$$.Execution`. */
+const stepEventSchema = z.object({
+  formula: z.string(),
+  step: z.string(),
+  execution: z.object({
+    Id: z.string(),
+    Input: z.unknown(),
+    StartTime: z.iso.datetime({ offset: true }).transform(wholeSecond),
+    RedriveCount: z.number().default(0),
+  }),
+});
 
 /** The handler of every step's function. The event says which step it is. */
 export function stepHandler(runtime: AwsRuntime, engine: Engine): Handler<StepReply> {

@@ -47,8 +47,7 @@ async function forgeToken(name: string, secret: ForgeSurroundings["secret"]): Pr
   throw new InputError(`${name} holds a model key, which is never sent to a forge. Set it to the forge's token.`);
 }
 
-export async function connectForge(settings: ForgeSettings, surroundings: ForgeSurroundings): Promise<Forge> {
-  const { secret, ...rest } = surroundings;
+export async function connectForge(settings: ForgeSettings, { secret, ...rest }: ForgeSurroundings): Promise<Forge> {
   const { api, url, apiUrl, repo } = settings;
   const token = await forgeToken(settings.token, secret);
   return (await FORGES[api]()).connect({ url, apiUrl, repo, token, ...rest });
@@ -58,9 +57,8 @@ export async function connectForge(settings: ForgeSettings, surroundings: ForgeS
 export async function listRepositories(
   settings: Omit<ForgeSettings, "repo">,
   org: string,
-  surroundings: Omit<ForgeSurroundings, "cache">,
+  { secret, ...rest }: Omit<ForgeSurroundings, "cache">,
 ): Promise<ListedRepository[]> {
-  const { secret, ...rest } = surroundings;
   const { api, url, apiUrl } = settings;
   const token = await forgeToken(settings.token, secret);
   return (await FORGES[api]()).listRepositories({ url, apiUrl, org, token, ...rest });

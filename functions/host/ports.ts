@@ -10,8 +10,10 @@ import type { Model } from "../agent/model.ts";
 import type { VulnerabilityDatabase } from "../agent/research/osv.ts";
 import type { Tool } from "../agent/tool.ts";
 import { AWS_TIMEOUTS } from "../base/aws-error.ts";
+import { InputError } from "../base/errors.ts";
 import { once } from "../base/once.ts";
 import { type ForgeSettings, isPolled, type LogSettings, modelNameOf, type Project } from "../config/config.ts";
+import { ALLOW_HTTP, inTheClear } from "../config/destinations.ts";
 import type { Formula } from "../config/formula/formula.ts";
 import { MODEL_KEY } from "../config/secrets.ts";
 import { finish } from "../engine/finish.ts";
@@ -65,6 +67,8 @@ export interface Member {
 }
 
 export type PortName = keyof Ports;
+
+const RPC_ATTEMPTS = 3;
 
 export function createEngine(clients: Clients): Engine {
   const runtime: Runtime<Ports> = {
@@ -138,10 +142,7 @@ function createPorts(clients: Clients, context: StepContext): Ports {
 
   return {
     tracker: once(() => openTracker(project, { stateFolder: local?.stateFolder, clock, connect: forge })),
-    repo: once(async () => ({
-      main: await mainSource(),
-      ops: await opsSource(),
-    })),
+    repo: once(async () => ({ main: await mainSource(), ops: await opsSource() })),
     checkouts: once(() => openCheckouts(context, { local, main: mainSource, forge, connect, scratchFolder })),
     sandbox: once(() => clients.sandbox(formula.name)),
     model,
@@ -166,17 +167,44 @@ function createPorts(clients: Clients, context: StepContext): Ports {
       const { fleetDayUsd } = deployment.config;
       return openMeters(context, { local, deployed: clients.meters, fleetDayUsd, woodpeckerUrl, forge, secret });
     },
-    async jobModel(keyName) {
-      if (local && !(local.jobKeys?.includes(keyName) ?? local.useModel)) return undefined;
-      return (await import("./job-model.ts")).openJobModel(clients, { name: modelName, secret: keyName });
+    jobModel: (keyName) => openJobModel(clients, modelName, keyName),
+    async rpc({ secret: name, batchSize }) {
+      const [{ rpcClient }, url] = await Promise.all([import("../adapters/chain/rpc.ts"), nodeAddress(clients, name)]);
+      const retry = { attempts: RPC_ATTEMPTS, clock };
+      return rpcClient({ url, name: `The node in ${name}`, redactor, signal, batchSize, retry });
     },
-    rpc: async (options) => (await import("./rpc.ts")).openRpc(clients, context, options),
     launcher: () => clients.launcher(),
     fleet: async () =>
       (project.name === FLEET ? deployment.config.projects : [project])
         .filter((member) => isPolled(member, deployment.formulas))
         .map((member) => ({ project: member, ports: createPorts(clients, { ...context, project: member }) })),
   };
+}
+
+/** A local job is handed the key. A build is told where it is, so the function that starts one never reads it. */
+async function openJobModel(clients: Clients, name: string, secret: string): Promise<ModelAccess | undefined> {
+  const { local } = clients;
+  if (local && !(local.jobKeys?.includes(secret) ?? local.useModel)) return undefined;
+  const { resolveModel, unpricedError } = await import("../agent/catalog.ts");
+  const { prices, fleetDayUsd } = clients.deployment.config;
+  const baseUrl = clients.endpoints.anthropic?.trim() || undefined;
+  const { id, price } = resolveModel({ name, prices, hasGateway: baseUrl !== undefined });
+  if (!price) throw unpricedError(id);
+  const key = local ? await clients.secret(secret) : undefined;
+  return { id, fleetDayUsd, key, forJob: { name, baseUrl, prices, secret: clients.secretId?.(secret) ?? secret } };
+}
+
+async function nodeAddress(clients: Clients, secret: string): Promise<string> {
+  const url = await clients.secret(secret);
+  const plain = inTheClear(url, clients.allowHttp);
+  // A provider's key is in the login, the path or the query. A bare address has none to lose.
+  if (plain && plain.href !== `${plain.origin}/`) {
+    throw new InputError(
+      `${secret} is an http:// address that may hold a key, which would cross the network unencrypted. ` +
+        `Use https://, or if you trust that network, add the node's host to ${ALLOW_HTTP}.`,
+    );
+  }
+  return url;
 }
 
 async function openLogs(settings: LogSettings): Promise<LogSource> {

@@ -1,11 +1,11 @@
 import type { Clock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
-import type { ProjectChoice } from "../config/configured.ts";
+import type { ProjectOptions } from "../config/configured.ts";
 import type { Site } from "../engine/site.ts";
 import { DEFAULT_DEPLOYMENT_NAME } from "./aws/names.ts";
 
 /** The flags that say where a command acts, and its surroundings. */
-export interface SiteOptions extends ProjectChoice {
+export interface SiteOptions extends ProjectOptions {
   /** A deployment's name, or true for the default one. */
   aws?: string | boolean | undefined;
   /** False uses the rules alone. */
@@ -16,12 +16,8 @@ export interface SiteOptions extends ProjectChoice {
 }
 
 /** The deployment that `--aws` or GOBLIN_AWS names. Without either, AWS is never touched. */
-export function deploymentNamed({
-  aws,
-  state,
-  repo,
-  env,
-}: Pick<SiteOptions, "aws" | "state" | "repo" | "env">): string | undefined {
+export function deploymentNamed(options: Pick<SiteOptions, "aws" | "state" | "repo" | "env">): string | undefined {
+  const { aws, state, repo, env } = options;
   const localFlag = state !== undefined ? "--state" : repo !== undefined ? "--repo" : undefined;
   if (aws !== undefined && localFlag) {
     throw new InputError(`${localFlag} is for this machine, and --aws for a deployment. Leave one of them out.`);

@@ -28,9 +28,8 @@ export function bindFormula(formula: Formula, { use, vars, kinds }: BindOptions)
   const steps = formula.steps.map((step): Step => {
     const kind = kinds.find(({ name }) => name === step.uses);
     const settings = { ...step.with, ...overrides.get(step.id) };
-    for (const { cause, fix, path } of kind
-      ? settingFaults(kind, settings)
-      : [{ ...unknownKind(step.uses, kinds), path: [] }]) {
+    const found = kind ? settingFaults(kind, settings) : [{ ...unknownKind(step.uses, kinds), path: [] }];
+    for (const { cause, fix, path } of found) {
       const isMissing = path.length > 0 && valueAt(settings, path) === undefined;
       const setIt = `Set ${["with", step.id, ...path].join(".")} under [projects.NAME.formulas.${formula.name}] in goblin.toml.`;
       faults.push({ cause: `Step ${quote(step.id)}: ${cause}`, fix: isMissing ? setIt : fix });

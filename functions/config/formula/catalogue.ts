@@ -6,7 +6,7 @@ import { readToml, type TomlDocument } from "../../base/toml.ts";
 import type { Formula, KindSpec } from "./formula.ts";
 import { readFormula } from "./read.ts";
 
-export const MAX_FORMULAS_PER_FOLDER = 200;
+const MAX_FORMULAS_PER_FOLDER = 200;
 
 export interface FormulaEntry {
   /** Known even for a broken file, so that it still replaces the shipped formula of that name. */
@@ -42,14 +42,8 @@ export function readCatalogue({ shipped, own, kinds, show }: CatalogueOptions): 
       continue;
     }
     const cause = `The name ${quote(entry.name)} is taken by ${first.file}.`;
-    const clash: Problem = {
-      severity: "error",
-      file: entry.file,
-      line: 1,
-      cause,
-      fix: "Rename or remove one of them.",
-    };
-    first.problems.push(...entry.problems, clash);
+    const fix = "Rename or remove one of them.";
+    first.problems.push(...entry.problems, { severity: "error", file: entry.file, line: 1, cause, fix });
     first.formula = undefined;
   }
   const kept = shipped.map(read).filter(({ name }) => !owned.has(name.toLowerCase()));

@@ -4,11 +4,11 @@ import * as z from "zod";
 
 export const MAX_STEPS = 50;
 export const MAX_VARIABLES = 50;
-export const MAX_CONTEXT_FILES = 100;
+const MAX_CONTEXT_FILES = 100;
 export const MAX_NAME_LENGTH = 48;
 export const MAX_PATTERN_LENGTH = 500;
 /** The longest that a Step Functions execution can last: a year. */
-export const MAX_TIMEOUT_MINUTES = 365 * 24 * 60;
+const MAX_TIMEOUT_MINUTES = 365 * 24 * 60;
 
 /** Fit for a store key and for the name of a function, a state or a state machine. */
 const name = z

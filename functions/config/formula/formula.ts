@@ -64,8 +64,8 @@ export function usesPort(formula: Formula, port: string, kinds: readonly KindSpe
   return formula.steps.some(({ uses }) => kinds.find(({ name }) => name === uses)?.ports.includes(port));
 }
 
-export const MAX_TURNS = 200;
-export const MAX_TOOL_CALLS = 500;
+const MAX_TURNS = 200;
+const MAX_TOOL_CALLS = 500;
 
 function wholeNumber(least: number, most: number): z.ZodNumber {
   const fix = `use a whole number from ${least} to ${most}`;

@@ -121,7 +121,7 @@ function readSteps(root: TomlTable, known: Known): Step[] {
 }
 
 function readStep(table: TomlTable, above: string | undefined, { kinds, variables }: Known): WrittenStep | undefined {
-  const keys = table.read(stepKeys, { unknownKeys: "warning" });
+  const keys = table.read(stepKeys, LENIENT);
   // An id that was refused still stands, so that the steps which need it are not reported too.
   const id = keys.id ?? table.data.id;
   if (typeof id !== "string") return undefined;

@@ -23,7 +23,7 @@ const MAX_REASON_LENGTH = 600;
 const MAX_ISSUES = 20;
 const CONFIDENTIAL: readonly Basis[] = ["confidential"];
 
-/** A scheduled formula of one project that keeps breaking, or failing its gate, says so this seldom. */
+/** A scheduled formula of one project that keeps breaking, or failing its gate, says so at most once in this time. */
 const REPEAT_TROUBLE_HOURS = 12;
 /** For the whole fleet: one expired token breaks every project. */
 export const MAX_TROUBLES_AN_HOUR = 10;
@@ -54,15 +54,16 @@ export function matrixChannel(
 export async function notify(needs: Needs, channels: Channels, news: News): Promise<void> {
   // Whoever starts a dry run is watching it.
   if (news.result.dryRun && news.execution.input.scheduledTime === undefined) return;
-  const room = isTrouble(news.result) ? await claimTrouble(needs, news) : 0;
-  if (room <= 0 && !hasNews(news.result)) return;
+  const allowance = isTrouble(news.result) ? await claimTrouble(needs, news) : 0;
+  if (allowance <= 0 && !hasNews(news.result)) return;
   const faults: string[] = [];
   const send = async ([name, open]: [string, Channels[string]]): Promise<void> => {
     try {
       const notifier = await open();
       const audience = (await notifier.isClosed()) ? "team" : "public";
-      const notice = await noticeOf(needs, news, { withTrouble: room > 0, audience });
-      if (room === 1) notice.lines.push({ text: "Further troubles of this hour are not sent. See: goblin status" });
+      const notice = await noticeOf(needs, news, { withTrouble: allowance > 0, audience });
+      if (allowance === 1)
+        notice.lines.push({ text: "Further troubles of this hour are not sent. See: goblin status" });
       await notifier.send(notice);
     } catch (error) {
       faults.push(`${name}: ${messageOf(error)}`);
@@ -72,29 +73,33 @@ export async function notify(needs: Needs, channels: Channels, news: News): Prom
   if (faults.length > 0) throw new Error(faults.join(" "));
 }
 
-/** How many more troubles may be told this hour, this one included. */
+function isTrouble({ outcome }: RunResult): boolean {
+  return outcome === "error" || outcome === "failed";
+}
+
+function hasNews({ filed, settled = [], withheld }: RunResult): boolean {
+  return filed.length + settled.length + (withheld?.added ?? 0) > 0;
+}
+
+/** Counts this trouble, and returns how many may still be sent this hour, this one included. */
 async function claimTrouble({ store, clock }: Needs, { execution, result }: News): Promise<number> {
   const now = clock.now();
   const subject = `${result.project}/${result.formula}/${result.outcome}`;
-  let room = 0;
+  let allowance = 0;
   await updateJson(store, TROUBLES_KEY, troublesSchema, (troubles) => {
     const within = (hours: number) =>
       (troubles?.told ?? []).filter(({ at }) => now.getTime() - Date.parse(at) < hours * HOUR);
     const recent = within(REPEAT_TROUBLE_HOURS);
     const isRepeat = execution.input.scheduledTime !== undefined && recent.some((told) => told.subject === subject);
-    room = isRepeat ? 0 : MAX_TROUBLES_AN_HOUR - within(1).length;
-    return room > 0 ? { schemaVersion: 1 as const, told: [...recent, { subject, at: now.toISOString() }] } : troubles;
+    allowance = isRepeat ? 0 : MAX_TROUBLES_AN_HOUR - within(1).length;
+    return allowance > 0
+      ? { schemaVersion: 1 as const, told: [...recent, { subject, at: now.toISOString() }] }
+      : troubles;
   });
-  return room;
+  return allowance;
 }
 
-type Mention = Pick<Filed, "number" | "title" | "url" | "sensitive"> & { what: string };
-
-export function isTrouble({ outcome }: RunResult): boolean {
-  return outcome === "error" || outcome === "failed";
-}
-
-/** By the last reading of its forge. */
+/** Whether the repository is private, as the forge said when it was last read. */
 async function basisOfProject(store: Store, project: string): Promise<Basis[]> {
   const schema = mirrorSchema.pick({ isOpenToAll: true });
   const mirror = await readJson(store, keys.cache(project, "history"), schema).catch(() => undefined);
@@ -111,9 +116,7 @@ async function basisOfReason(store: Store, result: RunResult): Promise<Basis[]> 
   return basis;
 }
 
-function hasNews({ filed, settled = [], withheld }: RunResult): boolean {
-  return filed.length + settled.length + (withheld?.added ?? 0) > 0;
-}
+type Mention = Pick<Filed, "number" | "title" | "url" | "sensitive"> & { what: string };
 
 /** What a run has to say to these readers. */
 async function noticeOf(

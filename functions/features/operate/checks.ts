@@ -20,7 +20,7 @@ import {
   type Project,
   usersOf,
 } from "../../config/config.ts";
-import type { ProjectChoice } from "../../config/configured.ts";
+import type { ProjectOptions } from "../../config/configured.ts";
 import { validateFiles } from "../../config/deployment.ts";
 import { type KindSpec, usesPort } from "../../config/formula/formula.ts";
 import { MODEL_KEY } from "../../config/secrets.ts";
@@ -37,7 +37,7 @@ const TIMEOUT_MS = 20 * SECOND;
 
 const notFoundSchema = z.object({ error: z.object({ message: z.string().startsWith("model") }) });
 
-export interface DoctorOptions extends ProjectChoice {
+export interface DoctorOptions extends ProjectOptions {
   /** False leaves the model key untried. */
   model?: boolean | undefined;
   kinds: readonly KindSpec[];
@@ -108,18 +108,19 @@ export async function examineForges(config: Config, { secret, connect }: Credent
     if (!forge) return [{ check: "repository", project: name, status: "ok", detail }];
     if (secrets[tokens.indexOf(forge.token)]?.status !== "ok") return [];
     log.info(`Checking ${name}`);
-    return examineForge(project, forge.repo, (repo) => connect({ ...forge, repo }));
+    return examineForge(project, forge, connect);
   }
   return [...secrets, ...(await pMap(config.projects, look, { concurrency: CHECKS_AT_ONCE })).flat()];
 }
 
 async function examineForge(
   project: Project,
-  repo: string,
-  connect: (repo: string) => Promise<Forge>,
+  settings: ForgeSettings,
+  connect: Credentials["connect"],
 ): Promise<Diagnosis[]> {
   const { name, branch, opsRepo } = project;
-  const main = once(() => connect(repo));
+  const { repo } = settings;
+  const main = once(() => connect(settings));
   const ofMain = (check: string, look: (forge: Forge) => Promise<string | CheckResult>): Promise<Diagnosis> =>
     examine({ check, project: name }, async () => look(await main()));
   const code = await ofMain("repository", async (forge) => describeHead(repo, await forge.head(branch)));
@@ -131,7 +132,7 @@ async function examineForge(
   ];
   if (opsRepo !== undefined && !isAbsolute(opsRepo)) {
     const look = async (forge: Forge): Promise<string> =>
-      describeHead(opsRepo, await (opsRepo === repo ? forge : await connect(opsRepo)).head());
+      describeHead(opsRepo, await (opsRepo === repo ? forge : await connect({ ...settings, repo: opsRepo })).head());
     found.push(await ofMain("ops_repo", look));
   }
   return [...found, await ofMain("writers", examineWriters)];
@@ -139,7 +140,7 @@ async function examineForge(
 
 const describeHead = (repo: string, commit: string): string => `${repo} is at ${commit.slice(0, 10)}.`;
 
-/** Makes the one request that the forge refuses as invalid only to a token that may write. */
+/** Writes nothing: it sends an invalid request, and only a token that may write is told that it is invalid. */
 async function examineRights(forge: Forge, { dryRun }: Project): Promise<string | CheckResult> {
   try {
     await forge.checkWriteAccess();
@@ -180,24 +181,18 @@ export async function examineModels(
   const names = deployment.formulas
     .filter((formula) => usesPort(formula, "model", options.kinds))
     .flatMap((formula) => usersOf(formula, deployment).map((project) => modelNameOf(project, formula)));
+  const { prices } = deployment.config;
   const look = (name: string): Promise<Diagnosis> =>
     examine({ check: "model key" }, async () =>
-      examineModel(name, {
-        key: await secret(MODEL_KEY),
-        baseUrl: modelUrlOf(options),
-        prices: deployment.config.prices,
-      }),
+      examineModel({ name, apiKey: await secret(MODEL_KEY), baseUrl: modelUrlOf(options), prices }),
     );
   const found = await pMap(unique(names), look, { concurrency: 1 });
   return [...new Map(found.map((it) => [it.detail, it])).values()];
 }
 
 /** Asks for the model's description, which is free. */
-async function examineModel(
-  name: string,
-  { key: apiKey, baseUrl, prices }: { key: string; baseUrl: string | undefined; prices: Config["prices"] },
-): Promise<string | CheckResult> {
-  const { address: root, spec, key } = accessTo({ name, apiKey, baseUrl, prices });
+async function examineModel(model: Parameters<typeof accessTo>[0]): Promise<string | CheckResult> {
+  const { address: root, spec, key } = accessTo(model);
   const [{ host }, { id, price }] = [new URL(root), spec];
   if (!price) throw unpricedError(id);
   if (BEDROCK_ID.test(id)) return warning("A key for Bedrock is not tried. A run with --dry-run will tell.");

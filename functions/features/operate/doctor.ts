@@ -57,9 +57,8 @@ export async function examineLocal(options: DoctorOptions, needs: LocalNeeds): P
   if (options.model !== false) {
     const rulesSuffice = !env[MODEL_KEY]?.trim() && projects.every(({ forge }) => !forge);
     const noKey = warning(`${MODEL_KEY} is not set, so the rules run alone. Export it to use a model.`);
-    found.push(
-      ...(rulesSuffice ? [{ check: "model key", ...noKey }] : await examineModels(deployment, credentials, options)),
-    );
+    if (rulesSuffice) found.push({ check: "model key", ...noKey });
+    else found.push(...(await examineModels(deployment, credentials, options)));
   }
   found.push(...(await examineForges(deployment.config, credentials, log)));
   if (folder.status === "ok") found.push(...(await examinePauses(needs.openSite())));
@@ -187,11 +186,8 @@ async function tryDeployedSecrets(
     const untried = warning(
       "It is not Anthropic's, so it was not tried. Set ANTHROPIC_BASE_URL as it was when you deployed.",
     );
-    found.push(
-      ...(isForeign
-        ? [{ check: "model key", ...untried }]
-        : await examineModels({ ...whole, config }, credentials, options)),
-    );
+    if (isForeign) found.push({ check: "model key", ...untried });
+    else found.push(...(await examineModels({ ...whole, config }, credentials, options)));
   }
   return [...found, ...(await examineForges(config, credentials, options.log))];
 }

@@ -2,12 +2,11 @@ import { execFile } from "node:child_process";
 import { lstat, stat, writeFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { promisify } from "node:util";
-import type * as z from "zod";
 import type { ListedRepository } from "../../adapters/forge/delivery.ts";
 import { type Clock, systemClock } from "../../base/clock.ts";
 import { codeOf, InputError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import { chooseFrom, explainIssue, quote } from "../../base/problem.ts";
+import { chooseFrom, quote } from "../../base/problem.ts";
 import { acceptQuietly, filesToAccept } from "../../config/acceptance.ts";
 import type { ForgeSettings } from "../../config/config.ts";
 import { checkOwners, checkRoutes, forgeRoutes } from "../../config/destinations.ts";
@@ -18,6 +17,7 @@ import { guessForge, locateRepo, parseRemote, type Remote } from "../../config/r
 import { secretFor } from "../../config/secrets.ts";
 import { CONFIG_FILE, inspectSources, shortPath } from "../../config/sources.ts";
 import {
+  checkedFlag,
   FORGES,
   forgeAddress,
   nameOfRepo,
@@ -84,13 +84,6 @@ export async function writeConfig(options: InitOptions): Promise<WrittenConfig> 
   return { file, ...starter };
 }
 
-function checked(flag: string, value: string | undefined, schema: z.ZodType<string>): string | undefined {
-  const [issue] = schema.optional().safeParse(value).error?.issues ?? [];
-  if (!issue) return value;
-  const { cause, fix } = explainIssue(issue, flag, value);
-  throw new InputError(`${cause} ${fix}`);
-}
-
 /** `origin`, or else the first remote. Undefined outside a checkout, and without git. */
 async function readRemote(folder: string, env: Environment): Promise<Remote | undefined> {
   const git = (...args: string[]): Promise<string> =>
@@ -108,7 +101,7 @@ function chooseForge(options: InitOptions, remote: Remote | undefined): (Starter
   if (named !== undefined && !FORGES.has(named)) {
     throw new InputError(`--forge ${quote(named)} is not a forge. ${chooseFrom(named, SUPPORTED_FORGES)}`);
   }
-  const address = checked("--url", options.url, forgeAddress);
+  const address = checkedFlag("--url", options.url, forgeAddress);
   const given = address && splitAddress(address).url;
   // The checkout that one happens to be in says nothing of an organisation on a public site.
   const site = given ?? (options.org !== undefined ? FORGES.get(named ?? "")?.url : undefined) ?? remote?.origin;
@@ -123,7 +116,7 @@ function chooseForge(options: InitOptions, remote: Remote | undefined): (Starter
     );
   }
   const usual = FORGES.get(forge)?.token ?? `${forge.toUpperCase()}_TOKEN`;
-  return { forge, ...place, token: checked("--token", options.token, secretFor("forge")) ?? usual };
+  return { forge, ...place, token: checkedFlag("--token", options.token, secretFor("forge")) ?? usual };
 }
 
 async function wholeOrganisation(
@@ -167,7 +160,8 @@ function oneProject(
   }
   if (!repo) options.log.warn("No git remote names a repository on a forge, so issues will be Markdown files.");
   const name =
-    checked("--project", options.project, projectName) ?? (repo ? nameOfRepo(repo) : projectNameFrom(basename(folder)));
+    checkedFlag("--project", options.project, projectName) ??
+    (repo ? nameOfRepo(repo) : projectNameFrom(basename(folder)));
   return { forge: repo ? forge : undefined, projects: [{ name, ...(repo && { repo }) }], leftOut: [] };
 }
 

@@ -2,6 +2,7 @@ import pMap from "p-map";
 import { readJson } from "../../adapters/store/json.ts";
 import type { Store } from "../../adapters/store/store.ts";
 import { InputError } from "../../base/errors.ts";
+import { unique } from "../../base/lists.ts";
 import { chooseFrom, listNames, quote } from "../../base/problem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
@@ -20,7 +21,7 @@ import { type RunState, runStateSchema, summarise } from "../../engine/state.ts"
 
 /** A filter gives up after this many records. */
 const MAX_SEARCHED = 5000;
-/** Broken runs keep their states, and those under way are the last to have changed. */
+/** Broken runs keep their states, so there can be many. Those under way are among the last few to have changed. */
 const STATES_PER_PROJECT = 4;
 
 interface StateKey {
@@ -175,7 +176,7 @@ function parseName(site: ReadOnlySite, name: string): { scopes: string[]; id: st
 function onlyMatch<T extends { project: string; runId: string }>(candidates: readonly T[], id: string): T | undefined {
   const exact = candidates.filter(({ runId }) => runId === id);
   const matches = exact.length > 0 ? exact : candidates;
-  const names = [...new Set(matches.map(fullName))];
+  const names = unique(matches.map(fullName));
   if (names.length < 2) return matches[0];
   throw new InputError(`${quote(id)} fits ${names.length} runs. Choose one: ${listNames(names)}.`);
 }
@@ -190,7 +191,7 @@ async function open(site: ReadOnlySite, { project, runId, changedAt }: StateKey)
   return { result: summarise(state, changedAt, { outcome: "error", reason }), condition, state };
 }
 
-/** A project may be misspelt, and then others here do have runs. */
+/** It names the chosen project, since that may be misspelt while others do have runs. */
 export function nothingHasRun({ chosen, flags }: ReadOnlySite): string {
   if (chosen === undefined) return `Nothing has run yet. To begin: goblin start${flags}`;
   return `The project ${quote(chosen)} has no runs. Check its name, or begin with: goblin start --project ${chosen}${flags}`;

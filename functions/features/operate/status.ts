@@ -2,6 +2,7 @@ import pMap from "p-map";
 import type { Store } from "../../adapters/store/store.ts";
 import { utcDay } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
+import { unique } from "../../base/lists.ts";
 import { FLEET } from "../../engine/keys.ts";
 import { type Pause, pausedScopes, readPause } from "../../engine/pause.ts";
 import {
@@ -33,7 +34,7 @@ export interface ProjectStatus {
   /** This UTC day, with calls in flight. */
   spentTodayUsd: number;
   formulas: FormulaStatus[];
-  /** Why its silence is not good news, the worst first. */
+  /** What is wrong with it, the worst first. */
   troubles: Trouble[];
   /** How many withheld findings wait for a decision. */
   withheld: number;
@@ -50,7 +51,7 @@ export interface FleetStatus {
   faults: string[];
 }
 
-/** A flag that cannot be read stops the runs of its scope too. */
+/** A damaged pause file is reported with its scope, since it stops the runs there too. */
 async function readPauses(store: Store): Promise<{ pauses: Pause[]; damaged: Map<string, string> }> {
   const damaged = new Map<string, string>();
   const read = (scope: string): Promise<Pause | undefined> =>
@@ -59,19 +60,19 @@ async function readPauses(store: Store): Promise<{ pauses: Pause[]; damaged: Map
   return { pauses: pauses.flatMap((pause) => pause ?? []), damaged };
 }
 
-async function runsOf(store: Store, project: string, noted: Latest | undefined): ReturnType<typeof standingInRecords> {
-  if (noted?.isWhole) return { runs: noted.runs, faults: [] };
+async function runsOf(store: Store, project: string, latest: Latest | undefined): ReturnType<typeof standingInRecords> {
+  if (latest?.isWhole) return { runs: latest.runs, faults: [] };
   const found = await standingInRecords(store, project).catch((error: unknown) => ({
     runs: [],
     faults: [messageOf(error)],
   }));
   // Where both know of a run the later entry wins, and the record is the fuller one.
-  return { runs: [...(noted?.runs ?? []), ...found.runs], faults: found.faults };
+  return { runs: [...(latest?.runs ?? []), ...found.runs], faults: found.faults };
 }
 
-/** A run that ends well says whether any wait, which spares a fleet's status a read for each project. */
-async function countWithheld(store: Store, project: string, noted: Latest | undefined): Promise<number> {
-  const hasNone = noted?.isWhole && noted.runs.every(({ withheld, outcome }) => !withheld && outcome !== "error");
+/** A run that ends well records whether any findings wait, which saves a read for each project of a fleet. */
+async function countWithheld(store: Store, project: string, latest: Latest | undefined): Promise<number> {
+  const hasNone = latest?.isWhole && latest.runs.every(({ withheld, outcome }) => !withheld && outcome !== "error");
   return hasNone || project === FLEET ? 0 : (await readWithheld(store, project)).filter(isWaiting).length;
 }
 
@@ -84,7 +85,7 @@ function soonest(schedules: readonly Schedule[]): FormulaStatus["schedule"] {
 }
 
 function byFormula(runs: RunBrief[], unfinished: UnfinishedRun[], schedules: Schedule[]): FormulaStatus[] {
-  const names = [...new Set([...schedules, ...runs, ...unfinished].map(({ formula }) => formula))].sort();
+  const names = unique([...schedules, ...runs, ...unfinished].map(({ formula }) => formula)).sort();
   return names.map((formula) => ({
     formula,
     last: runs.findLast((run) => run.formula === formula) ?? null,
@@ -108,20 +109,20 @@ export async function readStatus(site: ReadOnlySite): Promise<FleetStatus> {
   const faults = [...damaged.values()];
   const fleetPause = pauses.find(({ scope }) => scope === FLEET) ?? null;
 
-  async function spendOf(project: string, noted: Latest | undefined): Promise<number> {
+  async function spendOf(project: string, latest: Latest | undefined): Promise<number> {
     // What `_fleet` counts is the projects' spending over again.
     if (project === FLEET) return 0;
-    if (noted && ![...unfinished, ...ended].some((run) => run.project === project))
-      return noted.spend.day === today ? noted.spend.usd : 0;
+    if (latest && ![...unfinished, ...ended].some((run) => run.project === project))
+      return latest.spend.day === today ? latest.spend.usd : 0;
     return spentOn(store, project, today);
   }
 
   async function look(project: string): Promise<ProjectStatus> {
     const own = <T extends { project: string }>(all: T[]): T[] => all.filter((it) => it.project === project);
-    const noted = index.get(project);
+    const latest = index.get(project);
     const failed = (error: unknown): undefined => void faults.push(messageOf(error));
-    const found = await runsOf(store, project, noted);
-    const withheld = await countWithheld(store, project, noted).catch(
+    const found = await runsOf(store, project, latest);
+    const withheld = await countWithheld(store, project, latest).catch(
       (error: unknown) => void found.faults.push(messageOf(error)),
     );
     faults.push(...found.faults);
@@ -138,7 +139,7 @@ export async function readStatus(site: ReadOnlySite): Promise<FleetStatus> {
     return {
       project,
       pause,
-      spentTodayUsd: (await spendOf(project, noted).catch(failed)) ?? 0,
+      spentTodayUsd: (await spendOf(project, latest).catch(failed)) ?? 0,
       formulas: byFormula(facts.runs, facts.unfinished, facts.schedules),
       troubles: troublesOf(facts, { now, flags: site.flags }),
       withheld: withheld ?? 0,

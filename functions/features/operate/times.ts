@@ -5,7 +5,7 @@ import { groupBy } from "../../base/lists.ts";
 import { quote } from "../../base/problem.ts";
 import type { Schedule, Timing } from "../../engine/site.ts";
 
-const FURTHEST_DAYS = 366;
+const MAX_DAYS_AHEAD = 366;
 
 const UNITS: Readonly<Record<string, number>> = { m: MINUTE, h: HOUR, d: DAY };
 const SPELLINGS = "Write it like 18:30, 2027-01-04T09:00 (both UTC), 2027-01-04T09:00+01:00 or +2h.";
@@ -54,14 +54,8 @@ export function lastDueOnAws(expression: string, now: Date, tz: string): string 
 export function schedulesOf(timings: readonly Timing[], now: Date): Schedule[] {
   return [...groupBy(timings, ({ cron }) => cron)].flatMap(([cron, same]) => {
     const times = { next: nextFiring(cron, now)?.toISOString() ?? null, lastDue: lastDue(cron, now) };
-    return same.map(({ project, formula }) => ({
-      project,
-      formula,
-      ...times,
-      windowMinutes: 0,
-      enabled: true,
-      once: false,
-    }));
+    const settings = { windowMinutes: 0, enabled: true, once: false };
+    return same.map(({ project, formula }) => ({ project, formula, ...times, ...settings }));
   });
 }
 
@@ -87,8 +81,8 @@ export function parseAt(text: string, now: Date): Date {
   if (time <= now.getTime()) {
     throw new InputError(`--at ${quote(text)} has passed: it is ${minuteOf(now)} UTC. Give a later time.`);
   }
-  if (time - now.getTime() > FURTHEST_DAYS * DAY) {
-    throw new InputError(`--at ${quote(text)} is more than ${FURTHEST_DAYS} days away. Check its year.`);
+  if (time - now.getTime() > MAX_DAYS_AHEAD * DAY) {
+    throw new InputError(`--at ${quote(text)} is more than ${MAX_DAYS_AHEAD} days away. Check its year.`);
   }
   return new Date(Math.ceil(time / SECOND) * SECOND);
 }

@@ -15,7 +15,7 @@ const FORGOTTEN_AFTER_DAYS = 90;
 
 interface ProjectActivity {
   project: string;
-  /** Those that still stand, oldest first. */
+  /** Those that no later run has replaced, oldest first. */
   runs: readonly RunBrief[];
   unfinished: readonly UnfinishedRun[];
   schedules: readonly Pick<Schedule, "formula" | "lastDue" | "enabled" | "once">[];
@@ -100,7 +100,7 @@ function silenceTroubles(facts: ProjectActivity, { now, flags }: Viewpoint): Tro
   });
 }
 
-/** The one rule on whether all is well with a project. It is when this is empty. */
+/** What is wrong with a project, the worst first. All is well when there is nothing. */
 export function troublesOf(facts: ProjectActivity, viewpoint: Viewpoint): Trouble[] {
   const { project, runs, unfinished, schedules, pauses, invalid, unread } = facts;
   const { flags } = viewpoint;

@@ -14,6 +14,8 @@ import { stateKey } from "../../engine/state.ts";
 import { type ProjectStatus, readStatus } from "./status.ts";
 import { schedulesOf } from "./times.ts";
 
+// What a deployment does every half hour: it looks for scheduled runs that never started, and rebuilds the fleet's page.
+
 /** Scheduler keeps trying to start a run for an hour. */
 const LATE_AFTER_MINUTES = 75;
 const LOOKUPS_AT_ONCE = 16;

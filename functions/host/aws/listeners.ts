@@ -1,5 +1,4 @@
 import { Metrics } from "@aws-lambda-powertools/metrics";
-import { AWS_TIMEOUTS } from "../../base/aws-error.ts";
 import { wantsMatrix } from "../../config/environment.ts";
 import type { Listener, News } from "../../engine/news.ts";
 import type { Outcome, RunResult } from "../../engine/result.ts";
@@ -27,7 +26,7 @@ export function figuresOf({ outcome, filed, usage }: RunResult): MetricValues {
   return { [OUTCOMES[outcome]]: 1, IssuesFiled: filed.length, SpendUsd: usage.costUsd ?? 0 };
 }
 
-/** Those of `finish`, the only function that may notify. */
+/** What `finish` does with each run that ends: counts it, and notifies. No other function may notify. */
 export function awsListeners({ name, clients, settings }: AwsRuntime): Listener[] {
   const { GOBLIN_TOPIC: topicArn } = settings;
   const count = ({ result: { runId, project, formula } }: News, figures: MetricValues): void =>
@@ -37,7 +36,7 @@ export function awsListeners({ name, clients, settings }: AwsRuntime): Listener[
     const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
     const channels = {
       ...(wantsMatrix(settings) && { Matrix: matrixChannel(clients, settings) }),
-      ...(topicArn && { SNS: async () => (await import("./sns.ts")).topicNotifier(topicArn, AWS_TIMEOUTS) }),
+      ...(topicArn && { SNS: async () => (await import("./sns.ts")).topicNotifier(topicArn) }),
     };
     await notify(clients, channels, news).catch((error: unknown) => {
       count(news, { NotificationsFailed: 1 });

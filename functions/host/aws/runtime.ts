@@ -37,14 +37,6 @@ export interface AwsRuntime {
   settings: Settings;
 }
 
-/** Every string that it prints is redacted. */
-function redactingLogger(serviceName: string, redactor: Redactor): Logger {
-  return new Logger({
-    serviceName,
-    jsonReplacerFn: (_key, value) => (typeof value === "string" ? redactor.redact(value) : value),
-  });
-}
-
 /** Made once when a function starts, and shared by its invocations. */
 export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
   const parsed = environmentSchema.safeParse(env, ONE_OFF);
@@ -52,9 +44,13 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
     throw new PermanentError(`The function's environment is incomplete (${firstFault(parsed.error)}). Deploy again.`);
   }
   const { GOBLIN_DEPLOYMENT: name, AWS_REGION: region, ...settings } = parsed.data;
+  const bucket = settings.GOBLIN_BUCKET;
   const deployment = readPacked(settings, DEPLOYMENT_FILE, deploymentSchema);
   const redactor = new Redactor();
-  const logger = redactingLogger(name, redactor);
+  const logger = new Logger({
+    serviceName: name,
+    jsonReplacerFn: (_key, value) => (typeof value === "string" ? redactor.redact(value) : value),
+  });
 
   const idOf = (secret: string): string => secretIdOf(secret, { deployment: name, config: deployment.config });
   // An invocation that only waits, skips or records a run reads none.
@@ -66,7 +62,7 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
   const clients: Clients = {
     deployment,
     registry,
-    store: s3Store({ client: new S3Client(AWS_TIMEOUTS), bucket: settings.GOBLIN_BUCKET }),
+    store: s3Store({ client: new S3Client(AWS_TIMEOUTS), bucket }),
     clock: systemClock,
     log: {
       info: (message, fields) => logger.info(message, { ...fields }),
@@ -75,25 +71,13 @@ export function awsRuntime(env: NodeJS.ProcessEnv = process.env): AwsRuntime {
     redactor,
     secret: async (secret) => (await secrets())(secret),
     secretId: idOf,
-    launcher: async () =>
-      (await import("./step-functions.ts")).awsLauncher(name, settings.GOBLIN_MACHINES, AWS_TIMEOUTS),
-    async sandbox(formula) {
-      const { openBuildSandbox } = await import("./sandbox.ts");
-      const build = { projectName: awsNames.build(name, formula), bucket: settings.GOBLIN_BUCKET };
-      return openBuildSandbox(build, AWS_TIMEOUTS);
-    },
+    launcher: async () => (await import("./step-functions.ts")).awsLauncher(name, settings.GOBLIN_MACHINES),
+    sandbox: async (formula) => (await import("./sandbox.ts")).openBuildSandbox(awsNames.build(name, formula), bucket),
     async meters() {
       const { awsMeters } = await import("./meters.ts");
-      const { formulas } = deployment;
-      return awsMeters({
-        name,
-        bucket: settings.GOBLIN_BUCKET,
-        formulas,
-        clock: systemClock,
-        config: AWS_TIMEOUTS,
-      });
+      return awsMeters({ name, bucket, formulas: deployment.formulas, clock: systemClock, config: AWS_TIMEOUTS });
     },
-    // A step keeps the news of a dead predecessor, for `finish` to tell.
+    // Empty and not absent: a step that finds an earlier run dead then keeps that news for `finish` to send.
     listeners: [],
     allowHttp: settings.GOBLIN_ALLOW_HTTP,
     endpoints: {

@@ -62,7 +62,8 @@ async function readDetails({ name, config, store }: AwsAccount, readOnly: boolea
     const machine = summary.Target?.Arn?.split(`:stateMachine:${awsNames.prefix(name)}`)[1];
     const version = versionOf(summary);
     const earlier = known.get(version);
-    if (!machine || earlier) return earlier ? [earlier] : [];
+    if (earlier) return [earlier];
+    if (!machine) return [];
     // A one-off schedule may delete itself at any moment.
     const asked = unless(
       "ResourceNotFoundException",
@@ -90,6 +91,7 @@ export async function readSchedules(
   account: AwsAccount,
   { now, readOnly }: { now: Date; readOnly: boolean },
 ): Promise<Schedule[]> {
+  // A fleet shares a few expressions, and working one out is slow.
   const known = new Map<string, Pick<Schedule, "next" | "lastDue">>();
   return (await readDetails(account, readOnly)).map(
     ({ project, formula, expression, timezone, windowMinutes, enabled }) => {

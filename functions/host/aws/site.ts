@@ -1,6 +1,7 @@
 import { paginateListObjectsV2 } from "@aws-sdk/client-s3";
 import { MINUTE, systemClock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
+import { unique } from "../../base/lists.ts";
 import { once } from "../../base/once.ts";
 import { chooseFrom, didYouMean, listNames, quote } from "../../base/problem.ts";
 import { POLLER } from "../../config/config.ts";
@@ -24,24 +25,12 @@ async function topFolders({ s3: client, bucket: Bucket }: AwsAccount): Promise<s
 }
 
 /** A project with no schedule that has never run is known only to goblin.toml. */
-async function choose(
-  wanted: string,
-  known: readonly string[],
-  { account, options }: { account: AwsAccount; options: SiteOptions },
-): Promise<string> {
-  const among = (names: readonly string[]): string | undefined =>
-    names.find((name) => name.toLowerCase() === wanted.toLowerCase());
-  const inFile = async (): Promise<string[]> => {
-    const [{ projectsInFile }, { registry }] = await Promise.all([
-      import("../../config/sources.ts"),
-      import("../registry.ts"),
-    ]);
-    return projectsInFile({ configFile: options.config, cwd: options.cwd, kinds: registry });
-  };
-  const name = among(known) ?? among(await inFile());
-  if (name !== undefined) return name;
-  const fix = known.length > 0 ? chooseFrom(wanted, known) : "Add it to goblin.toml and deploy again.";
-  throw new InputError(`The deployment ${account.name} has no project ${quote(wanted)}. ${fix}`);
+async function namesInFile({ config: configFile, cwd }: SiteOptions): Promise<string[]> {
+  const [{ projectsInFile }, { registry }] = await Promise.all([
+    import("../../config/sources.ts"),
+    import("../registry.ts"),
+  ]);
+  return projectsInFile({ configFile, cwd, kinds: registry });
 }
 
 /** Needs no goblin.toml: the schedules and the bucket tell the projects. */
@@ -52,28 +41,26 @@ export async function awsSite(name: string, options: SiteOptions): Promise<Site 
     readSchedules(account, { now: clock.now(), readOnly: options.readOnly === true }),
     explained(topFolders(account), `s3://${account.bucket}`, "s3:ListBucket"),
   ]);
-  const all = [...new Set([...schedules.map(({ project }) => project), ...folders])]
+  const all = unique([...schedules.map(({ project }) => project), ...folders])
     .filter((it) => !it.startsWith("_"))
     .sort();
   const wanted = options.project ?? (env.PROJECT_NAME?.trim() || undefined);
-  const chosen = wanted === undefined ? undefined : await choose(wanted, all, { account, options });
+  const isWanted = (project: string): boolean => project.toLowerCase() === wanted?.toLowerCase();
+  const chosen = wanted === undefined ? undefined : (all.find(isWanted) ?? (await namesInFile(options)).find(isWanted));
+  if (wanted !== undefined && chosen === undefined) {
+    const fix = all.length > 0 ? chooseFrom(wanted, all) : "Add it to goblin.toml and deploy again.";
+    throw new InputError(`The deployment ${name} has no project ${quote(wanted)}. ${fix}`);
+  }
   const projects = chosen === undefined ? all : [chosen];
 
   const executions = once(async () => (await import("./state-machines.ts")).executionsOf(account, clock));
 
-  async function executionFor({
-    formula = PREDICTOR,
-    vars,
-    dryRun,
-  }: StartRequest): Promise<{ formula: string; input: ExecutionInput }> {
+  async function executionFor(request: StartRequest): Promise<{ formula: string; input: ExecutionInput }> {
+    const { formula = PREDICTOR, vars, dryRun } = request;
     if (!(await (await executions()).isDeployed(formula))) {
-      const suggestion = didYouMean(
-        formula,
-        [PREDICTOR, ...schedules.map((it) => it.formula)].filter((it) => it !== formula),
-      );
-      throw new InputError(
-        `The formula ${quote(formula)} is not deployed.${suggestion || " Name it in goblin.toml and deploy again."}`,
-      );
+      const others = [PREDICTOR, ...schedules.map((it) => it.formula)].filter((it) => it !== formula);
+      const fix = didYouMean(formula, others) || " Name it in goblin.toml and deploy again.";
+      throw new InputError(`The formula ${quote(formula)} is not deployed.${fix}`);
     }
     const servesAll = formula === POLLER || schedules.some((it) => it.formula === formula && it.project === FLEET);
     // The bucket also remembers projects that have been removed.

@@ -16,11 +16,11 @@ import type { EndedRun, PendingRun, Watcher } from "../../engine/site.ts";
 import { type RunState, summarise } from "../../engine/state.ts";
 import { progressOf } from "../../features/operate/start.ts";
 import { type AwsAccount, explained, unless } from "./account.ts";
-import { failureOf } from "./failure.ts";
+import { failureOf } from "./step-functions.ts";
 
 const FIRST_POLL_MS = 250;
 const SLOWEST_POLL_MS = 3 * SECOND;
-/** Looks in a row that may fail, or may not yet show the execution. */
+/** How many polls in a row may fail, or not yet show the execution. */
 const MAX_MISSES = 10;
 
 function causeOf({ status, ...execution }: DescribeExecutionOutput): string {

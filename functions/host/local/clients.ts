@@ -28,8 +28,11 @@ interface LocalClientsOptions {
   clock?: Clock | undefined;
 }
 
+/** `launches` holds the runs that a step has dispatched, until this process gets to them. */
+export type LocalClients = Clients & { launches: LaunchQueue };
+
 /** Throws, before anything is sent, if a secret would go in the clear or to a service that it is not for. */
-export function localClients(options: LocalClientsOptions): Clients & { launches: LaunchQueue } {
+export function localClients(options: LocalClientsOptions): LocalClients {
   const { loaded, stateFolder, useModel, jobKeys, env, log = silentLog, clock = systemClock } = options;
   const modelKeys = [...(useModel ? [MODEL_KEY] : []), ...(jobKeys ?? [])];
   checkOwners(namedSecrets(loaded.deployment, registry), env);
@@ -40,7 +43,7 @@ export function localClients(options: LocalClientsOptions): Clients & { launches
     const { matrixChannel, notify } = await import("../../features/notify/notify.ts");
     await notify(clients, { Matrix: matrixChannel(clients, env) }, news);
   }
-  const clients: Clients & { launches: LaunchQueue } = {
+  const clients: LocalClients = {
     listeners: wantsMatrix(env) ? [tellMatrix] : undefined,
     launches,
     launcher: async () => launches,

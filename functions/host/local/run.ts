@@ -1,4 +1,3 @@
-import type { LaunchQueue } from "../../adapters/launcher/launcher.ts";
 import type { Clock } from "../../base/clock.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
@@ -17,7 +16,7 @@ import { NO_USAGE, type RunResult } from "../../engine/result.ts";
 import type { Clients } from "../clients.ts";
 import { createEngine } from "../ports.ts";
 import { registry } from "../registry.ts";
-import { localClients, localExecutionId } from "./clients.ts";
+import { type LocalClients, localClients, localExecutionId } from "./clients.ts";
 
 /** The flags of `goblin run`, and where it reads its surroundings. */
 export interface RunOptions {
@@ -49,7 +48,7 @@ export interface LocalResult extends RunResult {
 
 /** Runs a formula on this machine. Throws an InputError if the run cannot begin. Any later fault is in the result. */
 export async function run(options: RunOptions = {}): Promise<LocalResult> {
-  const { env = process.env, cwd = process.cwd(), vars = {}, dryRun, maxSpend, log, clock, signal } = options;
+  const { env = process.env, cwd = process.cwd(), vars = {}, dryRun, maxSpend, log } = options;
   if (maxSpend !== undefined) checkMaxSpend(maxSpend);
   const loaded = await load(options, { env, cwd });
   const { project, formula } = loaded;
@@ -63,15 +62,9 @@ export async function run(options: RunOptions = {}): Promise<LocalResult> {
   bindFormula(formula, { use, vars, kinds: registry });
   for (const each of loaded.deployment.config.projects) each.runUsd = maxSpend ?? each.runUsd;
 
-  const modelUse = chooseModelUse(loaded.deployment, { formula: formula.name, model: options.model, env, log });
-  const stateFolder = await prepareStateFolder(options.state, cwd);
-  const clients = localClients({ loaded, stateFolder, ...modelUse, env, log, clock });
-  if (loaded.homed) await keepHome(clients.store, loaded.homed);
-  return driveWithExperiments(
-    clients,
-    newExecution(clients, formula.name, { project: project?.name, vars, dryRun }),
-    signal,
-  );
+  const clients = await prepareClients(loaded, { ...options, formula: formula.name, env, cwd }, log);
+  const execution = newExecution(clients, formula.name, { project: project?.name, vars, dryRun });
+  return driveWithExperiments(clients, execution, options.signal);
 }
 
 type Loaded = Pick<LocalDeployment, "deployment" | "formula" | "repoFolder" | "warnings"> &
@@ -88,18 +81,30 @@ async function load(options: RunOptions, { env, cwd }: { env: Environment; cwd: 
   return loadLocalDeployment({ configFile, repoFolder, project, state, formula: name, env, cwd, kinds: registry });
 }
 
-export interface ModelChoice {
+type ClientOptions = Pick<RunOptions, "state" | "model" | "log" | "clock"> & {
   formula: string;
-  /** False for `--no-model`. */
-  model?: boolean | undefined;
   env: Environment;
-  log?: Log | undefined;
+  cwd: string;
+};
+
+/** The last checks before a run, and its first writes to the state folder. `notes` is told when no model is used. */
+export async function prepareClients(
+  loaded: Pick<Loaded, "deployment" | "repoFolder" | "homed">,
+  options: ClientOptions,
+  notes?: Log,
+): Promise<LocalClients> {
+  const { env, cwd, log, clock } = options;
+  const modelUse = chooseModelUse(loaded.deployment, { ...options, log: notes });
+  const stateFolder = await prepareStateFolder(options.state, cwd);
+  const clients = localClients({ loaded, stateFolder, ...modelUse, env, log, clock });
+  if (loaded.homed) await keepHome(clients.store, loaded.homed);
+  return clients;
 }
 
 /** A forgotten key must not quietly turn a project's adversary into a linter, so on a real forge that is a choice. */
-export function chooseModelUse(
+function chooseModelUse(
   deployment: Deployment,
-  { formula, model, env, log }: ModelChoice,
+  { formula, model, env, log }: ClientOptions,
 ): { useModel: boolean; jobKeys: string[] } {
   if (model === false) return { useModel: false, jobKeys: [] };
   const { formulas, config } = deployment;
@@ -125,24 +130,18 @@ export function newExecution({ clock }: Clients, formula: string, input: Executi
 
 /** Drives an execution to its end, and then whatever it dispatched, one at a time. */
 export async function driveWithExperiments(
-  clients: Clients & { launches: LaunchQueue },
+  clients: LocalClients,
   first: Execution,
   signal: AbortSignal | undefined,
 ): Promise<LocalResult> {
+  const { clock, log } = clients;
   const engine = createEngine(clients);
   function drive(execution: Execution): Promise<RunResult> {
     const formula = clients.deployment.formulas.find(({ name }) => name === execution.formula);
     if (!formula) throw new InputError(`There is no formula called "${execution.formula}" any more.`);
     const { repoFolder, useModel, jobKeys = [] } = clients.local ?? {};
     const local = { repoFolder, noModel: !useModel && jobKeys.length === 0 };
-    return driveLocally({
-      engine,
-      execution: { ...execution, local },
-      formula,
-      clock: clients.clock,
-      log: clients.log,
-      signal,
-    });
+    return driveLocally({ engine, execution: { ...execution, local }, formula, clock, log, signal });
   }
 
   const result = await drive(first);

@@ -6,7 +6,7 @@ import { InputError } from "../../base/errors.ts";
 import { invalidSettings, readConfigured } from "../../config/configured.ts";
 import { type LocalDeployment, loadLocalDeployment } from "../../config/deployment.ts";
 import { bindFormula } from "../../config/formula/bind.ts";
-import { DEFAULT_STATE_FOLDER, keepHome, prepareStateFolder, stateFolderOf } from "../../config/home.ts";
+import { DEFAULT_STATE_FOLDER, prepareStateFolder, stateFolderOf } from "../../config/home.ts";
 import { wasUnpacked } from "../../config/provenance.ts";
 import { projectsInFile, shortPath } from "../../config/sources.ts";
 import { FLEET, keys, WORK_PREFIX } from "../../engine/keys.ts";
@@ -18,7 +18,7 @@ import { schedulesOf } from "../../features/operate/times.ts";
 import { registry as kinds } from "../registry.ts";
 import type { SiteOptions } from "../site.ts";
 import { timingsOf } from "../timings.ts";
-import { localClients, localExecutionId, thisMachine as machine } from "./clients.ts";
+import { localExecutionId, thisMachine as machine } from "./clients.ts";
 
 /** Those that have run in the state folder, as one does with `goblin run --repo`. */
 export function projectsIn(folder: string): string[] {
@@ -72,7 +72,7 @@ export function localSite(options: SiteOptions): Site {
     isAlive: async ({ execution }) => !(await followingResumers(store, machine)).hasEnded(execution.id),
     start,
     async startAt(request, at, watcher) {
-      // A slip is better told now than then.
+      // So that a mistake is reported before the wait, and not after it.
       const { project, formula } = await loadProject(request, options);
       bindFormula(formula, { use: project.formulas[formula.name], vars: request.vars, kinds });
       await waitUntil(at, clock, watcher);
@@ -128,16 +128,11 @@ async function resume(execution: Execution, options: SiteOptions, watcher: Watch
 
 /** Carries out an execution that `goblin run` cannot describe: a scheduled one, or one that is resumed. */
 async function drive(execution: Execution, options: SiteOptions, { log, signal }: Watcher): Promise<EndedRun> {
-  const { chooseModelUse, driveWithExperiments } = await import("./run.ts");
-  const { repo: repoFolder, env, cwd, clock } = options;
+  const { prepareClients, driveWithExperiments } = await import("./run.ts");
   const { formula, input } = execution;
   const loaded =
     input.project === undefined
-      ? { deployment: readConfigured({ ...options, kinds }).deployment, repoFolder, homed: undefined }
+      ? { deployment: readConfigured({ ...options, kinds }).deployment, repoFolder: options.repo }
       : await loadProject({ project: input.project, formula }, options);
-  const modelUse = chooseModelUse(loaded.deployment, { formula, model: options.model, env });
-  const stateFolder = await prepareStateFolder(options.state, cwd);
-  const clients = localClients({ loaded, stateFolder, ...modelUse, env, log, clock });
-  if (loaded.homed) await keepHome(clients.store, loaded.homed);
-  return driveWithExperiments(clients, execution, signal);
+  return driveWithExperiments(await prepareClients(loaded, { ...options, formula, log }), execution, signal);
 }
