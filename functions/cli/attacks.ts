@@ -3,7 +3,7 @@ import { InputError, PermanentError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import type { AttackStep } from "../features/red-team/attack.ts";
 import { aboutProject, type ProjectFlags } from "./flags.ts";
-import { interruptibly } from "./progress.ts";
+import { interruptibly } from "./interrupt.ts";
 import { printable, type Terminal } from "./terminal.ts";
 
 export function addAttacksCommand(program: Command, terminal: Terminal): void {

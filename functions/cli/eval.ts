@@ -4,8 +4,9 @@ import { oneLine, plural } from "../base/text.ts";
 import type { CaseResult, EvalOptions, EvalResult } from "../features/eval/eval.ts";
 import type { Estimate } from "../features/scores/statistics.ts";
 import { parseDollars } from "./flags.ts";
-import { interruptibly, progressLog } from "./progress.ts";
-import { colorsFor, printable, type Terminal } from "./terminal.ts";
+import { interruptibly } from "./interrupt.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 interface EvalFlags extends Pick<EvalOptions, "model" | "formula" | "config"> {
   maxSpend?: string;
@@ -24,27 +25,27 @@ export function addEvalCommand(program: Command, terminal: Terminal): void {
     .option("--max-spend <usd>", "the most that the whole suite may spend (default: 10)")
     .option("--json", "print the result as JSON")
     .action(async (folder, flags) => {
-      process.exitCode = await evalCommand(folder, flags, terminal);
+      process.exitCode = await evalCommand(folder, flags, await openScreen(terminal));
     });
 }
 
 /** The exit code is 2 when a run gave no result. */
-async function evalCommand(folder: string | undefined, flags: EvalFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout } = terminal;
+async function evalCommand(folder: string | undefined, flags: EvalFlags, screen: Screen): Promise<number> {
+  const { env, cwd, stdout } = screen;
   const { evaluate } = await import("../features/eval/eval.ts");
   const { evalNeeds } = await import("../host/eval.ts");
   const maxSpend = parseDollars(flags.maxSpend);
-  const log = progressLog(terminal);
+  const log = screen.progressLog();
   const result = await interruptibly((signal) =>
     evaluate({ ...flags, folder, maxSpend, env, cwd, log, signal }, evalNeeds),
   ).finally(() => log.stop());
-  stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeEval(result, terminal));
+  stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeEval(result, screen));
   if (result.unfinished === 0) return 0;
   const reasons = new Set(
     result.cases.flatMap(({ weak, healthy }) => [weak.unfinished ?? [], healthy.unfinished ?? []].flat()),
   );
   const message = `${plural(result.unfinished, "run")} gave no result. ${[...reasons].slice(0, 3).join(" ")}`;
-  (await import("./faults.ts")).printFault(oneLine(message), terminal);
+  screen.printFault(oneLine(message));
   return 2;
 }
 
@@ -65,8 +66,8 @@ function caseLines({ name, weak, healthy }: CaseResult, width: number): string[]
   ].map(printable);
 }
 
-function describeEval(result: EvalResult, { stdout, env }: Terminal): string {
-  const { bold, dim } = colorsFor(stdout, env);
+function describeEval(result: EvalResult, { colors }: Screen): string {
+  const { bold, dim } = colors;
   const { cases, analyst, prompt, labels, usage } = result;
   const width = Math.max("Case".length, ...cases.map(({ name }) => name.length));
   const about = [

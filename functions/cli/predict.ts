@@ -6,8 +6,9 @@ import type { Usage } from "../engine/result.ts";
 import type { Answer } from "../features/forecast/answer.ts";
 import type { Envelope } from "../features/forecast/envelope.ts";
 import { collect, parseDollars, parseNumber } from "./flags.ts";
-import { interruptibly } from "./progress.ts";
-import { type Colors, colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { interruptibly } from "./interrupt.ts";
+import { type Colors, colorsFor, printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 const BAR_WIDTH = 20;
 const PROGRESS_WIDTH = 100;
@@ -50,16 +51,15 @@ export function addPredictCommand(program: Command, terminal: Terminal): void {
     .option("--debug", "report each call and the usage on stderr")
     .action(async (flags: PredictFlags) => {
       // Listening starts before the slow imports, so that an early Ctrl-C gets its envelope too.
-      process.exitCode = await interruptibly((signal) => predict(flags, terminal, signal));
+      process.exitCode = await interruptibly(async (signal) => predict(flags, await openScreen(terminal), signal));
     });
 }
 
 /** The exit code: 0 for an answer, 1 for an abstention, 2 when the flags, the key or the service are at fault. */
-async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSignal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
+async function predict(flags: PredictFlags, screen: Screen, signal: AbortSignal): Promise<number> {
+  const { env, cwd, stdout, stderr } = screen;
   const { runPrediction } = await import("../host/predict.ts");
   const { jsonLine, questionSchema, traceName } = await import("../features/forecast/index.ts");
-  const { printFault } = await import("./faults.ts");
   const asked = questionSchema.safeParse({
     model: flags.model,
     question: flags.question,
@@ -70,7 +70,7 @@ async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSig
   });
   if (!asked.success) {
     const faults = asked.error.issues.map(({ path, message }) => `Invalid ${FLAG_NAMES[path[0] ?? ""]}: ${message}.`);
-    for (const fault of new Set(faults)) printFault(fault, terminal);
+    for (const fault of new Set(faults)) screen.printFault(fault);
     return 2;
   }
 
@@ -82,12 +82,11 @@ async function predict(flags: PredictFlags, terminal: Terminal, signal: AbortSig
     signal,
     configFile: flags.config,
     log: { info: () => {}, warn: (message) => void stderr.write(`${printable(message)}\n`) },
-    onProgress:
-      asJson && !debug ? undefined : progressReporter(terminal, { model: asked.data.model, debug, traceName }),
+    onProgress: asJson && !debug ? undefined : progressReporter(screen, { model: asked.data.model, debug, traceName }),
   });
-  if (broken) printFault(envelope.error, terminal);
+  if (broken) screen.printFault(envelope.error);
   if (asJson) stdout.write(`${jsonLine(envelope)}\n`);
-  else if (!broken) stdout.write(describeForecast(envelope, terminal));
+  else if (!broken) stdout.write(describeForecast(envelope, screen));
   if (broken) return 2;
   return envelope.answer ? 0 : 1;
 }
@@ -103,11 +102,11 @@ function describeUsage({ inputTokens, outputTokens, costUsd }: Usage): string {
 
 /** Says on stderr that the work has begun, then shows each call as it starts, and each one that fails. */
 function progressReporter(
-  terminal: Terminal,
+  screen: Screen,
   { model, debug, traceName }: { model: string; debug: boolean | undefined; traceName(tool: string): string },
 ): (progress: Progress) => void {
-  const colors = colorsFor(terminal.stderr, terminal.env);
-  const say = (line: string): void => void terminal.stderr.write(`${line}\n`);
+  const colors = colorsFor(screen.stderr, screen.env);
+  const say = (line: string): void => void screen.stderr.write(`${line}\n`);
   let shown = { turns: 0, calls: 0 };
   say(colors.dim(`Asking ${plain(model)}…`));
   return ({ turns, trail, calling, usage }) => {
@@ -126,10 +125,10 @@ function progressReporter(
   };
 }
 
-function describeForecast(envelope: Envelope, terminal: Terminal): string {
+function describeForecast(envelope: Envelope, screen: Screen): string {
   const { answer, sources, unseen, trace, usage } = envelope;
-  const colors = colorsFor(terminal.stdout, terminal.env);
-  const wrap = (text: string): string => paragraph(plain(text), terminal.stdout);
+  const { colors } = screen;
+  const wrap = (text: string): string => screen.paragraph(plain(text));
   const more = sources.length > SHOWN_SOURCES ? [`  and ${sources.length - SHOWN_SOURCES} more`] : [];
   const parts = [
     wrap(envelope.question),

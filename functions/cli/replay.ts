@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { oneLine, plural } from "../base/text.ts";
 import type { Rejudged, ReplayResult } from "../features/predictor/replay/replay.ts";
 import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
-import { colorsFor, paragraph, printable, type Terminal } from "./terminal.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 export function addReplayCommand(program: Command, terminal: Terminal): void {
   orOnAws(aboutProject(program.command("replay")))
@@ -18,7 +19,9 @@ export function addReplayCommand(program: Command, terminal: Terminal): void {
       const site = await openSite(options);
       const isDeployed = deploymentNamed(options) !== undefined;
       const result = await replay(site, { ...options, run, isDeployed, kinds: registry });
-      terminal.stdout.write(flags.json ? `${JSON.stringify(result)}\n` : describeReplay(result, terminal));
+      terminal.stdout.write(
+        flags.json ? `${JSON.stringify(result)}\n` : describeReplay(result, await openScreen(terminal)),
+      );
       process.exitCode = 0;
     });
 }
@@ -29,9 +32,9 @@ function fateText(fate: Rejudged): string {
   return `filed as a ${fate.outcome}${fate.supersedes ? `, in place of #${fate.supersedes}` : ""}`;
 }
 
-function describeReplay(result: ReplayResult, { stdout, env }: Terminal): string {
-  const { bold, dim, yellow } = colorsFor(stdout, env);
-  const text = (words: string, indent = 0): string => paragraph(printable(oneLine(words)), stdout, indent);
+function describeReplay(result: ReplayResult, { colors, paragraph }: Screen): string {
+  const { bold, dim, yellow } = colors;
+  const text = (words: string, indent = 0): string => paragraph(printable(oneLine(words)), indent);
   const { runId, analyst, evidence, settings, findings, differences, notRechecked } = result;
   const verdict = differences === 0 ? "No difference" : plural(differences, "difference");
   const blocks = [

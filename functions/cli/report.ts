@@ -4,10 +4,9 @@ import type { Command } from "commander";
 import { systemClock } from "../base/clock.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { aboutProject, orOnAws } from "./flags.ts";
-import { progressLog } from "./progress.ts";
 import { OFFLINE, type ScoreFlags, warnOfFaults } from "./score.ts";
-import { paragraph, type Terminal } from "./terminal.ts";
-import { cell, describeTroubles, page } from "./view.ts";
+import type { Screen, Terminal } from "./terminal.ts";
+import { cell, describeTroubles, openScreen, page } from "./view.ts";
 
 const OWNER_ONLY = 0o600;
 
@@ -21,12 +20,12 @@ export function addReportCommand(program: Command, terminal: Terminal): void {
     .option("--out <file>", "where to write it (default: report.html in the state folder, or the bucket)")
     .option(...OFFLINE)
     .action(async (flags) => {
-      process.exitCode = await writeReport(flags, terminal);
+      process.exitCode = await writeReport(flags, await openScreen(terminal));
     });
 }
 
-async function writeReport(flags: ReportFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout, stderr } = terminal;
+async function writeReport(flags: ReportFlags, screen: Screen): Promise<number> {
+  const { env, cwd, stdout, stderr } = screen;
   const { openProjects, settingsError, DEFAULT_STATE_FOLDER } = await import("../host/projects.ts");
   const { readProjects } = await import("../features/scores/scores.ts");
   const { readStatus } = await import("../features/operate/status.ts");
@@ -36,7 +35,7 @@ async function writeReport(flags: ReportFlags, terminal: Terminal): Promise<numb
   const error = (await hasEarlierPage(file)) && settingsError({ ...flags, env, cwd });
   if (error) await writePage(file, invalidSettingsPage(error, systemClock.now()));
 
-  const log = progressLog(terminal);
+  const log = screen.progressLog();
   const { html, publish, ...report } = await openProjects({ ...flags, env, cwd, log })
     .then(async ({ sources, site, warnings, publish }) => {
       const place = site();
@@ -51,12 +50,12 @@ async function writeReport(flags: ReportFlags, terminal: Terminal): Promise<numb
   const summary = { schemaVersion: 1, file, ...published, bytes: Buffer.byteLength(html), ...report };
   const link = published && `Anyone with this link can read it for ${published.linkMinutes} minutes:\n${published.url}`;
   const news = page(
-    paragraph(cell(report.headline, 600), stdout),
-    describeTroubles(report.troubles, terminal),
+    screen.paragraph(cell(report.headline, 600)),
+    describeTroubles(report.troubles, screen),
     [`Wrote ${summary.file}`, link].filter(Boolean).join("\n"),
   );
   stdout.write(flags.json ? `${JSON.stringify(summary)}\n` : news);
-  return warnOfFaults(report.projects, terminal);
+  return warnOfFaults(report.projects, screen);
 }
 
 /** Refuses a file that is no page. A slip such as `--out goblin.toml` must not cost the file. */

@@ -3,8 +3,8 @@ import { clip, oneLine } from "../base/text.ts";
 import type { QuestionState, StandingQuestion } from "../features/forecast/questions.ts";
 import type { ResolveRequest } from "../features/forecast/resolve.ts";
 import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
-import { progressLog } from "./progress.ts";
-import { paragraph, printable, type Terminal } from "./terminal.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 const STATES: Record<QuestionState, string> = {
   open: "Open.",
@@ -23,25 +23,25 @@ export function addResolveCommand(program: Command, terminal: Terminal): void {
     .option("--void", "the question cannot be judged")
     .option("--other", "the outcome is none of those that the forecast knew")
     .option("--correct", "replace an earlier resolution")
-    .action((id, outcome, flags) => resolve({ ...flags, id, outcome }, terminal));
+    .action(async (id, outcome, flags) => resolve({ ...flags, id, outcome }, await openScreen(terminal)));
 }
 
-async function resolve(flags: ProjectFlags & ResolveRequest, terminal: Terminal): Promise<void> {
-  const { env, cwd, stdout, stderr } = terminal;
+async function resolve(flags: ProjectFlags & ResolveRequest, screen: Screen): Promise<void> {
+  const { env, cwd, stdout, stderr } = screen;
   const { openProjects } = await import("../host/projects.ts");
   const { resolveForecasts, stateOf } = await import("../features/forecast/index.ts");
-  const log = progressLog(terminal);
+  const log = screen.progressLog();
   const { sources } = await openProjects({ ...flags, env, cwd, log }).finally(() => log.stop());
   const projects = sources.projects.map(({ name }) => name);
   const { questions, faults } = await resolveForecasts(sources, projects, flags);
   const forecasts = questions.map((question) => ({ ...question, state: stateOf(question) }));
   for (const fault of faults) stderr.write(`warning: ${printable(fault)}\n`);
   if (flags.json) stdout.write(`${JSON.stringify({ schemaVersion: 1, forecasts, faults })}\n`);
-  else if (forecasts.length > 0) stdout.write(forecasts.map((it) => describe(it, terminal)).join("\n"));
+  else if (forecasts.length > 0) stdout.write(forecasts.map((it) => describe(it, screen)).join("\n"));
   else stdout.write("There are no forecasts yet. To make one: goblin run run-forecast --var question=...\n");
 }
 
-function describe(question: StandingQuestion & { state: QuestionState }, { stdout }: Terminal): string {
+function describe(question: StandingQuestion & { state: QuestionState }, { paragraph }: Screen): string {
   const { id, project, answers, ruling, market, state } = question;
   const [first] = answers;
   const sentences = [
@@ -51,5 +51,5 @@ function describe(question: StandingQuestion & { state: QuestionState }, { stdou
     !ruling && (market ? `Waiting for ${market}.` : `When you know: goblin resolve ${id} OUTCOME`),
   ];
   const lines = [clip(oneLine(question.question), 300), sentences.filter(Boolean).join(" ")];
-  return `${id} (${project})\n${paragraph(printable(lines.join("\n")), stdout, 2)}\n`;
+  return `${id} (${project})\n${paragraph(printable(lines.join("\n")), 2)}\n`;
 }

@@ -5,8 +5,8 @@ import type { ProjectHealth, Scores } from "../features/scores/scores.ts";
 import type { Truth } from "../features/scores/statistics.ts";
 import type * as Wording from "../features/scores/wording.ts";
 import { aboutProject, orOnAws, type ProjectFlags } from "./flags.ts";
-import { progressLog } from "./progress.ts";
-import { colorsFor, columns, paragraph, printable, type Terminal } from "./terminal.ts";
+import { printable, type Screen, type Terminal } from "./terminal.ts";
+import { openScreen } from "./view.ts";
 
 export const OFFLINE = ["--offline", "use the issues as they were last read, and ask no market"] as const;
 
@@ -19,31 +19,31 @@ export function addScoreCommand(program: Command, terminal: Terminal): void {
     .description("Show how useful and how true the predictions were, for one project or all")
     .option(...OFFLINE)
     .action(async (flags) => {
-      process.exitCode = await score(flags, terminal);
+      process.exitCode = await score(flags, await openScreen(terminal));
     });
 }
 
-async function score(flags: ScoreFlags, terminal: Terminal): Promise<number> {
-  const { env, cwd, stdout } = terminal;
+async function score(flags: ScoreFlags, screen: Screen): Promise<number> {
+  const { env, cwd, stdout } = screen;
   const { openProjects } = await import("../host/projects.ts");
   const { readProjects, scoreProjects } = await import("../features/scores/scores.ts");
   const wording = await import("../features/scores/wording.ts");
-  const log = progressLog(terminal);
+  const log = screen.progressLog();
   const scores = await openProjects({ ...flags, env, cwd, log })
     .then(({ sources }) => readProjects(sources, flags))
     .then(scoreProjects)
     .finally(() => log.stop());
-  const code = warnOfFaults(scores.projects, terminal);
+  const code = warnOfFaults(scores.projects, screen);
   if (flags.json) stdout.write(`${JSON.stringify(scores)}\n`);
-  else if (code === 0 || scores.predictions > 0) stdout.write(describeScores(scores, wording, terminal));
+  else if (code === 0 || scores.predictions > 0) stdout.write(describeScores(scores, wording, screen));
   return code;
 }
 
-function describeScores(scores: Scores, words: typeof Wording, { stdout, env }: Terminal): string {
-  const { bold, dim } = colorsFor(stdout, env);
+function describeScores(scores: Scores, words: typeof Wording, { colors, columns, paragraph }: Screen): string {
+  const { bold, dim } = colors;
   const { projects, forecasts } = scores;
   const indented = (rows: string[][]): string => columns(rows, 2);
-  const prose = (text: string): string => paragraph(text, stdout, 2);
+  const prose = (text: string): string => paragraph(text, 2);
   const list = (figures: Wording.WordedFigure[]): string =>
     indented(figures.map(({ label, value, basis }) => [label, value, dim(basis.join(", "))]));
   const truthOf = (truth: Truth): string[] => [
@@ -82,7 +82,7 @@ function describeScores(scores: Scores, words: typeof Wording, { stdout, env }: 
 }
 
 /** Says what could not be read, and returns the exit code: 2 when no project's forge could. */
-export function warnOfFaults(projects: readonly ProjectHealth[], { stderr }: Terminal): number {
+export function warnOfFaults(projects: readonly ProjectHealth[], { stderr }: Screen): number {
   const isBroken = projects.every(({ isStale, faults }) => isStale && faults.length > 0);
   for (const { name, faults } of projects) {
     for (const fault of faults) stderr.write(`${isBroken ? "error" : "warning"}: ${name}: ${printable(fault)}\n`);

@@ -1,6 +1,4 @@
-import Table from "cli-table3";
 import picocolors from "picocolors";
-import wrapAnsi from "wrap-ansi";
 import type { Log } from "../base/log.ts";
 
 export type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number };
@@ -42,25 +40,4 @@ export function colorsFor(output: Output, env: Terminal["env"]): Colors {
 /** Text from outside must not move the cursor or retitle the window. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
-}
-
-const WIDEST = 100;
-
-export function paragraph(text: string, output: Output, indent = 0): string {
-  const width = Math.max(20, Math.min(output.columns || WIDEST, WIDEST) - indent);
-  return wrapAnsi(text, width).replace(/^(?=.)/gm, " ".repeat(indent));
-}
-
-const BORDERS =
-  "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid";
-
-/** Rows with their cells lined up, two spaces apart, and no borders. */
-export function columns(rows: string[][], indent = 0): string {
-  const borders = Object.fromEntries(BORDERS.split(" ").map((name) => [name, ""]));
-  const table = new Table({
-    chars: { ...borders, left: " ".repeat(indent), middle: "  " },
-    style: { "padding-left": 0, "padding-right": 0, border: [], compact: true },
-  });
-  for (const row of rows) table.push(row);
-  return table.toString().replace(/ +$/gm, "");
 }

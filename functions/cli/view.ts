@@ -4,7 +4,7 @@ import { clip, oneLine } from "../base/text.ts";
 import type { Outcome } from "../engine/result.ts";
 import type { Trouble } from "../engine/troubles.ts";
 import type { Condition } from "../features/operate/runs.ts";
-import { type Colors, colorsFor, paragraph, printable, type Screen, type Terminal } from "./terminal.ts";
+import { type Colors, printable, type Screen, type Terminal } from "./terminal.ts";
 
 // The pieces that several commands print.
 
@@ -54,14 +54,16 @@ export function span(milliseconds: number): string {
 }
 
 /** What wants a person, each with the command that says more. */
-export function describeTroubles(troubles: readonly (Trouble & { who: string })[], { stdout, env }: Terminal): string {
-  const { dim } = colorsFor(stdout, env);
+export function describeTroubles(
+  troubles: readonly (Trouble & { who: string })[],
+  { colors, paragraph }: Screen,
+): string {
   const lines = troubles
     .slice(0, MAX_TROUBLES)
     .flatMap(({ who, summary, detail, command }) => [
       cell(`${who}: ${summary}`),
-      paragraph(cell(detail, 500), stdout, 2),
-      ...(command ? [`  ${dim(cell(command, 400))}`] : []),
+      paragraph(cell(detail, 500), 2),
+      ...(command ? [`  ${colors.dim(cell(command, 400))}`] : []),
     ]);
   const more = troubles.length - MAX_TROUBLES;
   return [

@@ -83,6 +83,7 @@ test("with no project named, it is a configured one, else the one that ran here 
 
   writeFiles(cwd, { "goblin.toml": "[projects.shop]\n" });
   expect(await goblin("replay")).toMatchObject({ project: "shop" });
+  expect(await goblin("replay", "--project", "blog")).toMatchObject({ project: "blog" });
 });
 
 async function snapshotOf(found, sources) {

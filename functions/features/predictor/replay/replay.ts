@@ -1,7 +1,6 @@
 import type { Store } from "../../../adapters/store/store.ts";
 import { InputError } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
-import { readConfigured } from "../../../config/configured.ts";
 import { loadLocalDeployment } from "../../../config/deployment.ts";
 import type { Environment } from "../../../config/environment.ts";
 import type { SourceOptions } from "../../../config/sources.ts";
@@ -163,7 +162,7 @@ interface ReplayRequest extends Pick<SourceOptions, "kinds" | "reliesOn"> {
 
 /** `goblin replay`: finds the run and today's settings for it. It needs no token and no key, and writes nothing. */
 export async function replay(
-  site: { store: Store; projects: string[] },
+  site: { store: Store; projects: string[]; unconfigured?: string[] },
   request: ReplayRequest,
 ): Promise<ReplayResult> {
   const { store, projects } = site;
@@ -187,7 +186,7 @@ export async function replay(
     if (projects.length === 1) return withTodaysSettings(projects[0], request.run);
     throw new InputError(`The deployment has ${projects.length} projects. Choose one with --project.`);
   }
-  const configured = readConfigured(request).deployment.config.projects.map(({ name }) => name);
+  const configured = projects.filter((name) => !site.unconfigured?.includes(name));
   const { project, run } = await chooseRun(site, { name: request.run, configured });
   // Nothing here says what the settings are of a project that was run with another --repo or --config.
   if (project !== undefined && !configured.includes(project)) return replayRun({ store, project, run });
