@@ -28,10 +28,7 @@ export function parseAnswer<T>(text: string, schema: z.ZodType<T>): { answer: T 
     : { fault: `The model's answer has the wrong shape (${firstFault(parsed.error)}).` };
 }
 
-interface JsonSpan {
-  start: number;
-  end: number;
-}
+type JsonSpan = { start: number; end: number };
 
 /** Where the outermost JSON objects lie among other text, and where one starts that never ends. One pass. */
 export function jsonObjectsIn(text: string): { objects: JsonSpan[]; unclosed?: number } {

@@ -1,4 +1,6 @@
 import { messageOf } from "../base/errors.ts";
+import { unique } from "../base/lists.ts";
+import type { Redactor } from "../base/redact.ts";
 import { firstFault } from "../base/schema.ts";
 import { clipBytes } from "../base/text.ts";
 import { addUsage, NO_USAGE } from "../engine/result.ts";
@@ -8,8 +10,7 @@ import type { Conversation, TrailEntry } from "./conversation.ts";
 import type { AgentOptions } from "./options.ts";
 import { LostReplyError, type ToolUse, toolUsesOf } from "./reply.ts";
 import { BRIEFING_TOOL } from "./request.ts";
-import type { Tool, ToolOutput } from "./tool.ts";
-import { markUntrusted, sendable } from "./tool.ts";
+import { markUntrusted, sendable, type Tool, type ToolOutput } from "./tool.ts";
 import { callsMade } from "./turn.ts";
 
 export const MAX_TOOL_OUTPUT_BYTES = 60_000;
@@ -36,10 +37,10 @@ export async function runCalls(conversation: Conversation, options: AgentOptions
   const run = async (call: Call, place: number): Promise<void> => {
     if (conversation.finished[place]) return;
     const result = await resultOf(call, conversation, options);
-    conversation.finished[place] = entryOf(call, result, { options, outputBytes });
+    conversation.finished[place] = entryOf(call, result, options.redactor, outputBytes);
     if (result.usage) conversation.usage = addUsage(conversation.usage, result.usage);
     const urls = (result.urls ?? []).map((url) => options.redactor.redact(url));
-    conversation.urls = [...new Set([...conversation.urls, ...urls])];
+    conversation.urls = unique([...conversation.urls, ...urls]);
   };
 
   if (calls.some((call) => call.tool?.sequential)) {
@@ -114,7 +115,7 @@ async function resultOf(call: Call, conversation: Conversation, options: AgentOp
   const isBegun = !signal.aborted;
   let result: ToolOutput;
   try {
-    const output = await untilAborted(() => tool.run(parsed.data, { signal }), signal);
+    const output = await untilAborted(async () => tool.run(parsed.data, { signal }), signal);
     result = typeof output === "string" ? { text: output } : output;
   } catch (error) {
     if (signal.aborted) {
@@ -142,18 +143,17 @@ async function untilAborted<T>(work: () => Promise<T>, parent: AbortSignal): Pro
     signal.addEventListener("abort", stop);
   });
   try {
-    return await Promise.race([aborted, (async () => work())()]);
+    return await Promise.race([aborted, work()]);
   } finally {
     signal.removeEventListener("abort", stop);
   }
 }
 
-function entryOf(call: Call, result: Result, limits: { options: AgentOptions; outputBytes: number }): TrailEntry {
-  const { redactor } = limits.options;
+function entryOf(call: Call, result: Result, redactor: Redactor, outputBytes: number): TrailEntry {
   // Redacted before it is cut, or half a secret would pass.
   const whole = sendable(result.text, redactor) || "(no output)";
-  const kept = clipBytes(whole, limits.outputBytes);
-  const note = `\n[Cut after ${limits.outputBytes} of ${Buffer.byteLength(whole)} bytes. Ask for a smaller part to see the rest.]`;
+  const kept = clipBytes(whole, outputBytes);
+  const note = `\n[Cut after ${outputBytes} of ${Buffer.byteLength(whole)} bytes. Ask for a smaller part to see the rest.]`;
   return {
     tool: call.name,
     input: redactor.redactJson(call.input),

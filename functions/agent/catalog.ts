@@ -135,12 +135,7 @@ export function unpricedError(id: string): InputError {
   );
 }
 
-export interface TokenCounts {
-  input?: number;
-  cacheWrite?: number;
-  cacheRead?: number;
-  output?: number;
-}
+type TokenCounts = Partial<Record<"input" | "cacheWrite" | "cacheRead" | "output", number>>;
 
 export function tokensUsd(price: Price, { input = 0, cacheWrite = 0, cacheRead = 0, output = 0 }: TokenCounts): number {
   const { longPrompt } = price;

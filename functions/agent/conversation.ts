@@ -22,7 +22,10 @@ export type TrailEntry = z.infer<typeof trailEntrySchema>;
 const forcedBySchema = z.enum(["turns", "tool_calls", "budget", "window"]);
 export type ForcedBy = z.infer<typeof forcedBySchema>;
 
-/** All that a later invocation needs. Thinking is signed against `system`, `tools` and `messages`: what precedes a reply never changes. */
+/**
+ * All that a later invocation needs. The API signs a reply's thinking against `system`, `tools` and the earlier
+ * `messages`, so what precedes a reply must never change.
+ */
 export const conversationSchema = z.object({
   version: z.literal(1),
   model: z.string(),

@@ -21,7 +21,7 @@ export type Question<Answer> = Pick<
   /** Money to leave for a later question. `purpose` ends the sentence "It is set aside for". */
   setAside?: { usd: number; purpose: string };
 };
-export type Answered<Answer> = Extract<AgentResult<Answer>, { status: "answered" }>;
+type Answered<Answer> = Extract<AgentResult<Answer>, { status: "answered" }>;
 export type Unanswered = Extract<StepOutcome, { status: "again" | "skip" }>;
 
 /** What the model loop takes from a step: its checkpoint, the run's caps, and a place in the result for its cost. */

@@ -50,7 +50,7 @@ async function converse<Answer>(
   let moved = false;
   const isLate = (): boolean => !!deadline && deadline.getTime() - clock.now().getTime() < DEADLINE_MARGIN;
   const shouldYield = (): boolean => moved && !!checkpoint && isLate();
-  /** In a row. Each new attempt is planned and reserved like any other request. */
+  /** The replies lost in a row. Each new attempt is planned and reserved like any other request. */
   let lost: LostReplyError[] = [];
   /** Why the last reply was dropped, while it is asked for once more. */
   let dropped: Failure | undefined;
@@ -134,11 +134,8 @@ function keep(turn: TakenTurn, conversation: Conversation, options: AgentOptions
   if (typeof stop === "object") return stop;
   const { content, usage } = turn.reply;
   if (isTooDeep(content)) {
-    return {
-      status: "failed",
-      reason: "error",
-      message: `The model's reply is nested more than ${MAX_JSON_DEPTH} levels deep.`,
-    };
+    const message = `The model's reply is nested more than ${MAX_JSON_DEPTH} levels deep.`;
+    return { status: "failed", reason: "error", message };
   }
   if (stop === "continue") {
     // The API writes empty text blocks at times, yet refuses to take them back.

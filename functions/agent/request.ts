@@ -2,7 +2,7 @@ import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema
 import * as z from "zod";
 import { NO_USAGE } from "../engine/result.ts";
 import { BEDROCK_ID, type ModelSpec } from "./catalog.ts";
-import type { Conversation, Message } from "./conversation.ts";
+import type { Conversation, ForcedBy, Message } from "./conversation.ts";
 import type { ModelRequest } from "./model.ts";
 import type { AgentOptions } from "./options.ts";
 import type { Block } from "./reply.ts";
@@ -76,8 +76,8 @@ function requireEveryField({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseS
 export interface Turn {
   maxTokens: number;
   mayCallTools: boolean;
-  /** Whether the model is told that its research has been cut short. */
-  forced: boolean;
+  /** The limit that has cut the research short. The model is then told to answer now. */
+  forcedBy: ForcedBy | undefined;
 }
 
 export function requestFor(conversation: Conversation, model: ModelSpec, turn: Turn): ModelRequest {
@@ -94,7 +94,7 @@ export function requestFor(conversation: Conversation, model: ModelSpec, turn: T
     ...(format && { output_config: { format: { type: "json_schema", schema: format } } }),
     // Nothing follows a last request, so writing it to the cache would only cost more.
     ...(model.accepts.caching && turn.mayCallTools && cached),
-    messages: turn.forced ? withInstruction(messages, ANSWER_NOW, model) : messages,
+    messages: turn.forcedBy ? withInstruction(messages, ANSWER_NOW, model) : messages,
   };
 }
 
@@ -108,7 +108,7 @@ export function withInstruction(messages: Message[], text: string, model: ModelS
 }
 
 const LEFT_OUT = "Left out: there is no room for this in the conversation.";
-/** A refusal is free and may be met again, so a little goes at a time. */
+/** A prompt that is still too long is refused at no cost, so only a little is left out at a time. */
 const SHARE_LEFT_OUT = 0.25;
 
 function outputLength(block: Block): number {

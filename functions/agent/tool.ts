@@ -2,10 +2,6 @@ import type * as z from "zod";
 import type { Redactor } from "../base/redact.ts";
 import type { Usage } from "../engine/result.ts";
 
-interface ToolCall {
-  signal: AbortSignal;
-}
-
 export interface ToolOutput {
   text: string;
   /** Addresses that the tool really returned, so that a link in an answer can be checked. */
@@ -25,7 +21,7 @@ export interface Tool<Input = unknown> {
   maxUsd?(input: Input): number;
   /** For a tool with effects: a turn that calls it runs its calls one at a time, in order, each checkpointed. */
   sequential?: boolean;
-  run(input: Input, call: ToolCall): Promise<string | ToolOutput>;
+  run(input: Input, call: { signal: AbortSignal }): Promise<string | ToolOutput>;
 }
 
 /** Infers the type of `run`'s input from the schema. */

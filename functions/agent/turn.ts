@@ -9,19 +9,16 @@ import { assumedUsage, LostReplyError, type Reply, textOf, toolUsesOf, USE_LARGE
 import { requestFor, type Turn } from "./request.ts";
 
 /**
- * An answer may reserve all that the run has left, so counting one that a passing 502 lost would end the run. This many
- * count against the daily caps alone.
+ * This many lost replies count against the daily caps but not the run's. An answer may reserve all that the run has
+ * left, so one passing 502 would otherwise end the run.
  */
 const MAX_EXCUSED_REPLIES = 2;
 
-export interface TakenTurn {
+export interface TakenTurn extends Turn {
   reply: Reply;
-  mayCallTools: boolean;
-  forcedBy: ForcedBy | undefined;
 }
 
 interface PlannedTurn extends Turn {
-  forcedBy: ForcedBy | undefined;
   reservation: Reservation;
   mostUsd: number;
 }
@@ -39,7 +36,7 @@ export async function takeTurn(conversation: Conversation, options: AgentOptions
     usage = addUsage(usage, reply.usage);
     conversation.turns += 1;
     conversation.usage = addUsage(conversation.usage, usage);
-    return { reply, mayCallTools: turn.mayCallTools, forcedBy: turn.forcedBy };
+    return { ...turn, reply };
   } catch (error) {
     const { excused = 0 } = conversation;
     if (error instanceof LostReplyError && excused < MAX_EXCUSED_REPLIES) conversation.excused = excused + 1;
@@ -63,7 +60,7 @@ async function planTurn(conversation: Conversation, options: AgentOptions): Prom
       if (reservation && "settle" in reservation) {
         const maxTokens = budget.replyTokens;
         const mostUsd = budget.requestUsd(maxTokens);
-        return { maxTokens, mayCallTools: true, forced: false, forcedBy, reservation, mostUsd };
+        return { maxTokens, mayCallTools: true, forcedBy, reservation, mostUsd };
       }
       forcedBy = "budget";
     }
@@ -77,7 +74,7 @@ async function planTurn(conversation: Conversation, options: AgentOptions): Prom
   const mostUsd = budget.requestUsd(maxTokens);
   const reservation = await reserve(mostUsd, spending);
   if ("refused" in reservation) return overBudget(reservation.refused);
-  return { maxTokens, mayCallTools: false, forced: forcedBy !== undefined, forcedBy, reservation, mostUsd };
+  return { maxTokens, mayCallTools: false, forcedBy, reservation, mostUsd };
 }
 
 function overBudget(message: string): Failure {

@@ -33,7 +33,7 @@ export const evidenceSchema = z.object({
   runId: z.string(),
   /** The id of the step that wrote it. */
   step: z.string().optional(),
-  /** Tells apart the times that one step did its work, as before and after a redrive. */
+  /** Differs each time the step does its work again, such as after a redrive. */
   attempt: z.string().optional(),
   /** Null for evidence that is not about the code. */
   commit: z.string().nullable(),

@@ -8,8 +8,7 @@ import { postNews, takeNews } from "./news.ts";
 import type { Ending, Execution } from "./protocol.ts";
 import { noteLatest } from "./records.ts";
 import { type RunResult, runResultSchema } from "./result.ts";
-import type { Runtime } from "./runtime.ts";
-import { kindOf, runLog, stepContext } from "./runtime.ts";
+import { kindOf, type Runtime, runLog, stepContext } from "./runtime.ts";
 import { closeState, freshState, type RunState, readState, stateKey, summarise } from "./state.ts";
 
 const CLEANUP_MINUTES = 5;
@@ -22,11 +21,7 @@ const ENDINGS: Record<Ending["status"], string> = {
 };
 
 /** Follows every execution, however it ended. */
-export async function finish<Ports>(
-  runtime: Runtime<Ports>,
-  execution: Execution,
-  ending: Ending,
-): Promise<RunResult | undefined> {
+export async function finish(runtime: Runtime, execution: Execution, ending: Ending): Promise<RunResult | undefined> {
   const runner = unlessMisconfigured(() => runnerOf(runtime, execution));
   if (!runner) return undefined;
   const result = await finishRunner(runtime, runner, ending);
@@ -35,28 +30,24 @@ export async function finish<Ports>(
 }
 
 /** Cleans up, writes the record and lets go of the leases. The next holder of a lease does this for a run that died. */
-export async function finishRunner<Ports>(
-  runtime: Runtime<Ports>,
-  runner: Runner,
-  ending: Ending,
-): Promise<RunResult | undefined> {
+export async function finishRunner(runtime: Runtime, runner: Runner, ending: Ending): Promise<RunResult | undefined> {
   const { store } = runtime;
   const run = unlessMisconfigured(() => resolveRun(runtime, runner));
   const state = await closeState(store, runner);
   let result: RunResult | undefined;
   if (!state) {
-    result = await recordUnbegun(runtime, { runner, run, ending });
+    result = await recordUnbegun(runtime, runner, run, ending);
   } else if (
     sameAttempt(state.execution, runner.execution) ||
     (state.result && state.execution.id === runner.execution.id)
   ) {
     // A redrive that finds the result made takes no lease, so the lease still names the attempt before it.
-    if (run && !state.result) await cleanUp(runtime, { run, state, ending });
+    if (run && !state.result) await cleanUp(runtime, run, state, ending);
     // A clean-up may have added evidence or a verdict.
     result = state.result ?? brokenResult(runtime, (await readState(store, runner)) ?? state, ending);
     if (!state.idle) await writeJson(store, keys.record(runner.project, runner.runId), result);
   }
-  if (result) await announce(runtime, { runner, result, idle: state?.idle === true });
+  if (result) await announce(runtime, runner, result, state?.idle === true);
   const held = run ? leaseKeys(runtime, run) : [keys.lease(runner.project, runner.execution.formula)];
   for (const key of held) await releaseLease(store, key, runner);
   // A broken run keeps its checkpoints for a redrive.
@@ -76,10 +67,7 @@ function unlessMisconfigured<T>(lookUp: () => T): T | undefined {
 }
 
 /** A failed clean-up is logged and no more: it must not keep the lease from the next run. */
-async function cleanUp<Ports>(
-  runtime: Runtime<Ports>,
-  { run, state, ending }: { run: Run; state: RunState; ending: Ending },
-): Promise<void> {
+async function cleanUp(runtime: Runtime, run: Run, state: RunState, ending: Ending): Promise<void> {
   const deadline = new Date(runtime.clock.now().getTime() + CLEANUP_MINUTES * MINUTE);
   const signal = AbortSignal.timeout(CLEANUP_MINUTES * MINUTE);
   const fault = ending.status === "failed" && state.fault?.isPermanent ? state.fault.message : undefined;
@@ -97,16 +85,18 @@ async function cleanUp<Ports>(
   }
 }
 
-function brokenResult<Ports>(runtime: Runtime<Ports>, state: RunState, ending: Ending): RunResult {
+function brokenResult(runtime: Runtime, state: RunState, ending: Ending): RunResult {
   const cause =
     (ending.status === "failed" ? state.fault?.message : undefined) ?? ending.cause ?? ENDINGS[ending.status];
   return summarise(state, runtime.clock.now(), { outcome: "error", reason: runtime.redactor.redact(cause) });
 }
 
 /** A run that never began: its input was refused, or it was stopped first. */
-async function recordUnbegun<Ports>(
-  runtime: Runtime<Ports>,
-  { runner, run, ending }: { runner: Runner; run: Run | undefined; ending: Ending },
+async function recordUnbegun(
+  runtime: Runtime,
+  runner: Runner,
+  run: Run | undefined,
+  ending: Ending,
 ): Promise<RunResult | undefined> {
   const key = keys.record(runner.project, runner.runId);
   if (ending.status === "succeeded") return undefined;
@@ -123,35 +113,23 @@ async function recordUnbegun<Ports>(
   return result;
 }
 
-/** For what follows a run's record, and must not fail the run or keep its lease. */
-async function orWarn<Ports, T>(
-  runtime: Runtime<Ports>,
-  { runner, what }: { runner: Runner; what: string },
-  act: () => Promise<T> | T,
-): Promise<T | undefined> {
-  try {
-    return await act();
-  } catch (error) {
-    runLog(runtime, runner).warn(`Could not ${what}: ${messageOf(error)}`);
-    return undefined;
-  }
-}
-
-async function announce<Ports>(
-  runtime: Runtime<Ports>,
-  { runner, result, idle }: { runner: Runner; result: RunResult; idle: boolean },
-): Promise<void> {
+async function announce(runtime: Runtime, runner: Runner, result: RunResult, idle: boolean): Promise<void> {
   const { store, listeners } = runtime;
-  await orWarn(runtime, { runner, what: "note the run for the status" }, () => noteLatest(store, result, { idle }));
+  await noteLatest(store, result, { idle }).catch(warning(runtime, runner, "note the run for the status"));
   if (!listeners || idle) return;
-  await orWarn(runtime, { runner, what: "keep the run's news" }, () => postNews(store, runner.execution, result));
+  await postNews(store, runner.execution, result).catch(warning(runtime, runner, "keep the run's news"));
 }
 
-async function tellListeners<Ports>(runtime: Runtime<Ports>, runner: Runner): Promise<void> {
+async function tellListeners(runtime: Runtime, runner: Runner): Promise<void> {
   const { store, listeners } = runtime;
   if (!listeners) return;
-  const about = { runner, what: "send a notification" };
-  for (const news of (await orWarn(runtime, about, () => takeNews(store, runner.project))) ?? []) {
-    for (const listener of listeners) await orWarn(runtime, about, () => listener(news));
+  const warn = warning(runtime, runner, "send a notification");
+  for (const news of (await takeNews(store, runner.project).catch(warn)) ?? []) {
+    for (const listener of listeners) await Promise.resolve(news).then(listener).catch(warn);
   }
+}
+
+/** What follows a run's record must not fail the run or keep its lease, so its faults are only logged. */
+function warning(runtime: Runtime, runner: Runner, what: string): (error: unknown) => undefined {
+  return (error) => void runLog(runtime, runner).warn(`Could not ${what}: ${messageOf(error)}`);
 }

@@ -18,6 +18,7 @@ export interface Run extends Runner {
   formula: BoundFormula;
 }
 
+/** A redrive keeps the execution's id, and is a new attempt. */
 export function sameAttempt(a: Execution, b: Execution): boolean {
   return a.id === b.id && a.redrives === b.redrives;
 }
@@ -54,21 +55,15 @@ function runIdOf(project: string, { id, formula, input, startedAt }: Execution):
   return `${compactTime(startedAt)}-${formula}-${shortHash(id, 6)}`;
 }
 
-type Catalogue = Pick<Runtime<never>, "config" | "formulas"> & {
-  kinds: readonly { name: string; fleetWide?: boolean }[];
-};
+type Kinds = readonly { name: string; fleetWide?: boolean }[];
+type Deployed = Pick<Runtime, "config" | "formulas"> & { kinds: Kinds };
 
-export function isFleetWide(formula: Formula | undefined, kinds: Catalogue["kinds"]): boolean {
+export function isFleetWide(formula: Formula | undefined, kinds: Kinds): boolean {
   const steps = formula?.steps ?? [];
   return steps.length > 0 && steps.every((step) => kinds.find(({ name }) => name === step.uses)?.fleetWide);
 }
 
-/** The settings of a run that belongs to no one project. */
-function wholeFleet(): Project {
-  return { name: FLEET, trusted: [], dispatch: true, dryRun: false, runUsd: 0, formulas: {} };
-}
-
-export function runnerOf({ config, formulas, kinds }: Catalogue, execution: Execution): Runner {
+export function runnerOf({ config, formulas, kinds }: Deployed, execution: Execution): Runner {
   const named = execution.input.project;
   const formula = formulas.find(({ name }) => name === execution.formula);
   const project = named === undefined && isFleetWide(formula, kinds) ? FLEET : chooseProject(config, named).name;
@@ -76,8 +71,9 @@ export function runnerOf({ config, formulas, kinds }: Catalogue, execution: Exec
 }
 
 /** Looks up the runner's project and formula. They come from the deployment, never from the store. */
-export function resolveRun<Ports>(runtime: Runtime<Ports>, runner: Runner): Run {
-  const settings = runner.project === FLEET ? wholeFleet() : chooseProject(runtime.config, runner.project);
+export function resolveRun(runtime: Runtime, runner: Runner): Run {
+  const wholeFleet: Project = { name: FLEET, trusted: [], dispatch: true, dryRun: false, runUsd: 0, formulas: {} };
+  const settings = runner.project === FLEET ? wholeFleet : chooseProject(runtime.config, runner.project);
   const { formula: name, input } = runner.execution;
   const formula = runtime.formulas.find((candidate) => candidate.name === name);
   if (!formula) throw new InputError(`The formula "${name}" is not deployed. Name it in goblin.toml and deploy again.`);

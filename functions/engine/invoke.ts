@@ -1,9 +1,8 @@
 import { SECOND } from "../base/clock.ts";
 import { GoblinError, InputError, messageOf, PermanentError, RetryableError } from "../base/errors.ts";
-import type { Step } from "../config/formula/formula.ts";
 import { finishRunner } from "./finish.ts";
 import { isFleetWide, type Run, resolveRun, runnerOf, sameAttempt } from "./identity.ts";
-import { followingResumers, forgetDead, isHeldBy, lapseLease, leaseEnd, leaseKeys, takeLease } from "./lease.ts";
+import { forgetDead, isHeldBy, lapseLeases, leaseKeys, takeLease } from "./lease.ts";
 import { describePause, pauseOver } from "./pause.ts";
 import { type Invocation, MAX_WAIT_SECONDS, type StepReply } from "./protocol.ts";
 import type { Outcome } from "./result.ts";
@@ -23,8 +22,11 @@ import type { StepOutcome } from "./step.ts";
 // A step is stopped this long before its function is, so that the fault can still be recorded.
 const GRACE_SECONDS = 5;
 
+/** Ends the whole run early. */
+type Skip = Extract<StepOutcome, { status: "skip" }>;
+
 /** One invocation of one step. */
-export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocation): Promise<StepReply> {
+export async function invoke(runtime: Runtime, invocation: Invocation): Promise<StepReply> {
   let run: Run | undefined;
   try {
     run = resolveRun(runtime, runnerOf(runtime, invocation.execution));
@@ -35,7 +37,7 @@ export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocat
     }
     if (state.result) return { status: "end", result: state.result };
     if (state.finished || !sameAttempt(state.execution, run.execution)) throw new OvertakenError();
-    return await advance(runtime, { run, state, invocation });
+    return await advance(runtime, run, state, invocation);
   } catch (error) {
     const fault = forDriver(runtime, error, invocation.stepId);
     if (run) await recordFault(runtime, run, fault);
@@ -43,10 +45,7 @@ export async function invoke<Ports>(runtime: Runtime<Ports>, invocation: Invocat
   }
 }
 
-async function advance<Ports>(
-  runtime: Runtime<Ports>,
-  { run, state, invocation }: { run: Run; state: RunState; invocation: Invocation },
-): Promise<StepReply> {
+async function advance(runtime: Runtime, run: Run, state: RunState, invocation: Invocation): Promise<StepReply> {
   const { stepId, deadline } = invocation;
   const step = run.formula.steps.find(({ id }) => id === stepId);
   const progress = state.steps.find(({ id }) => id === stepId);
@@ -60,15 +59,14 @@ async function advance<Ports>(
   }
   const log = runLog(runtime, run, stepId);
 
-  const refusal = await admit(runtime, { run, state, deadline });
-  if (refusal?.status === "skip")
-    return conclude(runtime, { run, step, outcome: "skipped", skipReason: refusal.reason });
+  const refusal = await admit(runtime, run, state, deadline);
+  if (refusal?.status === "skip") return conclude(runtime, run, stepId, refusal);
   if (refusal) {
     log.info(`${refusal.reason} Waiting for it.`);
     await changeState(runtime.store, run, (now) => ({ ...now, waits: now.waits + 1 }));
     return { status: "wait", seconds: refusal.seconds };
   }
-  if (step.when && step.when !== gateOf(state)) return conclude(runtime, { run, step, outcome: "skipped" });
+  if (step.when && step.when !== gateOf(state)) return conclude(runtime, run, stepId, "skipped");
 
   if (!progress.begun) log.info(step.title || step.id);
   if (!progress.begun || state.fault !== undefined) {
@@ -80,9 +78,9 @@ async function advance<Ports>(
   const outcome = await runStep(runtime, { run, state, step, deadline }, invocation.signal);
   switch (outcome.status) {
     case "done":
-      return conclude(runtime, { run, step, outcome: outcome.gate ?? "passed" });
+      return conclude(runtime, run, stepId, outcome.gate ?? "passed");
     case "skip":
-      return conclude(runtime, { run, step, outcome: "skipped", skipReason: outcome.reason, idle: outcome.idle });
+      return conclude(runtime, run, stepId, outcome);
     case "wait":
       return { status: "wait", seconds: Math.min(MAX_WAIT_SECONDS, Math.max(1, Math.ceil(outcome.seconds))) };
     case "again":
@@ -90,17 +88,13 @@ async function advance<Ports>(
   }
 }
 
-type Refusal = { status: "skip"; reason: string } | { status: "queue"; seconds: number; reason: string };
+type Refusal = Skip | { status: "queue"; seconds: number; reason: string };
 
 /** Takes or renews the run's leases, and finishes whoever died holding them. Returns why not, if it may not go on. */
-async function admit<Ports>(
-  runtime: Runtime<Ports>,
-  { run, state, deadline }: { run: Run; state: RunState; deadline: Date },
-): Promise<Refusal | undefined> {
+async function admit(runtime: Runtime, run: Run, state: RunState, deadline: Date): Promise<Refusal | undefined> {
   const begun = state.steps.some((step) => step.begun);
   for (const key of leaseKeys(runtime, run)) {
-    const machine = runtime.machine && (await followingResumers(runtime.store, runtime.machine));
-    const lease = await takeLease({ ...runtime, machine }, key, run, leaseEnd(deadline));
+    const lease = await takeLease(runtime, key, run, deadline);
     if (!isHeldBy(lease, run)) {
       const reason = `Another run is in progress: ${lease.holder.runId}.`;
       const queues = begun || run.execution.input.action !== undefined || run.formula.exclusive !== undefined;
@@ -118,23 +112,23 @@ async function admit<Ports>(
   return reason === undefined ? undefined : { status: "skip", reason };
 }
 
-function memoryShortage<Ports>({ machine }: Runtime<Ports>, { formula }: Run): string | undefined {
+function memoryShortage({ machine }: Runtime, { formula }: Run): string | undefined {
   if (!machine || formula.minMemoryMb === undefined) return undefined;
   const free = Math.floor(machine.freeMemoryMb());
   if (free >= formula.minMemoryMb) return undefined;
   return `Only ${free} MB of memory is free, and ${formula.name} asks for ${formula.minMemoryMb} MB (min_memory_mb).`;
 }
 
-/** What a person starts or retries goes ahead. The poller looks for itself, so as to leave no record each time. */
-async function pausedReason<Ports>({ store, kinds }: Runtime<Ports>, run: Run): Promise<string | undefined> {
+/** A pause stops only scheduled runs. The poller checks for one itself, so that it leaves no record at every poll. */
+async function pausedReason({ store, kinds }: Runtime, run: Run): Promise<string | undefined> {
   const { input, redrives } = run.execution;
   if (input.scheduledTime === undefined || redrives > 0 || isFleetWide(run.formula, kinds)) return undefined;
   const pause = await pauseOver(store, run.project);
   return pause && describePause(pause);
 }
 
-async function runStep<Ports>(
-  runtime: Runtime<Ports>,
+async function runStep(
+  runtime: Runtime,
   call: Omit<StepCall, "signal">,
   stop: AbortSignal | undefined,
 ): Promise<StepOutcome> {
@@ -155,38 +149,27 @@ async function runStep<Ports>(
   }
 }
 
-interface StepEnd {
-  run: Run;
-  step: Step;
-  outcome: Outcome;
-  skipReason?: string;
-  idle?: boolean;
-}
-
 /** Records how a step ended, and with it the run's result if that was the last step or a skip. */
-async function conclude<Ports>(
-  runtime: Runtime<Ports>,
-  { run, step, outcome, skipReason, idle }: StepEnd,
-): Promise<StepReply> {
+async function conclude(runtime: Runtime, run: Run, stepId: string, end: Outcome | Skip): Promise<StepReply> {
+  const outcome = typeof end === "string" ? end : "skipped";
+  const skip = typeof end === "string" ? undefined : end;
   const { result } = await changeState(runtime.store, run, (before) => {
-    const state = { ...withStep(before, step.id, () => ({ outcome })), fault: undefined };
-    if (skipReason === undefined && step !== run.formula.steps.at(-1)) return state;
-    const reason = skipReason === undefined ? undefined : runtime.redactor.redact(skipReason);
-    const skip =
-      reason !== undefined && gateOf(state) === "passed" ? { outcome: "skipped" as const, reason } : undefined;
-    return { ...state, idle, result: summarise(state, runtime.clock.now(), skip) };
+    const state = { ...withStep(before, stepId, () => ({ outcome })), fault: undefined };
+    if (!skip && stepId !== run.formula.steps.at(-1)?.id) return state;
+    // A skip must not hide a gate that has failed.
+    const cutShort =
+      skip && gateOf(state) === "passed"
+        ? { outcome: "skipped" as const, reason: runtime.redactor.redact(skip.reason) }
+        : undefined;
+    return { ...state, idle: skip?.idle, result: summarise(state, runtime.clock.now(), cutShort) };
   });
   if (!result) return { status: "done" };
   await lapseLeases(runtime, run);
   return { status: "end", result };
 }
 
-async function lapseLeases<Ports>(runtime: Runtime<Ports>, run: Run): Promise<void> {
-  for (const key of leaseKeys(runtime, run)) await lapseLease(runtime.store, key, run);
-}
-
 /** The error as drivers see it: one of the two names that they know, and no secret in its message. */
-function forDriver<Ports>(runtime: Runtime<Ports>, error: unknown, stepId: string): GoblinError {
+function forDriver(runtime: Runtime, error: unknown, stepId: string): GoblinError {
   const message = runtime.redactor.redact(messageOf(error));
   if (error instanceof RetryableError) return new RetryableError(message);
   if (error instanceof InputError) return new InputError(message);
@@ -196,7 +179,7 @@ function forDriver<Ports>(runtime: Runtime<Ports>, error: unknown, stepId: strin
   return new PermanentError(`Step ${stepId} met an unexpected fault: ${message}`);
 }
 
-async function recordFault<Ports>(runtime: Runtime<Ports>, run: Run, fault: GoblinError): Promise<void> {
+async function recordFault(runtime: Runtime, run: Run, fault: GoblinError): Promise<void> {
   const isPermanent = fault instanceof PermanentError;
   try {
     await changeState(runtime.store, run, (state) => ({ ...state, fault: { message: fault.message, isPermanent } }));

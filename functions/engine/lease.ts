@@ -20,18 +20,18 @@ export const leaseSchema = z.object({
   /** Earlier holders that never let go. They stay here until they have been finished. */
   dead: z.array(runnerSchema),
 });
-export type Lease = z.infer<typeof leaseSchema>;
+type Lease = z.infer<typeof leaseSchema>;
 
 /** Every run takes its leases in this order, so that no two wait for each other. */
-export function leaseKeys<Ports>(runtime: Runtime<Ports>, run: Run): string[] {
+export function leaseKeys(runtime: Runtime, run: Run): string[] {
   const { name, exclusive } = run.formula;
   const own = keys.lease(run.project, name);
   return exclusive ? [own, keys.groupLease(runtime.groupScope(run.settings), exclusive)] : [own];
 }
 
 /** When a lease runs out if it is renewed by an invocation that ends at `deadline`. */
-export function leaseEnd(deadline: Date): Date {
-  return new Date(deadline.getTime() + (MAX_WAIT_SECONDS + MARGIN_SECONDS) * SECOND);
+function leaseEnd(deadline: Date): string {
+  return new Date(deadline.getTime() + (MAX_WAIT_SECONDS + MARGIN_SECONDS) * SECOND).toISOString();
 }
 
 export function isHeldBy(lease: Lease, runner: Runner): boolean {
@@ -39,18 +39,12 @@ export function isHeldBy(lease: Lease, runner: Runner): boolean {
 }
 
 /** Takes or renews the lease if it can. Returns it as it then stands, whoever holds it. */
-export async function takeLease<Ports>(
-  { store, clock, machine }: Runtime<Ports>,
-  key: string,
-  { project, runId, execution }: Runner,
-  until: Date,
-): Promise<Lease> {
-  const mine: Lease = {
-    schemaVersion: 1,
-    holder: { project, runId, execution },
-    expiresAt: until.toISOString(),
-    dead: [],
-  };
+export async function takeLease(runtime: Runtime, key: string, runner: Runner, deadline: Date): Promise<Lease> {
+  const { store, clock } = runtime;
+  const { project, runId, execution } = runner;
+  const machine = runtime.machine && (await followingResumers(store, runtime.machine));
+  const holder = { project, runId, execution };
+  const mine: Lease = { schemaVersion: 1, holder, expiresAt: leaseEnd(deadline), dead: [] };
   const lease = await updateJson(store, key, leaseSchema, (current) => {
     if (!current) return mine;
     const held = current.holder.execution;
@@ -76,9 +70,11 @@ async function changeOwn(
   return own;
 }
 
-export async function renewLease(store: Store, key: string, runner: Runner, until: Date): Promise<void> {
-  const renewed = await changeOwn(store, key, runner, (lease) => ({ ...lease, expiresAt: until.toISOString() }));
-  if (!renewed) throw new OvertakenError();
+export async function renewLeases(runtime: Runtime, run: Run, deadline: Date): Promise<void> {
+  for (const key of leaseKeys(runtime, run)) {
+    const renewed = await changeOwn(runtime.store, key, run, (lease) => ({ ...lease, expiresAt: leaseEnd(deadline) }));
+    if (!renewed) throw new OvertakenError();
+  }
 }
 
 export async function forgetDead(store: Store, key: string, runner: Runner): Promise<void> {
@@ -86,8 +82,8 @@ export async function forgetDead(store: Store, key: string, runner: Runner): Pro
 }
 
 /** Lets the next run in at once, while still naming this one, in case its `finish` never comes. */
-export async function lapseLease(store: Store, key: string, runner: Runner): Promise<void> {
-  await changeOwn(store, key, runner, lapsed);
+export async function lapseLeases(runtime: Runtime, run: Run): Promise<void> {
+  for (const key of leaseKeys(runtime, run)) await changeOwn(runtime.store, key, run, lapsed);
 }
 
 export async function releaseLease(store: Store, key: string, runner: Runner): Promise<void> {

@@ -17,7 +17,7 @@ const INVOCATION_MINUTES = 15;
 // Shorter than the state machine's, since someone is probably watching.
 const FIRST_RETRY_SECONDS = 1;
 
-export interface LocalRun {
+interface LocalRun {
   engine: Engine;
   execution: Execution;
   formula: Formula;

@@ -28,13 +28,9 @@ export const outboxSchema = z.object({
 /** Hears once of each attempt of a run that is recorded. */
 export type Listener = (news: News) => Promise<void> | void;
 
-function outboxKey(project: string): string {
-  return keys.cache(project, "news");
-}
-
 export async function postNews(store: Store, execution: Execution, whole: RunResult): Promise<void> {
   const { runId, filed, settled, usage } = whole;
-  await updateJson(store, outboxKey(whole.project), outboxSchema, (outbox) => {
+  await updateJson(store, keys.cache(whole.project, "news"), outboxSchema, (outbox) => {
     const { waiting = [], known = [] } = outbox ?? {};
     const before = known.find((run) => run.runId === runId);
     if (before && before.redrives >= execution.redrives) return outbox;
@@ -63,7 +59,7 @@ export async function postNews(store: Store, execution: Execution, whole: RunRes
 /** Each piece goes to one caller, even when several ask at once. */
 export async function takeNews(store: Store, project: string): Promise<News[]> {
   let taken: News[] = [];
-  await updateJson(store, outboxKey(project), outboxSchema, (outbox) => {
+  await updateJson(store, keys.cache(project, "news"), outboxSchema, (outbox) => {
     taken = outbox?.waiting ?? [];
     return outbox && taken.length > 0 ? { ...outbox, waiting: [] } : outbox;
   });

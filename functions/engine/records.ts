@@ -62,7 +62,7 @@ export async function readRecords(
 // Which of a project's runs still say how it is doing. A skipped or dry run does not undo the real run before it.
 
 const MAX_REASON_LENGTH = 400;
-/** Of one formula's records, or of those of actions, when there is no index to go by. */
+/** The most records that are read for one formula, or for all actions, when there is no index. */
 const MAX_TRACED = 250;
 
 const runBriefSchema = z.object({
@@ -83,7 +83,7 @@ const runBriefSchema = z.object({
 });
 export type RunBrief = z.infer<typeof runBriefSchema>;
 
-// A record gives these causes in words alone.
+// A record has no field for these causes, so they are read from its reasons.
 const LEFT_OVER = /^Over the limit of |^The second opinion gave no verdict/;
 const NOTHING_TO_DO = /^Nothing has changed since |^No action is waiting\./;
 const PUT_OFF = /^Another run is in progress|^(?:Every project|\S+) has been paused since /;
@@ -101,9 +101,7 @@ export function briefOf(result: RunResult): RunBrief {
 }
 
 /** `put-off` gave way to a pause or to another run. Any skip that is not known to be harmless is `blocked`. */
-export type Effort = "real" | "dry" | "blocked" | "put-off";
-
-export function effortOf({ outcome, reason, dryRun, idle }: RunBrief): Effort {
+export function effortOf({ outcome, reason, dryRun, idle }: RunBrief): "real" | "dry" | "blocked" | "put-off" {
   if (outcome === "skipped" && PUT_OFF.test(reason)) return "put-off";
   if (outcome === "skipped" && !idle && !NOTHING_TO_DO.test(reason)) return "blocked";
   return dryRun ? "dry" : "real";
@@ -111,12 +109,12 @@ export function effortOf({ outcome, reason, dryRun, idle }: RunBrief): Effort {
 
 /** Of each formula, its last real run and the last of each other kind since. Oldest first. */
 export function standing(runs: readonly RunBrief[]): RunBrief[] {
-  const inOrder = runs.toSorted((a, b) => a.finishedAt.localeCompare(b.finishedAt));
-  const kept = [...groupBy(inOrder, ({ formula }) => formula).values()].flatMap((own) => {
+  const oldestFirst = (a: RunBrief, b: RunBrief): number => a.finishedAt.localeCompare(b.finishedAt);
+  const kept = [...groupBy(runs.toSorted(oldestFirst), ({ formula }) => formula).values()].flatMap((own) => {
     const since = own.slice(Math.max(0, own.map(effortOf).lastIndexOf("real")));
     return [...new Map(since.map((run) => [effortOf(run), run])).values()];
   });
-  return kept.sort((a, b) => a.finishedAt.localeCompare(b.finishedAt));
+  return kept.sort(oldestFirst);
 }
 
 /** The same from a project's records, of which it reads as few as it can. */

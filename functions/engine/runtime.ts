@@ -6,30 +6,33 @@ import { PermanentError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Config, Project } from "../config/config.ts";
-import type { Formula, Step } from "../config/formula/formula.ts";
+import type { Formula, KindSpec, Step } from "../config/formula/formula.ts";
 import type { Run, Runner } from "./identity.ts";
 import { keys } from "./keys.ts";
-import { leaseEnd, leaseKeys, renewLease } from "./lease.ts";
+import { renewLeases } from "./lease.ts";
 import type { Listener } from "./news.ts";
 import { dailySpending } from "./spending.ts";
 import { changeState, gateOf, type RunState, usageOf, withStep } from "./state.ts";
 import type { Checkpoint, StepContext, StepKind } from "./step.ts";
 
+/** To the engine, the ports that a kind lists are only names. */
+type Kind<Ports = unknown> = KindSpec & Omit<StepKind<Ports>, "ports">;
+
 /** What the engine runs on. It never learns what a kind of step does, or what the ports are. */
-export interface Runtime<Ports> {
+export interface Runtime<Ports = unknown> {
   config: Config;
   formulas: readonly Formula[];
-  kinds: readonly StepKind<Ports>[];
+  kinds: readonly Kind<Ports>[];
   store: Store;
   clock: Clock;
   log: Log;
   redactor: Redactor;
   ports(context: StepContext): Ports;
-  /** Whose runs an `exclusive` group keeps apart: the first part of its lease's key. */
+  /** The project, or the fleet, within which an `exclusive` group allows one run at a time. */
   groupScope(project: Project): string;
   /** Present for a run on the user's own machine. */
   machine?: Machine;
-  /** Told by `finish`. Without this list, no news is kept. */
+  /** `finish` tells them of each run. Without this list, nothing is put in the outbox. */
   listeners?: readonly Listener[] | undefined;
 }
 
@@ -47,14 +50,14 @@ export interface StepCall {
   signal: AbortSignal;
 }
 
-export function kindOf<Ports>(runtime: Runtime<Ports>, step: Step): StepKind<Ports> {
+export function kindOf(runtime: Runtime, step: Step): Kind {
   const kind = runtime.kinds.find((candidate) => candidate.name === step.uses);
   if (!kind) throw new PermanentError(`Step ${step.id} uses "${step.uses}", which this function cannot run.`);
   return kind;
 }
 
 /** Names the run in every line, and keeps secrets out. */
-export function runLog<Ports>({ log, redactor }: Runtime<Ports>, runner: Runner, step?: string): Log {
+export function runLog({ log, redactor }: Runtime, runner: Runner, step?: string): Log {
   const own = { runId: runner.runId, project: runner.project, formula: runner.execution.formula, step };
   return {
     info: (message, fields) => log.info(redactor.redact(message), redactor.redactJson({ ...own, ...fields })),
@@ -62,7 +65,7 @@ export function runLog<Ports>({ log, redactor }: Runtime<Ports>, runner: Runner,
   };
 }
 
-export function stepContext<Ports>(runtime: Runtime<Ports>, call: StepCall): StepContext {
+export function stepContext(runtime: Runtime, call: StepCall): StepContext {
   const { store, clock, redactor } = runtime;
   const { run, state, step, deadline, signal } = call;
   const { input } = run.execution;
@@ -106,8 +109,7 @@ export function stepContext<Ports>(runtime: Runtime<Ports>, call: StepCall): Ste
     },
     async holdLease() {
       signal.throwIfAborted();
-      const until = leaseEnd(new Date(Math.max(deadline.getTime(), clock.now().getTime())));
-      for (const key of leaseKeys(runtime, run)) await renewLease(store, key, run, until);
+      await renewLeases(runtime, run, new Date(Math.max(deadline.getTime(), clock.now().getTime())));
     },
     async report(addition) {
       const clean = redactor.redactJson(addition);

@@ -17,7 +17,6 @@ type DaySpend = z.infer<typeof daySpendSchema>;
 
 /** One day's spending of a project or of the fleet, and the setting that caps it. */
 const accountSchema = z.object({ key: z.string(), capUsd: z.number().optional(), setting: z.string() });
-type Account = z.infer<typeof accountSchema>;
 
 /**
  * Money held against the daily caps until its cost is known. A job cannot reach the store, so the hold on its whole
@@ -42,21 +41,18 @@ export function planHold(
 
 /** Holds it in every account or in none. When refused, names the cap: `today's cap of $5 (day_usd)`. */
 export async function takeHold(store: Store, hold: Hold): Promise<string | undefined> {
+  const { id, usd } = hold;
   for (const account of hold.accounts) {
-    if (await holdIn(store, account, hold)) continue;
+    const day = await updateJson(store, account.key, daySpendSchema, (current) => {
+      const before: DaySpend = current ?? { schemaVersion: 1, spentUsd: 0, heldUsd: {} };
+      if (id in before.heldUsd || totalUsd(before) + usd > (account.capUsd ?? Number.POSITIVE_INFINITY)) return current;
+      return { ...before, heldUsd: { ...before.heldUsd, [id]: usd } };
+    });
+    if (day && id in day.heldUsd) continue;
     await settleHold(store, hold, 0);
     return `today's cap of $${account.capUsd} (${account.setting})`;
   }
   return undefined;
-}
-
-async function holdIn(store: Store, account: Account, { id, usd }: Hold): Promise<boolean> {
-  const day = await updateJson(store, account.key, daySpendSchema, (current) => {
-    const before: DaySpend = current ?? { schemaVersion: 1, spentUsd: 0, heldUsd: {} };
-    if (id in before.heldUsd || totalUsd(before) + usd > (account.capUsd ?? Number.POSITIVE_INFINITY)) return current;
-    return { ...before, heldUsd: { ...before.heldUsd, [id]: usd } };
-  });
-  return day !== undefined && id in day.heldUsd;
 }
 
 /** Replaces the held amount with what was spent. */

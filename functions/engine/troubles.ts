@@ -2,7 +2,7 @@ import { groupBy } from "../base/lists.ts";
 import { plural } from "../base/text.ts";
 import { FLEET } from "./keys.ts";
 
-// The words for what is the matter with a project, which `status`, `report` and the page share.
+// The wording of a project's problems, which `status`, `report` and the page share.
 
 /** The worst first. Each has a word for a table, and what is said of one project and of several. */
 const KINDS = {
@@ -18,11 +18,9 @@ const KINDS = {
   "left-over": ["unfiled", "has unfiled findings", "have unfiled findings"],
 } as const;
 
-export type TroubleKind = keyof typeof KINDS;
-
 /** A reason not to take a project's silence for good news. */
 export interface Trouble {
-  kind: TroubleKind;
+  kind: keyof typeof KINDS;
   /** One short sentence, fit for a headline. */
   summary: string;
   detail: string;

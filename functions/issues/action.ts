@@ -88,8 +88,8 @@ export function testedBy(action: Entry, history: History): Tested | undefined {
 }
 
 /**
- * An action that is confidential, or names an issue that is, passes that on to all that its run finds. One that is gone,
- * or out of sight, may have been so, where the tracker has such issues.
+ * If an action or the issue that it names is confidential, so is all that its run finds. An action that is gone or out
+ * of sight counts as confidential, where the tracker has such issues.
  */
 export function basisOfAction(action: Entry | undefined, { entries }: History, canConceal = true): Basis[] {
   if (!action) return canConceal ? ["confidential"] : [];

@@ -21,7 +21,7 @@ const startSchema = z.object({
   /** When the run must have timed out. */
   expiresAt: z.string(),
 });
-export type ActionStart = z.infer<typeof startSchema>;
+type ActionStart = z.infer<typeof startSchema>;
 
 /** What has been done about one action. */
 export const claimSchema = z.object({
@@ -65,13 +65,12 @@ export async function noteInClaim(
   }));
 }
 
-export type RunProgress = { is: "running" } | { is: "over"; record: RunResult | undefined };
-
+/** Whether the run of a claimed start is over, and if so its result, where it left one. */
 export async function progressOf(
   { store, project, clock }: ProjectStore & { clock: Clock },
   start: ActionStart,
   launcher: Launcher,
-): Promise<RunProgress> {
+): Promise<{ isOver: boolean; record: RunResult | undefined }> {
   // With its finish event lost, a run has its result only in its state.
   const record =
     (await readState(store, { project: project.name, runId: start.runId }))?.result ??
@@ -84,5 +83,5 @@ export async function progressOf(
     unstarted: now > Date.parse(start.claimedAt) + GRACE_MINUTES * MINUTE,
     unknown: record !== undefined || now > Date.parse(start.expiresAt),
   }[await launcher.stateOf(start.handle)];
-  return isOver ? { is: "over", record } : { is: "running" };
+  return { isOver, record };
 }

@@ -11,15 +11,13 @@ import type { Reporter } from "../engine/step.ts";
 import { readRequest } from "./action.ts";
 import { claimStart } from "./claims.ts";
 import type { Entry, History } from "./history.ts";
-import { code, inertLine } from "./inert.ts";
+import { code } from "./inert.ts";
 import type { Ledger, LedgerContext } from "./ledger.ts";
 import { requestKey } from "./results.ts";
 import { STARTED_COMMENT } from "./verdict.ts";
 
 /** A local run may first have to wait for the others that its process has queued. */
 const QUEUE_HOURS = 6;
-
-export const REFUSED_COMMENT = "refused";
 
 /** What an action runs. */
 export interface Admitted {
@@ -102,20 +100,11 @@ export async function startAction(
   // A step that died after its claim finds that claim its own, and goes on.
   if (start.by !== context.runId || start.attempt !== attempt) return undefined;
 
-  const text =
-    attempt === 1
-      ? `Goblin is running ${code(formula.name)}.`
-      : `Goblin is running ${code(formula.name)} again (attempt ${attempt}).`;
+  const text = `Goblin is running ${code(formula.name)}${attempt === 1 ? "" : ` again (attempt ${attempt})`}.`;
   await ledger.comment(action, text, { type: STARTED_COMMENT, runId, key: requestKey(entry, runId) });
   await launcher.start(launch);
   context.log.info(`Started ${formula.name} for #${action}.`);
   return { project, action, formula: formula.name, runId };
-}
-
-/** Says why an action is not run, once in its life. */
-export async function refuseAction({ context, ledger }: Dispatcher, action: number, fault: string): Promise<void> {
-  const marker = { type: REFUSED_COMMENT, runId: actionRunId(context.project.name, action), key: `action-${action}` };
-  await ledger.comment(action, `Goblin will not run this action. ${inertLine(context.redactor.redact(fault))}`, marker);
 }
 
 /** An action that this run has filed, with what it asks for. */
@@ -123,15 +112,11 @@ export interface FiledAction extends Admitted {
   number: number;
 }
 
-interface Filer {
-  context: LedgerContext & Reporter;
-  ledger: Ledger;
-  /** Called only if there is something to start. */
-  launcher(): Promise<Launcher>;
-}
-
 /** Starts the actions that this run has just filed, unless the project leaves them to a runner of its own. */
-export async function startFiled(actions: readonly FiledAction[], { context, ledger, launcher }: Filer): Promise<void> {
+export async function startFiled(
+  actions: readonly FiledAction[],
+  { context, ledger, launcher }: { context: LedgerContext & Reporter; ledger: Ledger; launcher(): Promise<Launcher> },
+): Promise<void> {
   if (!context.project.dispatch) return;
   const dispatched: Dispatched[] = [];
   for (const { number, formula, vars } of actions) {

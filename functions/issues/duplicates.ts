@@ -1,14 +1,11 @@
+import { groupBy } from "../base/lists.ts";
 import { testedBy } from "./action.ts";
-import { type Entry, type History, isLastChange, type Remark } from "./history.ts";
+import { type Entry, type History, isLastChange } from "./history.ts";
 import { hasLabel, LABELS } from "./labels.ts";
 import { DUPLICATE_COMMENT } from "./triage.ts";
 import { RESULT_COMMENT, STARTED_COMMENT } from "./verdict.ts";
 
-export interface Duplicate {
-  duplicate: Entry;
-  kept: Entry;
-}
-
+/** Issues with equal identities are copies of each other. */
 type Identity = (entry: Entry) => unknown[] | undefined;
 
 /** One write that landed twice, whatever has become of either copy. */
@@ -30,10 +27,6 @@ function sameDefect({ issue, marker }: Entry): unknown[] | undefined {
   return [defect.ref, defect.hash, marker.supersedes, marker.revisits, issue.author];
 }
 
-function isNotice({ marker }: Remark): boolean {
-  return marker?.type === DUPLICATE_COMMENT;
-}
-
 function hasComment({ comments }: Entry, type: string): boolean {
   return comments.some(({ marker }) => marker?.type === type);
 }
@@ -51,7 +44,7 @@ function actionsOf({ issue }: Entry, { entries }: History): Entry[] {
 function isUntouched(entry: Entry, history: History): boolean {
   const { issue, comments } = entry;
   const isAsFiled = issue.state === "open" && (hasLabel(issue, LABELS.unreviewed) || hasLabel(issue, LABELS.action));
-  const notice = comments.findLast(isNotice);
+  const notice = comments.findLast(({ marker }) => marker?.type === DUPLICATE_COMMENT);
   if (!isAsFiled || comments.some(({ marker }) => !marker) || (notice && !isLastChange(notice, entry))) return false;
   return ![...history.entries.values()].some(
     (other) =>
@@ -81,13 +74,7 @@ export function standingCopy(history: History, matches: (entry: Entry) => boolea
 }
 
 function copiesBy(entries: readonly Entry[], identityOf: Identity): Entry[][] {
-  const groups = new Map<string, Entry[]>();
-  for (const entry of entries) {
-    const identity = identityOf(entry);
-    if (!identity) continue;
-    const name = JSON.stringify(identity);
-    groups.set(name, [...(groups.get(name) ?? []), entry]);
-  }
+  const groups = groupBy(entries.filter(identityOf), (entry) => JSON.stringify(identityOf(entry)));
   return [...groups.values()].filter((copies) => copies.length > 1);
 }
 
@@ -95,7 +82,7 @@ function copiesBy(entries: readonly Entry[], identityOf: Identity): Entry[][] {
  * Open issues that Goblin filed twice, because a create that seemed lost arrived late, or because two runs could not
  * see each other. People's work is left alone, and so is an action that has been started.
  */
-export function findDuplicates(history: History): Duplicate[] {
+export function findDuplicates(history: History): { duplicate: Entry; kept: Entry }[] {
   const mayClose = (entry: Entry): boolean => isUntouched(entry, history) && !hasComment(entry, STARTED_COMMENT);
   const duplicates = new Map<Entry, Entry>();
   for (const identity of [sameWrite, sameKey, sameDefect]) {

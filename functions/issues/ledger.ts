@@ -7,8 +7,7 @@ import { findDuplicates, standingCopy } from "./duplicates.ts";
 import type { History } from "./history.ts";
 import { findLabel, NEEDED_LABELS } from "./labels.ts";
 import { type Marker, readMarker, samePost, withMarker } from "./marker.ts";
-import type { Mirror } from "./mirror.ts";
-import { loadMirror, syncMirror } from "./mirror.ts";
+import { loadMirror, type Mirror, syncMirror } from "./mirror.ts";
 import { DUPLICATE_COMMENT } from "./triage.ts";
 import { ForgeView, type LedgerContext, Writer } from "./writer.ts";
 
@@ -77,7 +76,7 @@ export class Ledger {
     if (!(await this.#writer.settleLeftOver())) await this.#view.reread();
   }
 
-  /** Makes `history.trusts` current for whether all of these may write. What it knows of them can be days old. */
+  /** Asks the forge again whether these people may write, since what `history.trusts` knows can be days old. */
   recheck(logins: readonly string[]): Promise<void> {
     return this.#view.recheck(logins);
   }

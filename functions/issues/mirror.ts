@@ -6,10 +6,16 @@ import { tryParseJson } from "../base/schema.ts";
 import { clip, decodeText } from "../base/text.ts";
 import { keys } from "../engine/keys.ts";
 import type { ProjectStore } from "../engine/step.ts";
-import { actsIn, askAboutHandling, handledSchema } from "./handling.ts";
 import { NEEDED_LABELS } from "./labels.ts";
 import { splitMarker } from "./marker.ts";
-import { askAboutUnlisted, permissionSchema, trustedLogins } from "./trust.ts";
+import {
+  actsIn,
+  askAboutHandling,
+  askAboutUnlisted,
+  handledSchema,
+  permissionSchema,
+  trustedLogins,
+} from "./people.ts";
 
 /** Longer bodies are cut in the mirror. Their marker is kept. */
 const MAX_BODY_LENGTH = 20_000;
@@ -53,7 +59,7 @@ export interface MirrorSource {
   trusted: readonly string[];
 }
 
-function kept(body: string, redactor: Redactor): string {
+function storedBody(body: string, redactor: Redactor): string {
   const { text, tag } = splitMarker(body);
   // Redacted before the last cut, which could leave half a secret that no pattern knows.
   const short = clip(redactor.redact(text.slice(0, 2 * MAX_BODY_LENGTH)), MAX_BODY_LENGTH);
@@ -83,30 +89,32 @@ async function readContent({ tracker, clock, redactor }: MirrorSource, old?: Con
   ]);
   const issues = merged(
     old?.issues ?? [],
-    freshIssues.map((issue) => ({ ...issue, title: redactor.redact(issue.title), body: kept(issue.body, redactor) })),
+    freshIssues.map((issue) => ({
+      ...issue,
+      title: redactor.redact(issue.title),
+      body: storedBody(issue.body, redactor),
+    })),
     (issue) => issue.number,
   );
   const comments = merged(
     old?.comments ?? [],
-    freshComments.map((comment) => ({ ...comment, body: kept(comment.body, redactor) })),
+    freshComments.map((comment) => ({ ...comment, body: storedBody(comment.body, redactor) })),
     (comment) => comment.id,
   );
   const since = { issues: bookmark ?? watermark(issues, began), comments: bookmark ?? watermark(comments, began) };
   return { readWholeAt: old?.readWholeAt ?? began.toISOString(), since, issues, comments };
 }
 
-/** `since` reports neither a renamed label nor a deleted one. */
+/** A forge's list of changes shows neither a renamed label nor a deleted one. */
 function labelsSurvive(old: readonly Label[], now: readonly Label[]): boolean {
   return old.every(({ id, name }) => now.some((label) => label.id === id && label.name === name));
 }
 
 async function refreshContent(source: MirrorSource, old: Mirror | undefined, labels: Label[]): Promise<Content> {
-  const age = old && daysBetween(old.readWholeAt, source.clock.now());
-  if (!old || age === undefined || age >= WHOLE_READ_DAYS || !labelsSurvive(old.labels, labels)) {
-    return readContent(source);
-  }
+  const isRecent = old && daysBetween(old.readWholeAt, source.clock.now()) < WHOLE_READ_DAYS;
+  if (!isRecent || !labelsSurvive(old.labels, labels)) return readContent(source);
   const [content, totals] = await Promise.all([readContent(source, old), source.tracker.totals()]);
-  // Nor does it report what was deleted.
+  // Nor does that list show deleted issues and comments.
   const addsUp =
     totals.issues === content.issues.length && (totals.comments ?? content.comments.length) === content.comments.length;
   return addsUp ? content : readContent(source);

@@ -17,12 +17,10 @@ export type RunAudience = ProjectStore & Pick<RunInfo, "action">;
 async function runSecrecy(context: RunAudience): Promise<{ basis: Basis[]; isPublic: boolean | undefined }> {
   const { action, project } = context;
   const mirror = project.forge && (await loadMirror(context));
-  const history = mirror && action && readHistory(mirror, project.trusted);
-  const entry = history && action && history.entries.get(action.number);
-  return {
-    basis: history && entry ? basisOfAction(entry, history) : [],
-    isPublic: project.forge ? mirror?.isPublic : false,
-  };
+  const isPublic = project.forge ? mirror?.isPublic : false;
+  if (!mirror || !action) return { basis: [], isPublic };
+  const history = readHistory(mirror, project.trusted);
+  return { basis: basisOfAction(history.entries.get(action.number), history, false), isPublic };
 }
 
 /** Whether later runs, which may speak to the whole repository, may know what this one found. */
@@ -71,7 +69,7 @@ export async function keepsEvidence(forge: Forge, commit: string): Promise<boole
   return touched.length > 0 && (await forge.paths(commit)).some((path) => path.startsWith("evidence/"));
 }
 
-export interface EvidenceFile {
+interface EvidenceFile {
   /** `evidence/{category}/{date}.json` */
   name: string;
   content: string;
@@ -113,7 +111,7 @@ export async function commitEvidence(
   throw new PermanentError(`The repository has ${MAX_NAMES} files named after ${file.name} already.`);
 }
 
-export type ProposedFiles = NewPullRequest & Pick<NewFiles, "files"> & { from: string; basis: readonly Basis[] };
+type ProposedFiles = NewPullRequest & Pick<NewFiles, "files"> & { from: string; basis: readonly Basis[] };
 
 /** New files on a branch of their own, and a pull request for it. Safe to repeat with the same branch. */
 export async function proposeFiles(lease: LeaseHolder, forge: Forge, proposal: ProposedFiles): Promise<PullRequest> {

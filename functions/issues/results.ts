@@ -23,16 +23,14 @@ export interface ResultText {
 
 /** A fault may quote a script, or name the operator's own addresses and folders. `headline` is inert. */
 export function describeFault(headline: string, fault: string, audience: Audience): ResultText {
-  return mayDisclose(["internal"], audience)
-    ? { text: `${headline} ${inertLine(clip(fault, MAX_FAULT_LENGTH))}`.trim(), basis: ["internal"], hasResults: true }
-    : {
-        text: `${headline} The cause is in Goblin's store: \`goblin runs --outcome error\`.`,
-        basis: [],
-        hasResults: true,
-      };
+  const mayQuote = mayDisclose(["internal"], audience);
+  const cause = mayQuote
+    ? inertLine(clip(fault, MAX_FAULT_LENGTH))
+    : "The cause is in Goblin's store: `goblin runs --outcome error`.";
+  return { text: `${headline} ${cause}`.trim(), basis: mayQuote ? ["internal"] : [], hasResults: true };
 }
 
-export interface ActionResult {
+interface ActionResult {
   /** Hears of the verdict as soon as it is posted, in case a later write fails. */
   onSettled?(settled: Settled): Promise<void>;
   action: number;

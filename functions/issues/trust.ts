@@ -1,11 +1,8 @@
-import * as z from "zod";
 import type { Comment, Issue, LabelChange } from "../adapters/forge/forge.ts";
-import { daysBetween } from "../base/clock.ts";
-import { RetryableError } from "../base/errors.ts";
-import { actsIn, changesOf, type Handled, isPredictionLabel, mayDecide, triagersIn } from "./handling.ts";
-import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
-import { type Marker, readMarker, splitMarker } from "./marker.ts";
-import type { Mirror, MirrorSource } from "./mirror.ts";
+import { hasPredictionLabel, LABELS } from "./labels.ts";
+import { type Marker, readMarker } from "./marker.ts";
+import type { Mirror } from "./mirror.ts";
+import { changesOf, type Handled, isPredictionLabel, mayDecide, triagersIn, trustedLogins } from "./people.ts";
 
 export interface Remark extends Comment {
   trusted: boolean;
@@ -15,7 +12,7 @@ export interface Remark extends Comment {
 
 /** An issue, with what Goblin may believe about it. */
 export interface Entry {
-  /** Without what people who cannot write have done to triage it. Of their closing, only its time is left. */
+  /** With the labels and the closing as writers left them. Of anyone else's closing, only its time is kept. */
   issue: Issue;
   trusted: boolean;
   /** Only on a trusted issue. */
@@ -31,15 +28,6 @@ export interface Entries {
   /** Every issue, by number, oldest first. */
   entries: ReadonlyMap<number, Entry>;
   trusts(login: string): boolean;
-}
-
-export function trustedLogins(
-  { writers, unlisted = [], bots }: Pick<Mirror, "writers" | "unlisted" | "bots">,
-  alsoTrusted: readonly string[],
-): (login: string) => boolean {
-  const asked = unlisted.flatMap(({ login, mayWrite }) => (mayWrite ? login : []));
-  const logins = new Set([...writers, ...asked, ...bots, ...alsoTrusted].map((login) => login.toLowerCase()));
-  return (login) => logins.has(login.toLowerCase());
 }
 
 /** Who may write, who could once, and who might have: no forge says what rights someone used to have. */
@@ -84,7 +72,7 @@ class People {
   }
 }
 
-/** Goblin gives one label, to what it files. */
+/** Made by some workflow on the shared bot account. Goblin's only label change is `unreviewed`, on what it files. */
 function isAutomatic({ by, name, added }: LabelChange, { author }: Issue, people: People): boolean {
   return people.isSharedBot(by) && !(by === author && added && name.toLowerCase() === LABELS.unreviewed);
 }
@@ -137,7 +125,7 @@ function readEntry(given: Issue, handled: Handled | undefined, people: People): 
   return isInDoubt ? { ...entry, doubtful: { marker } } : entry;
 }
 
-/** An entry as the search for repeats takes it. Nothing else may believe what this gives. */
+/** Believes a doubtful entry. Only the search for repeats may do so. */
 export function asRemembered(entry: Entry): Entry {
   return entry.doubtful ? { ...entry, trusted: true, marker: entry.doubtful.marker } : entry;
 }
@@ -160,121 +148,4 @@ export function readEntries(mirror: Mirror, alsoTrusted: readonly string[]): Ent
     entry.comments.push({ ...comment, trusted, marker: trusted ? marker : undefined });
   }
   return { entries, trusts };
-}
-
-// Where a forge's list of writers may leave people out, it is asked about them one by one, at a request each.
-
-/** In one reading of the forge. A workflow's token has 1,000 requests an hour. */
-const MAX_PEOPLE_ASKED = 500;
-/** What a reading spends on questions that can wait. */
-const SPARE_QUESTIONS = { usual: 1, whole: 20 };
-const WRITER_DAYS = 1;
-const STRANGER_DAYS = 7;
-
-export const permissionSchema = z.object({ login: z.string(), mayWrite: z.boolean(), askedAt: z.string() });
-export type Permission = z.infer<typeof permissionSchema>;
-
-interface Speaker {
-  login: string;
-  /** When they last wrote on, labelled or closed a prediction or an action. Other issues only a model reads. */
-  decidedAt: string | undefined;
-  spokeAt: string;
-  permission: Permission | undefined;
-}
-
-export function isListed({ writers, bots }: Mirror, trusted: readonly string[]): (login: string) => boolean {
-  return trustedLogins({ writers, bots }, trusted);
-}
-
-/** Undefined when the forge will not say. */
-export async function askPermission(
-  { tracker, clock }: Pick<MirrorSource, "tracker" | "clock">,
-  login: string,
-  triagedAt: string | undefined,
-): Promise<Permission | undefined> {
-  const askedAt = clock.now().toISOString();
-  const mayWrite = await tracker.mayWrite?.(login, triagedAt);
-  return mayWrite === undefined ? undefined : { login, mayWrite, askedAt };
-}
-
-const later = (a: string | undefined, b: string): string => (a && a > b ? a : b);
-
-function speakersIn(mirror: Mirror, known: readonly Permission[]): Speaker[] {
-  const { issues, comments } = mirror;
-  const permissions = new Map(known.map((permission) => [permission.login, permission]));
-  const speakers = new Map<string, Speaker>();
-  function hear(login: string, at: string, decides: boolean): void {
-    const heard = speakers.get(login);
-    speakers.set(login, {
-      login,
-      decidedAt: decides ? later(heard?.decidedAt, at) : heard?.decidedAt,
-      spokeAt: later(heard?.spokeAt, at),
-      permission: permissions.get(login),
-    });
-  }
-  const decisive = new Map<number, boolean>();
-  for (const issue of issues) {
-    const decides =
-      hasPredictionLabel(issue) || hasLabel(issue, LABELS.action) || splitMarker(issue.body).tag !== undefined;
-    decisive.set(issue.number, decides);
-    hear(issue.author, issue.createdAt, decides);
-  }
-  for (const { issue, author, updatedAt } of comments) {
-    const decides = decisive.get(issue);
-    if (decides !== undefined) hear(author, updatedAt, decides);
-  }
-  for (const { by, at } of actsIn(mirror)) hear(by, at, true);
-  return [...speakers.values()];
-}
-
-/** Who else is worth a request, the most pressing first. */
-function worthAsking(speakers: readonly Speaker[], now: Date): Speaker[] {
-  const age = ({ permission }: Speaker): number => (permission ? daysBetween(permission.askedAt, now) : 0);
-  const spokeSince = ({ permission, spokeAt }: Speaker): boolean =>
-    permission !== undefined && spokeAt > permission.askedAt;
-  const oldestFirst = speakers.toSorted((a, b) => age(b) - age(a));
-  const writers = oldestFirst.filter(({ permission }) => permission?.mayWrite);
-  const strangers = oldestFirst.filter(({ permission, decidedAt }) => decidedAt && permission?.mayWrite === false);
-  const queue = [
-    ...writers.filter(spokeSince),
-    ...strangers.filter(spokeSince),
-    ...speakers.filter(({ permission }) => !permission).sort((a, b) => b.spokeAt.localeCompare(a.spokeAt)),
-    ...writers.filter((writer) => age(writer) >= WRITER_DAYS),
-    ...strangers.filter((stranger) => age(stranger) >= STRANGER_DAYS),
-  ];
-  return [...new Set(queue)];
-}
-
-/** Keeps the answers of `old` about those who have written something, and renews them. No writer's outlives a whole read. */
-export async function askAboutUnlisted(source: MirrorSource, mirror: Mirror, old?: Mirror): Promise<Permission[]> {
-  const listed = isListed(mirror, source.trusted);
-  const speakers = speakersIn(mirror, old?.unlisted ?? []).filter(({ login }) => !listed(login));
-  const isWhole = mirror.readWholeAt !== old?.readWholeAt;
-
-  const triagers = triagersIn(mirror);
-  const isSurelyIn = ({ login, permission }: Speaker): number =>
-    Number(triagers.has(login) || permission?.mayWrite === true);
-  // In the order in which they wrote, so that a crowd cannot keep anyone waiting.
-  const pressing = new Set(
-    speakers
-      .filter(
-        ({ permission, decidedAt = "" }) =>
-          decidedAt > (permission?.askedAt ?? "") || (isWhole && permission?.mayWrite),
-      )
-      .sort((a, b) => isSurelyIn(b) - isSurelyIn(a) || a.spokeAt.localeCompare(b.spokeAt)),
-  );
-  const others = worthAsking(
-    speakers.filter((speaker) => !pressing.has(speaker)),
-    source.clock.now(),
-  ).slice(0, isWhole ? SPARE_QUESTIONS.whole : SPARE_QUESTIONS.usual);
-
-  try {
-    for (const speaker of [...pressing, ...others].slice(0, MAX_PEOPLE_ASKED)) {
-      speaker.permission = await askPermission(source, speaker.login, triagers.get(speaker.login));
-    }
-  } catch (error) {
-    // Any stranger's comment leads to a question, so one that fails must not end the run. The next reading asks again.
-    if (!(error instanceof RetryableError)) throw error;
-  }
-  return speakers.flatMap(({ permission }) => permission ?? []);
 }

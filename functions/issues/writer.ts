@@ -3,12 +3,12 @@ import { DoubtfulWriteError, type Tracker } from "../adapters/forge/forge.ts";
 import { writeJson } from "../adapters/store/json.ts";
 import { SECOND } from "../base/clock.ts";
 import { PermanentError } from "../base/errors.ts";
+import { unique } from "../base/lists.ts";
 import { keys } from "../engine/keys.ts";
 import type { Checkpoint, Checkpoints, LeaseHolder, RunInfo, Services } from "../engine/step.ts";
-import { triagersIn } from "./handling.ts";
 import { type History, readHistory } from "./history.ts";
 import { type Mirror, saveMirror, seenWriting, syncMirror } from "./mirror.ts";
-import { askPermission, isListed } from "./trust.ts";
+import { askPermission, triagersIn, trustedLogins } from "./people.ts";
 
 export interface LedgerContext extends RunInfo, Services, Checkpoints, LeaseHolder {}
 
@@ -38,12 +38,13 @@ export class ForgeView {
     this.note(await syncMirror(this.#context, this.#tracker, this.#mirror));
   }
 
-  /** For what the next reading of the forge will show anyway. */
+  /** Changes the mirror in memory only, for what the next reading of the forge will show anyway. */
   note(change: Partial<Mirror>): void {
     this.#mirror = { ...this.#mirror, ...change };
     this.#history = undefined;
   }
 
+  /** Changes the mirror and stores it. */
   async keep(change: Partial<Mirror>): Promise<void> {
     this.note(change);
     await saveMirror(this.#context, this.#mirror);
@@ -51,15 +52,12 @@ export class ForgeView {
 
   /** Asks the forge about each that it does not list, up to the first who may not write. */
   async recheck(logins: readonly string[]): Promise<void> {
-    const { clock, project } = this.#context;
-    const listed = isListed(this.#mirror, project.trusted);
-    for (const login of this.#tracker.mayWrite ? new Set(logins) : []) {
-      if (listed(login)) continue;
-      const permission = await askPermission(
-        { tracker: this.#tracker, clock },
-        login,
-        triagersIn(this.#mirror).get(login),
-      );
+    if (!this.#tracker.mayWrite) return;
+    const source = { tracker: this.#tracker, clock: this.#context.clock };
+    const { writers, bots } = this.#mirror;
+    const isListed = trustedLogins({ writers, bots }, this.#context.project.trusted);
+    for (const login of unique(logins).filter((login) => !isListed(login))) {
+      const permission = await askPermission(source, login, triagersIn(this.#mirror).get(login));
       const others = this.#mirror.unlisted?.filter((other) => other.login !== login) ?? [];
       await this.keep({ unlisted: permission ? [...others, permission] : others });
       if (!permission?.mayWrite) return;

@@ -2,14 +2,13 @@ import * as z from "zod";
 import { InputError, PermanentError } from "../../base/errors.ts";
 import { HttpRefusal } from "../../base/http.ts";
 import { clip } from "../../base/text.ts";
-import { numeric } from "./fields.ts";
-import { encodedList } from "./polymarket.ts";
+import { dateField, encodedList, numeric } from "./fields.ts";
 import type { Service } from "./service.ts";
 
 const VENUES = ["polymarket", "kalshi", "manifold"] as const;
 
 /** Exactly one market. */
-export interface MarketName {
+interface MarketName {
   venue: (typeof VENUES)[number];
   id: string;
 }
@@ -47,10 +46,7 @@ export type MarketResults = (market: MarketName, signal: AbortSignal) => Promise
 
 const YES_OR_NO = ["Yes", "No"];
 
-const time = z
-  .union([z.string(), z.number()])
-  .transform((value) => new Date(value))
-  .pipe(z.date())
+const time = dateField
   .transform((date) => date.toISOString())
   .optional()
   .catch(undefined);

@@ -22,9 +22,12 @@ const list = <T extends z.ZodType>(item: T) =>
     .array(item)
     .nullish()
     .transform((items) => items ?? []);
-const Scores = list(z.object({ type: z.string(), score: z.string() }));
+const scoresSchema = list(z.object({ type: z.string(), score: z.string() }));
 // The format leaves this object to each database, so an odd one is no fault.
-const Extras = z.object({ severity: z.string().optional(), informational: z.string().nullish() }).optional().catch({});
+const extrasSchema = z
+  .object({ severity: z.string().optional(), informational: z.string().nullish() })
+  .optional()
+  .catch({});
 
 export const OsvRecord = z.object({
   id: z.string(),
@@ -32,14 +35,14 @@ export const OsvRecord = z.object({
   summary: z.string().optional(),
   details: z.string().optional(),
   withdrawn: z.string().optional(),
-  severity: Scores,
-  database_specific: Extras,
+  severity: scoresSchema,
+  database_specific: extrasSchema,
   affected: list(
     z.object({
       package: z.object({ ecosystem: z.string(), name: z.string() }).optional(),
       ranges: list(z.object({ type: z.string(), events: list(z.object({ fixed: z.string().optional() })) })),
-      severity: Scores,
-      database_specific: Extras,
+      severity: scoresSchema,
+      database_specific: extrasSchema,
     }),
   ),
 });

@@ -27,7 +27,7 @@ const MAX_PAGES = 20;
 // A large batch is slow to answer.
 const TIMEOUT = 45 * SECOND;
 
-const BatchReply = z.object({
+const batchSchema = z.object({
   results: z.array(
     z.object({ vulns: z.array(z.object({ id: z.string() })).default([]), next_page_token: z.string().optional() }),
   ),
@@ -54,7 +54,7 @@ export function osvDatabase(options: { url?: string | undefined; clock: Clock; l
       if (page > MAX_PAGES) throw new PermanentError(`OSV's answer did not end after ${MAX_PAGES} pages.`);
       const queries = open.map(({ query, token }) => (token ? { ...query, page_token: token } : query));
       const request = { method: "POST", path: "/v1/querybatch", json: { queries }, repeatable: true } as const;
-      const { results } = await ask(request, BatchReply, signal);
+      const { results } = await ask(request, batchSchema, signal);
       if (results.length !== open.length) {
         throw new PermanentError(`OSV answered ${results.length} of ${open.length} queries.`);
       }

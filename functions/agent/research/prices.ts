@@ -1,11 +1,19 @@
 import * as z from "zod";
-import { DAY, SECOND, utcDay } from "../../base/clock.ts";
+import { DAY, minuteOf, SECOND, utcDay } from "../../base/clock.ts";
 import { PermanentError } from "../../base/errors.ts";
 import { HttpRefusal } from "../../base/http.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { asPrice, change, minute, percent, soundItems } from "./fields.ts";
+import { grouped, percent, validItems } from "./fields.ts";
 import type { Service } from "./service.ts";
+
+function asPrice(amount: number): string {
+  return `$${amount >= 1000 ? grouped(amount) : Number(amount.toPrecision(5))}`;
+}
+
+function asChange(fraction: number): string {
+  return `${fraction >= 0 ? "+" : ""}${percent(fraction)}`;
+}
 
 // Coin prices and their history, from CoinGecko.
 
@@ -25,7 +33,7 @@ const pricesSchema = z.record(
   z.string(),
   z.object({ usd: z.number().nullish(), usd_24h_change: z.number().nullish() }),
 );
-const chartSchema = z.object({ prices: soundItems(z.tuple([z.number().positive().lt(1e14), z.number().positive()])) });
+const chartSchema = z.object({ prices: validItems(z.tuple([z.number().positive().lt(1e14), z.number().positive()])) });
 
 const paidKeyCode = z.object({ error_code: z.literal(10010) });
 const paidKeyRefusal = z.union([paidKeyCode, z.object({ status: paidKeyCode })]);
@@ -54,7 +62,7 @@ export function coinGeckoTools(ask: Service): Tool[] {
       const lines = coins.map((coin) => {
         const { usd, usd_24h_change: moved } = prices[coin] ?? {};
         if (typeof usd !== "number") return `${coin}: no price. Is that its CoinGecko id?`;
-        return `${coin}: ${asPrice(usd)}${typeof moved === "number" ? `, ${change(moved / 100)} in 24 hours` : ""}`;
+        return `${coin}: ${asPrice(usd)}${typeof moved === "number" ? `, ${asChange(moved / 100)} in 24 hours` : ""}`;
       });
       return lines.join("\n");
     },
@@ -71,7 +79,8 @@ export function coinGeckoTools(ask: Service): Tool[] {
       if (latest === undefined) throw new PermanentError(`CoinGecko has no prices for ${coin}.`);
       // A point at midnight is the close of the day that has just ended.
       const closes = new Map(prices.map(([time, value]) => [utcDay(new Date(time - 1)), value]));
-      const live = latest % DAY === 0 ? "" : `\nThe last is the price at ${minute(latest)}, not a close.`;
+      const live =
+        latest % DAY === 0 ? "" : `\nThe last is the price at ${minuteOf(new Date(latest))} UTC, not a close.`;
       return `${coin}, ${closes.size} daily closes in USD\n${summarise(closes)}${live}`;
     },
   });
@@ -85,8 +94,8 @@ function summarise(byDay: Map<string, number>): string {
     ["Latest", closes.at(-1), asPrice],
     ["Lowest", Math.min(...closes), asPrice],
     ["Highest", Math.max(...closes), asPrice],
-    ["Change in 7 days", changeOver(closes, 7), change],
-    ["Change in 30 days", changeOver(closes, 30), change],
+    ["Change in 7 days", changeOver(closes, 7), asChange],
+    ["Change in 30 days", changeOver(closes, 30), asChange],
     ["20-day average", movingAverage(closes, 20), asPrice],
     ["50-day average", movingAverage(closes, 50), asPrice],
     ["14-day RSI", relativeStrength(closes), (value) => value.toFixed(0)],
@@ -143,7 +152,7 @@ export function dailyVolatility(closes: readonly number[]): number | undefined {
 
 const MAX_TOKENS = 10;
 /** DefiLlama's confidence, from 0 to 1, falls with the depth of the pool that a price comes from. */
-const SURE = 0.9;
+const MIN_CONFIDENCE = 0.9;
 
 const quoteSchema = z.object({
   // A token that DefiLlama has marked as distressed is given 0, whatever it trades at.
@@ -184,8 +193,8 @@ function describeQuote(token: string, quote: z.infer<typeof quoteSchema>, date: 
   const { symbol, price, timestamp, confidence = 1 } = quote;
   const parts = [
     `${token}${symbol ? ` (${symbol})` : ""}: ${asPrice(price)}${date ? ` at the start of ${date}` : ""}`,
-    timestamp ? `quoted ${minute(timestamp * SECOND)}` : "of unknown age",
-    confidence < SURE && "low confidence",
+    timestamp ? `quoted ${minuteOf(new Date(timestamp * SECOND))} UTC` : "of unknown age",
+    confidence < MIN_CONFIDENCE && "low confidence",
   ];
   return parts.filter(Boolean).join(", ");
 }

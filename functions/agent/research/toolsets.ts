@@ -3,18 +3,16 @@ import { InputError, PermanentError } from "../../base/errors.ts";
 import { RESEARCH_KEYS, type ResearchKey } from "../../config/secrets.ts";
 import type { Model } from "../model.ts";
 import type { Tool } from "../tool.ts";
-import { exaTools } from "./exa.ts";
-import { kalshi } from "./kalshi.ts";
-import { manifold } from "./manifold.ts";
-import { MARKET_SERVICES, predictionMarketsTool } from "./markets.ts";
-import { polymarket } from "./polymarket.ts";
+import { predictionMarketsTool } from "./markets.ts";
+import { exaTools, xSearchTool } from "./paid-search.ts";
 import { coinGeckoTools, eitherPlan, tokenPriceTool } from "./prices.ts";
 import { type Service, type ServiceOptions, service } from "./service.ts";
 import { webTools } from "./web.ts";
-import { xSearchTool } from "./x.ts";
 
 const SERVICES = {
-  ...MARKET_SERVICES,
+  polymarket: { name: "Polymarket", baseUrl: "https://gamma-api.polymarket.com" },
+  manifold: { name: "Manifold", baseUrl: "https://api.manifold.markets/v0" },
+  kalshi: { name: "Kalshi", baseUrl: "https://external-api.kalshi.com/trade-api/v2" },
   "kalshi-search": { name: "Kalshi", baseUrl: "https://api.elections.kalshi.com/v1" },
   exa: { name: "Exa", baseUrl: "https://api.exa.ai", isPaid: true },
   x: { name: "X", baseUrl: "https://api.x.com/2", isPaid: true },
@@ -23,9 +21,9 @@ const SERVICES = {
   defillama: { name: "DefiLlama", baseUrl: "https://coins.llama.fi" },
 } as const;
 
-export type ResearchKeys = Partial<Record<ResearchKey, string | undefined>>;
+type ResearchKeys = Partial<Record<ResearchKey, string | undefined>>;
 
-export interface ResearchOptions {
+interface ResearchOptions {
   model: Model;
   keys: ResearchKeys;
   clock: Clock;
@@ -60,11 +58,7 @@ export function researchToolsets({ model, keys, ...connection }: ResearchOptions
   const paid = at("coingecko-pro", keyed("COINGECKO_API_KEY", "x-cg-pro-api-key"));
   const web = [...webTools(model), ...(exa ? exaTools(at("exa", exa)) : []), ...(x ? [xSearchTool(at("x", x))] : [])];
   const markets = [
-    predictionMarketsTool([
-      polymarket(at("polymarket")),
-      kalshi({ trade: at("kalshi"), site: at("kalshi-search") }),
-      manifold(at("manifold")),
-    ]),
+    predictionMarketsTool(at),
     ...(coinGecko ? coinGeckoTools(eitherPlan({ demo: at("coingecko", coinGecko), paid })) : []),
     tokenPriceTool(at("defillama")),
   ];

@@ -8,6 +8,7 @@ import type { Message } from "../conversation.ts";
 import type { Model } from "../model.ts";
 import { assumedUsage, type Block, blocksOf, SEARCH_USD, textOf } from "../reply.ts";
 import { defineTool, type Tool, type ToolOutput } from "../tool.ts";
+import { queryText } from "./fields.ts";
 
 // Anthropic's servers do the searching and fetching. Goblin never opens an address that a model chose.
 
@@ -65,7 +66,7 @@ function webSearchTool(model: Model): Tool {
   return defineTool({
     name: "web_search",
     description: "Search the web. Returns a summary of what was found, and each source's title, date and URL.",
-    input: z.object({ query: z.string().trim().min(1).max(400) }),
+    input: z.object({ query: queryText }),
     maxUsd: () => maxUsd,
     async run({ query }, { signal }) {
       const outcome = await useServerTool(model, {

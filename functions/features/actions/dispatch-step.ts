@@ -15,17 +15,10 @@ import type { StepContext, StepOutcome } from "../../engine/step.ts";
 import { basisOfAction } from "../../issues/action.ts";
 import { noteInClaim, progressOf, readClaim } from "../../issues/claims.ts";
 import { type Audience, logAudience, mayDisclose } from "../../issues/disclosure.ts";
-import {
-  type Admitted,
-  admitAction,
-  type Dispatcher,
-  REFUSED_COMMENT,
-  refuseAction,
-  startAction,
-} from "../../issues/dispatch.ts";
+import { type Admitted, admitAction, type Dispatcher, startAction } from "../../issues/dispatch.ts";
 import { findDuplicates } from "../../issues/duplicates.ts";
 import { type Entry, isLastChange } from "../../issues/history.ts";
-import { code } from "../../issues/inert.ts";
+import { code, inertLine } from "../../issues/inert.ts";
 import { hasLabel, LABELS } from "../../issues/labels.ts";
 import { Ledger, type LedgerContext } from "../../issues/ledger.ts";
 import { describeFault, postResult, type ResultText } from "../../issues/results.ts";
@@ -37,6 +30,7 @@ const MAX_REASON_LENGTH = 2000;
 const MAX_ATTEMPTS = 3;
 /** For each project, each poll. The rest wait for the next. */
 const MAX_ACTIONS = 10;
+const REFUSED_COMMENT = "refused";
 
 type ActionForge = Pick<Delivery, "openIssuesLabelled" | "editors">;
 
@@ -141,7 +135,7 @@ async function findIdle(poll: Poll): Promise<IdleAction[]> {
     );
     const claim = await readClaim(context, number);
     const progress = claim?.start && (await progressOf(context, claim.start, launcher));
-    if (claim?.refused === fingerprint || progress?.is === "running") continue;
+    if (claim?.refused === fingerprint || progress?.isOver === false) continue;
     const lastAttempt = claim?.start?.attempt ?? 0;
     idle.push({ number, fingerprint, lastAttempt, record: progress?.record, closed: claim?.closed });
     if (idle.length === MAX_ACTIONS) break;
@@ -170,7 +164,10 @@ async function attend(poll: Poll & Dispatcher, idle: IdleAction): Promise<Done |
   if (!("fault" in admitted)) return startOrClose(poll, idle, { ...admitted, entry });
 
   const isNews = !entry.comments.some(({ marker }) => marker?.type === REFUSED_COMMENT);
-  await refuseAction(poll, number, admitted.fault);
+  // The marker is always the same, so an action is told only once in its life.
+  const marker = { type: REFUSED_COMMENT, runId: actionRunId(context.project.name, number), key: `action-${number}` };
+  const fault = inertLine(context.redactor.redact(admitted.fault));
+  await ledger.comment(number, `Goblin will not run this action. ${fault}`, marker);
   await noteInClaim(context, number, { refused: idle.fingerprint });
   const mayTell = mayDisclose(basisOfAction(entry, ledger.history), logAudience(ledger.history.isPublic));
   return isNews ? `Refused #${number}: ${mayTell ? admitted.fault : "see the issue."}` : undefined;

@@ -1,9 +1,12 @@
 import * as z from "zod";
+import { PermanentError } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { NO_USAGE } from "../../engine/result.ts";
 import { defineTool, type Tool, type ToolOutput } from "../tool.ts";
-import { day, queryText, soundItems } from "./fields.ts";
+import { day, queryText, validItems } from "./fields.ts";
 import type { Service } from "./service.ts";
+
+// The web, through Exa.
 
 const RESULTS = 6;
 const EXCERPT_CHARACTERS = 1200;
@@ -12,7 +15,7 @@ const MAX_URLS = 5;
 /** Reserved for a call, and counted when Exa does not say what it cost. */
 const CALL_USD = 0.02;
 
-const pagesSchema = soundItems(
+const pagesSchema = validItems(
   z.object({ url: z.string(), title: z.string().nullish(), publishedDate: day, text: z.string().nullish() }),
 );
 type Pages = z.infer<typeof pagesSchema>;
@@ -90,4 +93,45 @@ function describe(pages: Pages, characters: number): string {
 
 function output(text: string, pages: Pages, { costDollars }: z.infer<typeof billed>): ToolOutput {
   return { text, urls: pages.map(({ url }) => url), usage: { ...NO_USAGE, costUsd: costDollars?.total ?? CALL_USD } };
+}
+
+// Posts on X.
+
+/** The fewest that X will return. */
+const POSTS = 10;
+const POST_USD = 0.005;
+// X numbers its posts by the millisecond since this time, in all but the lowest 22 bits.
+const ID_EPOCH = 1_288_834_974_657n;
+
+const postsSchema = z.object({
+  data: validItems(z.object({ id: z.string().regex(/^\d{1,20}$/), text: z.string() })).default([]),
+  errors: z.array(z.object({ title: z.string().nullish(), detail: z.string().nullish() })).default([]),
+});
+
+export function xSearchTool(ask: Service): Tool {
+  return defineTool({
+    name: "x_search",
+    description:
+      "Search posts on X from the last 7 days: good for breaking news, poor as proof. " +
+      "Operators such as from:name and -is:retweet work.",
+    input: z.object({ query: queryText }),
+    maxUsd: () => POSTS * POST_USD,
+    async run({ query: words }, { signal }) {
+      // X's references disagree on the name of the parameter for more fields, so only the default ones are used.
+      const query = { query: words, max_results: POSTS, sort_order: "relevancy" };
+      const { data, errors } = await ask({ path: "/tweets/search/recent", query, reply: postsSchema, signal });
+      const [error] = errors;
+      if (data.length === 0 && error) throw new PermanentError(`X could not search: ${error.detail ?? error.title}`);
+      const posts = data.map(({ id, text }) => ({
+        url: `https://x.com/i/status/${id}`,
+        posted: day.parse(Number((BigInt(id) >> 22n) + ID_EPOCH)),
+        text: clip(oneLine(text), 600),
+      }));
+      return {
+        text: posts.map(({ url, posted, text }) => `- (${posted}) ${text} ${url}`).join("\n") || "No post matches.",
+        urls: posts.map(({ url }) => url),
+        usage: { ...NO_USAGE, costUsd: posts.length * POST_USD },
+      };
+    },
+  });
 }
