@@ -14,6 +14,7 @@ import type { Entry, History } from "./history.ts";
 import { code } from "./inert.ts";
 import type { Ledger, LedgerContext } from "./ledger.ts";
 import { requestKey } from "./results.ts";
+import { sharedBots } from "./trust.ts";
 import { STARTED_COMMENT } from "./verdict.ts";
 
 /** A local run may first have to wait for the others that its process has queued. */
@@ -27,6 +28,8 @@ export interface Admitted {
 
 interface AdmissionRules {
   history: History;
+  /** The project's own list. */
+  trusted: readonly string[];
   /** Everyone known to have edited the issue, or asked for it to be run. */
   editors: readonly string[];
   /** The dispatchable formulas that the project has enabled. */
@@ -36,7 +39,7 @@ interface AdmissionRules {
 /** What an action may run, or why it may not. An issue chooses a formula and its variables, and never a command. */
 export function admitAction(
   entry: Entry,
-  { history, editors, formulas }: AdmissionRules,
+  { history, trusted, editors, formulas }: AdmissionRules,
 ): Admitted | { fault: string } {
   if (!history.trusts(entry.issue.author)) {
     return { fault: "Its author has no write access here. A maintainer who wants it run can file it again." };
@@ -45,6 +48,13 @@ export function admitAction(
     return {
       fault:
         "Someone without write access has edited it, labelled it or reopened it. A maintainer who wants it run can file it again.",
+    };
+  }
+  // Goblin touches only the actions that it files, and marks those. Any other workflow may be obeying a stranger.
+  if (entry.marker?.type !== "action" && [entry.issue.author, ...editors].some(sharedBots(trusted))) {
+    return {
+      fault:
+        "A workflow has filed, edited, labelled or reopened it. A maintainer who wants it run can file it again, or name that account in trusted.",
     };
   }
   const request = readRequest(entry);

@@ -1,5 +1,6 @@
 import type { Comment, Issue, LabelChange } from "../adapters/forge/forge.ts";
-import { hasPredictionLabel, LABELS } from "./labels.ts";
+import { unique } from "../base/lists.ts";
+import { hasLabel, hasPredictionLabel, LABELS } from "./labels.ts";
 import { type Marker, readMarker } from "./marker.ts";
 import type { Mirror } from "./mirror.ts";
 import { changesOf, type Handled, isPredictionLabel, mayDecide, triagersIn, trustedLogins } from "./people.ts";
@@ -30,17 +31,23 @@ export interface Entries {
   trusts(login: string): boolean;
 }
 
+/** Goblin may share its account with every workflow, such as one that closes stale issues or obeys strangers. */
+export function sharedBots(alsoTrusted: readonly string[]): (login: string) => boolean {
+  const isNamed = trustedLogins({ writers: [], bots: [] }, alsoTrusted);
+  return (login) => login.endsWith("[bot]") && !isNamed(login);
+}
+
 /** Who may write, who could once, and who might have: no forge says what rights someone used to have. */
 class People {
   readonly trusts: (login: string) => boolean;
-  readonly #isNamed: (login: string) => boolean;
+  readonly isSharedBot: (login: string) => boolean;
   readonly #wroteUntil: ReadonlyMap<string, string>;
   readonly #triagers: ReadonlyMap<string, string>;
   readonly #firstWatched: number;
 
   constructor(mirror: Mirror, alsoTrusted: readonly string[]) {
     this.trusts = trustedLogins(mirror, alsoTrusted);
-    this.#isNamed = trustedLogins({ writers: [], bots: [] }, alsoTrusted);
+    this.isSharedBot = sharedBots(alsoTrusted);
     this.#wroteUntil = new Map(mirror.seen?.writers.map(({ login, until }) => [login, until]));
     this.#triagers = triagersIn(mirror);
     this.#firstWatched = Math.min(mirror.seen?.fromIssue ?? Infinity, this.#firstOfPresentBot(mirror.issues));
@@ -48,11 +55,6 @@ class People {
 
   couldWrite(login: string, at: string): boolean {
     return this.trusts(login) || at <= (this.#wroteUntil.get(login) ?? "");
-  }
-
-  /** Goblin may share its account with every workflow, such as one that closes stale issues or obeys strangers. */
-  isSharedBot(login: string): boolean {
-    return login.endsWith("[bot]") && !this.#isNamed(login);
   }
 
   /** Has done what takes more rights than opening an issue does. */
@@ -87,10 +89,10 @@ function labelsThatCount(issue: Issue, handled: Handled, people: People): string
     const lastAdded = changes.findLast(({ added }) => added);
     return (lastAdded && counts(lastAdded)) || changes.findLast(counts)?.added;
   });
-  const takenOff = Object.values(LABELS).filter((name) => {
+  const takenOff = unique(handled.labels.map(({ name }) => name.toLowerCase())).filter((name) => {
     const changes = changesOf(handled, name);
-    const isOn = issue.labels.some((label) => label.toLowerCase() === name);
-    return !isOn && changes.at(-1)?.added === false && changes.findLast(counts)?.added;
+    const isOff = !hasLabel(issue, name) && changes.at(-1)?.added === false;
+    return isOff && mayDecide(name, issue) && changes.findLast(counts)?.added;
   });
   return [...present, ...takenOff];
 }

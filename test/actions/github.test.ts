@@ -111,6 +111,19 @@ describe("with a workflow's token", () => {
     );
   });
 
+  test("another workflow that posts as Goblin's account cannot ask for an action, or change a person's", async () => {
+    const { poll, action, edit, createIssue, stored } = scene(github.actions.token);
+    const { login } = github.actions;
+    action(login);
+    edit(action("maintainer"), "title", login);
+    const own = withMarker(actionBody().replace("run-check", "none"), { type: "action", runId: "run", key: "a" });
+    edit(createIssue({ title: "C", body: own, labels: ["action"], author: login }), "title", login);
+    await poll();
+    expect(stored.comments.map(({ body }) => body)).toEqual(
+      ["A workflow has", "A workflow has", "is not a formula"].map((why) => expect.stringContaining(why)),
+    );
+  });
+
   test("a refusal to say is asked for once, stops no run and is not kept, and doctor reports it", async () => {
     const { look, predict, comment, writersCheck } = scene(github.actions.token);
     for (const author of ["teammate", "stranger"]) comment(predict(), "Dismissed", author);

@@ -33,7 +33,7 @@ test.each(["—", "-", "--", "–"])("a title is enough, with the dash %s", (das
     title: `action: test prediction #1 ${dash} run-check checkout flow`,
     body: "---\nPlease.\n---",
   });
-  expect(admitAction(entry, { history, editors: [], formulas: [CHECK] })).toEqual({
+  expect(admitAction(entry, { history, trusted: [], editors: [], formulas: [CHECK] })).toEqual({
     formula: CHECK,
     vars: { focus: "checkout flow" },
   });
@@ -48,6 +48,13 @@ test("an action can settle only a prediction, and only when it is trusted", () =
     const { entry, history } = actionIn(seed);
     expect(testedBy(entry, history)).toBeUndefined();
   }
+});
+
+test("a workflow may ask for an action once its account is named in trusted", () => {
+  const trusted = ["workflow[bot]"];
+  const history = historyOf([{ title: "Run it", labels: ["action"], body: CLEAN, author: trusted[0] }], { trusted });
+  const [entry] = history.entries.values();
+  expect(admitAction(entry, { history, trusted, editors: trusted, formulas: [CHECK] })).toHaveProperty("formula");
 });
 
 describe("an action is refused", () => {
@@ -68,7 +75,7 @@ describe("an action is refused", () => {
     [{ body: CLEAN.replace("007", "[a, b]") }, [], "vars"],
   ])("%j %j", (seed, editors, words) => {
     const { entry, history } = actionIn(seed);
-    expect(admitAction(entry, { history, editors, formulas: [CHECK] })).toEqual({
+    expect(admitAction(entry, { history, trusted: [], editors, formulas: [CHECK] })).toEqual({
       fault: expect.stringContaining(words),
     });
   });

@@ -111,6 +111,22 @@ test("whatever labels an outsider gives and takes among a writer's, the status i
   fc.assert(property, { seed: 14, numRuns: 300 });
 });
 
+test("an outsider who takes wontfix off a closed prediction does not make it actioned", () => {
+  const seeds = ["triager", "maintainer"].map(
+    (remover): Seed => ({
+      ...filed,
+      closedBy: "maintainer",
+      closedAs: "completed",
+      changes: [
+        ["goblin", UNREVIEWED],
+        ["maintainer", "Wontfix", 5],
+        [remover, "Wontfix", 100, false],
+      ],
+    }),
+  );
+  expect(read(seeds).predictions.map(({ status }) => status)).toEqual(["dismissed", "actioned"]);
+});
+
 test("a stored mirror keeps who closed what, and who was a writer", () => {
   const stored = JSON.parse(
     readFileSync(new URL("../fixtures/history-with-handling-v1.json", import.meta.url), "utf8"),

@@ -160,7 +160,7 @@ async function attend(poll: Poll & Dispatcher, idle: IdleAction): Promise<Done |
   await ledger.recheck([entry.issue.author, ...editors]);
   // Whether its marker counts may just have changed.
   entry = ledger.history.entries.get(number) ?? entry;
-  const admitted = admitAction(entry, { history: ledger.history, editors, formulas });
+  const admitted = admitAction(entry, { history: ledger.history, trusted: context.project.trusted, editors, formulas });
   if (!("fault" in admitted)) return startOrClose(poll, idle, { ...admitted, entry });
 
   const isNews = !entry.comments.some(({ marker }) => marker?.type === REFUSED_COMMENT);
