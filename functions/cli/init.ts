@@ -26,10 +26,11 @@ async function runInit(flags: InitFlags & { json?: boolean }, screen: Screen): P
   const log = screen.progressLog();
   const written = await init({ ...flags, env, cwd, log }).finally(() => log.stop());
   if (flags.json) printJson(written, screen);
-  else stdout.write(describeWritten(written, flags, screen));
+  else stdout.write(describeWritten(written, flags, env));
 }
 
-function describeWritten({ file, forge, projects, leftOut }: WrittenConfig, flags: InitFlags, { env }: Screen): string {
+function describeWritten(written: WrittenConfig, flags: InitFlags, env: Terminal["env"]): string {
+  const { file, forge, projects, leftOut } = written;
   const [first] = projects;
   const what =
     projects.length === 1 ? (first?.repo ?? first?.name) : plural(projects.length, "repository", "repositories");

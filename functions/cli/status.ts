@@ -31,27 +31,20 @@ async function runStatus(flags: SiteFlags, screen: Screen): Promise<void> {
   const site = await siteOf(flags, screen);
   const status = await readStatus(site);
   warnOf(status.faults, screen);
-  const view = {
-    status,
-    colors: screen.colors,
-    poller: POLLER,
-    pauseText: status.pause && describePause(status.pause),
-  };
+  const pauseText = status.pause && describePause(status.pause);
   if (flags.json) printJson(status, screen);
-  else screen.stdout.write(describeStatus(view, site, screen));
+  else screen.stdout.write(describeStatus({ ...screen, status, poller: POLLER, pauseText }, site));
 }
 
-interface StatusView {
+interface StatusView extends Screen {
   status: FleetStatus;
-  colors: Colors;
   /** The formula that leaves no record when it has nothing to do. */
   poller: string;
   pauseText: string | null;
 }
 
-function describeStatus(view: StatusView, site: Site, screen: Screen): string {
-  const { paragraph } = screen;
-  const { status, colors, pauseText } = view;
+function describeStatus(view: StatusView, site: Site): string {
+  const { status, colors, paragraph, pauseText } = view;
   const count = status.projects.filter(({ project }) => project !== FLEET).length;
   const withheld = status.projects.reduce((sum, project) => sum + project.withheld, 0);
   const waiting =
@@ -65,8 +58,8 @@ function describeStatus(view: StatusView, site: Site, screen: Screen): string {
     headline && colors.bold(paragraph(cell(headline, 400))),
     // Otherwise each project has the pause among its troubles.
     count === 0 && pauseText && paragraph(cell(pauseText, 500)),
-    rows.length > 0 && table(["Project", "Formula", "Last run", "", "Next run (UTC)", "Today"], rows, screen),
-    describeTroubles(listTroubles(status.projects), screen),
+    rows.length > 0 && table(["Project", "Formula", "Last run", "", "Next run (UTC)", "Today"], rows, view),
+    describeTroubles(listTroubles(status.projects), view),
     colors.dim(`This is about runs. To see which findings need a decision: goblin report${site.flags}`),
     site.startDue && colors.dim('Here, a next run happens only if cron calls "goblin start --due".'),
   );

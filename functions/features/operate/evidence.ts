@@ -78,6 +78,7 @@ async function listPieces(store: Store, projects: readonly string[], start = "")
   return pieces.sort((a, b) => (a.order === b.order ? 0 : a.order < b.order ? 1 : -1));
 }
 
+/** Whether this is the name of one piece of evidence, and not of a category. */
 export function namesPiece(name: string): boolean {
   return NAME.test(name);
 }

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { lstat, stat, writeFile } from "node:fs/promises";
-import { basename, resolve } from "node:path";
+import { basename, posix, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { ListedRepository } from "../../adapters/forge/delivery.ts";
 import { type Clock, systemClock } from "../../base/clock.ts";
@@ -49,6 +49,8 @@ interface StarterForge {
   forge: string;
   url: string;
   token: string;
+  /** The repository that the git remote names. */
+  repo?: string;
 }
 
 /** What goes into a first goblin.toml. */
@@ -96,7 +98,7 @@ async function readRemote(folder: string, env: Environment): Promise<Remote | un
   return name ? parseRemote(await git("remote", "get-url", "--", name)) : undefined;
 }
 
-function chooseForge(options: InitOptions, remote: Remote | undefined): (StarterForge & { repo?: string }) | undefined {
+function chooseForge(options: InitOptions, remote: Remote | undefined): StarterForge | undefined {
   const named = options.forge?.trim().toLowerCase();
   if (named !== undefined && !FORGES.has(named)) {
     throw new InputError(`--forge ${quote(named)} is not a forge. ${chooseFrom(named, SUPPORTED_FORGES)}`);
@@ -149,11 +151,7 @@ async function wholeOrganisation(
   return { forge, ...found };
 }
 
-function oneProject(
-  forge: (StarterForge & { repo?: string }) | undefined,
-  folder: string,
-  options: InitOptions,
-): Starter {
+function oneProject(forge: StarterForge | undefined, folder: string, options: InitOptions): Starter {
   const repo = repoName.safeParse(forge?.repo).data;
   if (!repo && (options.forge ?? options.url ?? options.token) !== undefined) {
     throw new InputError(`${folder} has no git remote that names a repository. Add one, or pass --org.`);
@@ -175,14 +173,11 @@ function reasonToLeaveOut({ archived, empty, copy, hasIssues }: ListedRepository
 /** Repositories of one name, in different groups, are called by their whole paths. */
 export function projectsOf(repositories: readonly ListedRepository[]): Pick<Starter, "projects" | "leftOut"> {
   const usable = repositories.filter((it) => !reasonToLeaveOut(it)).map(({ repo }) => repo);
-  const shortName = (repo: string): string => repo.slice(repo.lastIndexOf("/") + 1);
-  const names = usable.map((repo) => shortName(repo).toLowerCase());
-  const isShared = (name: string): boolean => names.indexOf(name) !== names.lastIndexOf(name);
+  const shortName = (repo: string): string => posix.basename(repo).toLowerCase();
+  const names = usable.map(shortName);
+  const isShared = (repo: string): boolean => names.indexOf(shortName(repo)) !== names.lastIndexOf(shortName(repo));
   return {
-    projects: usable.map((repo) => ({
-      name: projectNameFrom(isShared(shortName(repo).toLowerCase()) ? repo : shortName(repo)),
-      repo,
-    })),
+    projects: usable.map((repo) => ({ name: isShared(repo) ? projectNameFrom(repo) : nameOfRepo(repo), repo })),
     leftOut: repositories.flatMap((it) => {
       const reason = reasonToLeaveOut(it);
       return reason ? [{ repo: it.repo, reason }] : [];

@@ -7,7 +7,7 @@ import { chooseFrom, listNames, quote } from "../../base/problem.ts";
 import { tryParseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
 import { FLEET, keys, WORK_PREFIX } from "../../engine/keys.ts";
-import { listRecords, type RecordKey, readRecords, seriesOf } from "../../engine/records.ts";
+import { listRecords, readRecords, seriesOf } from "../../engine/records.ts";
 import {
   addUsage,
   NO_USAGE,
@@ -24,25 +24,26 @@ const MAX_SEARCHED = 5000;
 /** Broken runs keep their states, so there can be many. Those under way are among the last few to have changed. */
 const STATES_PER_PROJECT = 4;
 
-interface StateKey {
+interface RunName {
   project: string;
   runId: string;
+}
+
+interface StateKey extends RunName {
   changedAt: Date;
 }
 
 /** `killed`: its process or execution has gone, and nothing has recorded it yet. */
 export type Condition = "running" | "killed";
 
-export interface UnfinishedRun {
-  project: string;
-  runId: string;
+export interface UnfinishedRun extends RunName {
   formula: string;
   condition: Condition;
   step: string | null;
   startedAt: string;
 }
 
-function fullName({ project, runId }: Pick<RecordKey, "project" | "runId">): string {
+function fullName({ project, runId }: RunName): string {
   return `${project}/${runId}`;
 }
 
@@ -61,10 +62,7 @@ export async function listStates(store: Store, scopes: readonly string[]): Promi
   return states.sort((a, b) => b.changedAt.getTime() - a.changedAt.getTime());
 }
 
-export async function loadState(
-  store: Store,
-  { project, runId }: Pick<StateKey, "project" | "runId">,
-): Promise<RunState | undefined> {
+export async function loadState(store: Store, { project, runId }: RunName): Promise<RunState | undefined> {
   const stored = await store.get(`${keys.work(project, runId)}state.json`);
   return stored && tryParseJson(decodeText(stored.body), runStateSchema);
 }
@@ -173,7 +171,7 @@ function parseName(site: ReadOnlySite, name: string): { scopes: string[]; id: st
 }
 
 /** The one of `candidates` that `id` names in full or by its start. */
-function onlyMatch<T extends { project: string; runId: string }>(candidates: readonly T[], id: string): T | undefined {
+function onlyMatch<T extends RunName>(candidates: readonly T[], id: string): T | undefined {
   const exact = candidates.filter(({ runId }) => runId === id);
   const matches = exact.length > 0 ? exact : candidates;
   const names = unique(matches.map(fullName));
@@ -205,21 +203,16 @@ export async function findRun(site: ReadOnlySite, name: string | undefined): Pro
     ...states.filter(({ runId }) => runId.startsWith(id)),
     ...records.map((record) => ({ ...record, changedAt: new Date(0) })),
   ];
-  let found: FoundRun | undefined;
   if (name === undefined) {
-    const [working, recorded] = await Promise.all(
-      [states[0], candidates[states.length]].map((key) => key && open(site, key)),
-    );
-    const isNewer = working && working.result.startedAt >= (recorded?.result.startedAt ?? "");
-    found = isNewer ? working : recorded;
-  } else {
-    const match = onlyMatch(candidates, id);
-    found = match && (await open(site, match));
+    const newest = [states[0], candidates[states.length]];
+    const [working, recorded] = await Promise.all(newest.map((key) => key && open(site, key)));
+    if (working && working.result.startedAt >= (recorded?.result.startedAt ?? "")) return working;
+    if (recorded) return recorded;
+    throw new InputError(nothingHasRun(site));
   }
+  const match = onlyMatch(candidates, id);
+  const found = match && (await open(site, match));
   if (found) return found;
-  throw new InputError(
-    name === undefined
-      ? nothingHasRun(site)
-      : `There is no run ${quote(name)}${site.chosen === undefined ? "" : ` of ${quote(site.chosen)}`}. To list them: goblin runs${site.flags}`,
-  );
+  const ofProject = site.chosen === undefined ? "" : ` of ${quote(site.chosen)}`;
+  throw new InputError(`There is no run ${quote(name)}${ofProject}. To list them: goblin runs${site.flags}`);
 }

@@ -71,16 +71,13 @@ export async function findMissedRuns({ store, clock, deployment, kinds, starts }
       return runnerOf({ ...deployment, kinds }, execution);
     });
   });
-  const missed = await pMap(
-    due,
-    async (runner) => {
-      const { project, runId } = runner;
-      // In this order, because the record is written before the state is deleted.
-      const trace = (await store.get(stateKey(runner))) ?? (await store.get(keys.record(project, runId)));
-      return trace ? [] : [{ project, runId }];
-    },
-    { concurrency: LOOKUPS_AT_ONCE },
-  );
+  async function unlessBegun(runner: (typeof due)[number]): Promise<MissedRun[]> {
+    const { project, runId } = runner;
+    // In this order, because the record is written before the state is deleted.
+    const trace = (await store.get(stateKey(runner))) ?? (await store.get(keys.record(project, runId)));
+    return trace ? [] : [{ project, runId }];
+  }
+  const missed = await pMap(due, unlessBegun, { concurrency: LOOKUPS_AT_ONCE });
   await writeJson(store, WATCH_KEY, { schemaVersion: 1, checked });
   return missed.flat();
 }

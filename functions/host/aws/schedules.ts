@@ -65,11 +65,8 @@ async function readDetails({ name, config, store }: AwsAccount, readOnly: boolea
     if (earlier) return [earlier];
     if (!machine) return [];
     // A one-off schedule may delete itself at any moment.
-    const asked = unless(
-      "ResourceNotFoundException",
-      client.send(new GetScheduleCommand({ GroupName, Name: summary.Name })),
-    );
-    const found = await explained(asked, place, "scheduler:GetSchedule");
+    const asked = client.send(new GetScheduleCommand({ GroupName, Name: summary.Name }));
+    const found = await explained(unless("ResourceNotFoundException", asked), place, "scheduler:GetSchedule");
     if (!found) return [];
     const { ScheduleExpression: expression = "", ScheduleExpressionTimezone: timezone = "UTC", Target } = found;
     const project = tryParseJson(Target?.Input ?? "", inputSchema)?.project ?? FLEET;
@@ -131,10 +128,6 @@ export async function scheduleOnce(
     },
   });
   const rights = "scheduler:CreateSchedule, and iam:PassRole on the schedules' role";
-  const created = await explained(
-    new SchedulerClient(account.config).send(command),
-    `the schedules of ${name}`,
-    rights,
-  );
-  return created.ScheduleArn ?? "";
+  const asked = new SchedulerClient(account.config).send(command);
+  return (await explained(asked, `the schedules of ${name}`, rights)).ScheduleArn ?? "";
 }

@@ -77,10 +77,8 @@ export function executionsOf(account: AwsAccount, clock: Clock): Executions {
   return {
     async isDeployed(formula) {
       const stateMachineArn = account.machineArn(formula);
-      const asked = unless(
-        "StateMachineDoesNotExist",
-        client.send(new DescribeStateMachineCommand({ stateMachineArn })),
-      );
+      const command = new DescribeStateMachineCommand({ stateMachineArn });
+      const asked = unless("StateMachineDoesNotExist", client.send(command));
       return (await explained(asked, stateMachineArn, "states:DescribeStateMachine")) !== undefined;
     },
     isRunning: async (arn) => (await describe(arn))?.status === "RUNNING",
@@ -88,11 +86,7 @@ export function executionsOf(account: AwsAccount, clock: Clock): Executions {
       const stateMachineArn = account.machineArn(formula);
       // With a name, a request that the SDK sends twice starts one execution.
       const command = new StartExecutionCommand({ stateMachineArn, name: randomUUID(), input: JSON.stringify(input) });
-      const { executionArn: arn = "" } = await explained(
-        client.send(command),
-        stateMachineArn,
-        "states:StartExecution",
-      );
+      const arn = (await explained(client.send(command), stateMachineArn, "states:StartExecution")).executionArn ?? "";
       if (!watcher.detach) watcher.log.info(`Started ${arn}`);
       return follow({ arn, project: input.project, redrives: 0 }, watcher);
     },
