@@ -25,7 +25,7 @@ const PORT_NEEDS: Record<PortName, Partial<Needs>> = {
   model: { secrets: [MODEL_KEY] },
   research: { secrets: [MODEL_KEY] },
   logs: { agentLogs: true },
-  experiments: {},
+  dispatchableFormulas: {},
   forges: { forgeTokens: true },
   meters: { forgeTokens: true, metrics: true },
   // A project names the secrets of these two: see named-secrets.ts.

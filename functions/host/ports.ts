@@ -46,7 +46,7 @@ export interface Ports {
   /** Undefined when the project names no agent logs. */
   logs(): Promise<LogSource | undefined>;
   /** The formulas that an action may name for this project. */
-  experiments(): Promise<Formula[]>;
+  dispatchableFormulas(): Promise<Formula[]>;
   /** For pull requests, statuses and commits. Undefined when issues are kept in a folder. Needs the forge token. */
   forges(): Promise<{ main: Forge; ops: Forge | undefined } | undefined>;
   /** What the project could run out of. Needs the forge token. */
@@ -63,7 +63,7 @@ export interface Ports {
 
 export interface Member {
   project: Project;
-  ports: Pick<Ports, "tracker" | "forges" | "experiments">;
+  ports: Pick<Ports, "tracker" | "forges" | "dispatchableFormulas">;
 }
 
 export type PortName = keyof Ports;
@@ -160,7 +160,7 @@ function createPorts(clients: Clients, context: StepContext): Ports {
       };
     }),
     logs: once(async () => project.logs && openLogs(project.logs)),
-    experiments: async () => experimentsOf(project, deployment.formulas),
+    dispatchableFormulas: async () => dispatchableFormulasOf(project, deployment.formulas),
     forges: async () => project.forge && { main: await forge(), ops: await opsForge() },
     async meters(woodpeckerUrl) {
       const { openMeters } = await import("../features/resources/meters.ts");
@@ -233,7 +233,7 @@ async function openLogs(settings: LogSettings): Promise<LogSource> {
 }
 
 /** The dispatchable formulas that a project has enabled, with its own variables as their defaults. */
-function experimentsOf(project: Project, formulas: readonly Formula[]): Formula[] {
+function dispatchableFormulasOf(project: Project, formulas: readonly Formula[]): Formula[] {
   return formulas.flatMap((formula) => {
     const use = project.formulas[formula.name];
     if (!formula.dispatchable || !use?.enabled) return [];

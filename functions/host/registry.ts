@@ -33,7 +33,7 @@ export const registry: readonly Kind[] = [
   defineKind({
     name: "find-weakness-and-act",
     settings: predictorSettings,
-    ports: ["tracker", "repo", "model", "research", "logs", "experiments", "launcher"],
+    ports: ["tracker", "repo", "model", "research", "logs", "dispatchableFormulas", "launcher"],
     secrets: RESEARCH_KEYS,
     lambda: { memoryMb: 1024, timeoutSeconds: 900 },
     load: () => import("../features/predictor/main.ts"),

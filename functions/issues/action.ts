@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
 import { readFrontMatter } from "../base/front-matter.ts";
+import { shortHash } from "../base/hash.ts";
 import { firstFault } from "../base/schema.ts";
 import { oneLine, withUnixLineEnds } from "../base/text.ts";
 import type { Basis } from "./disclosure.ts";
@@ -66,6 +67,12 @@ export function readRequest({ issue, marker }: Entry): Request | { fault: string
     prediction: Number.isInteger(prediction) ? prediction : undefined,
     expect: front.expect || undefined,
   };
+}
+
+/** Changes when the action comes to name another prediction or another check. */
+export function questionHash(action: Entry): string {
+  const request = readRequest(action);
+  return shortHash(JSON.stringify("fault" in request ? null : [request.prediction, request.expect]));
 }
 
 export interface Tested {

@@ -8,7 +8,7 @@ import { actionRunId } from "../engine/identity.ts";
 import { DEFAULT_TIMEOUT_MINUTES } from "../engine/protocol.ts";
 import type { Dispatched } from "../engine/result.ts";
 import type { Reporter } from "../engine/step.ts";
-import { readRequest } from "./action.ts";
+import { questionHash, readRequest } from "./action.ts";
 import { claimStart } from "./claims.ts";
 import type { Entry, History } from "./history.ts";
 import { code } from "./inert.ts";
@@ -83,7 +83,10 @@ export interface Dispatcher {
   launcher: Launcher;
 }
 
-/** Claims, announces and starts one attempt at an action. Undefined when another run claimed it first. */
+/**
+ * Claims, announces and starts one attempt at an action. `after` is the last attempt, which is known to be over: 0 for
+ * none. Undefined when another run claimed it first.
+ */
 export async function startAction(
   { context, ledger, launcher }: Dispatcher,
   { entry, formula, vars, attempt, after }: Admitted & { entry: Entry; attempt: number; after: number },
@@ -111,7 +114,8 @@ export async function startAction(
   if (start.by !== context.runId || start.attempt !== attempt) return undefined;
 
   const text = `Goblin is running ${code(formula.name)}${attempt === 1 ? "" : ` again (attempt ${attempt})`}.`;
-  await ledger.comment(action, text, { type: STARTED_COMMENT, runId, key: requestKey(entry, runId) });
+  const marker = { type: STARTED_COMMENT, runId, key: requestKey(entry, runId), asked: questionHash(entry) };
+  await ledger.comment(action, text, marker);
   await launcher.start(launch);
   context.log.info(`Started ${formula.name} for #${action}.`);
   return { project, action, formula: formula.name, runId };

@@ -39,6 +39,8 @@ export const markerSchema = z.object({
   verdict: z.string().optional(),
   /** The version of the rule that gave the verdict. The first rule left none. */
   rule: z.number().optional(),
+  /** On the start of an action, a hash of what it asked when its editors were checked. */
+  asked: z.string().optional(),
   /** On a result, a hash of the name of each check that confirmed the prediction. */
   failed: z.array(z.string()).optional(),
   /** A result that says only that the run broke. */

@@ -1,7 +1,7 @@
 import { shortHash } from "../base/hash.ts";
 import { clip } from "../base/text.ts";
 import type { Settled } from "../engine/result.ts";
-import { basisOfAction, type Tested, testedBy } from "./action.ts";
+import { basisOfAction, questionHash, type Tested, testedBy } from "./action.ts";
 import { type Audience, type Basis, issueAudience, mayDisclose } from "./disclosure.ts";
 import type { Entry } from "./history.ts";
 import { inertLine } from "./inert.ts";
@@ -14,7 +14,7 @@ const MAX_FAILED = 200;
 
 /** What one audience is told of a run. */
 export interface ResultText {
-  /** Inert. */
+  /** Escaped, as by `inertText`. */
   text: string;
   basis: Basis[];
   /** False when even the checks' results are kept from them, and so the verdict must be too. */
@@ -50,6 +50,7 @@ const HEADLINES: Readonly<Record<Verdict, string>> = {
 };
 
 const WITHHELD = "This has been run. It concerns a confidential issue, so the result is not shown here.";
+const EDITED = "This was edited while it ran, so it gets no result. Reopen it to run it as it now stands.";
 
 /** Every start of an action answers the same request, until it has a result and someone reopens it. */
 export function requestKey({ issue, comments }: Entry, runId: string): string {
@@ -84,7 +85,10 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
   const { action, runId, commit, provisional } = result;
   const entry = ledger.history.entries.get(action);
   if (!entry) return;
-  const tested = testedBy(entry, ledger.history);
+  // Its editors were checked when it started. Whoever has changed it since may have no right to.
+  const start = entry.comments.findLast(({ marker }) => marker?.type === STARTED_COMMENT)?.marker;
+  const wasEdited = start?.asked !== undefined && start.asked !== questionHash(entry);
+  const tested = wasEdited ? undefined : testedBy(entry, ledger.history);
   const judged = tested && (await result.judge(tested));
   const secrecy = basisOfAction(entry, ledger.history);
   const bare = { type: RESULT_COMMENT, runId, key: requestKey(entry, runId), ...(provisional && { provisional }) };
@@ -117,7 +121,8 @@ export async function postResult(ledger: Ledger, result: ActionResult): Promise<
     const sensitive = confidential || tested.prediction.marker?.sensitive;
     if (verdict) await result.onSettled?.({ number, title, url, verdict, ...(sensitive && { sensitive }) });
   }
-  await answer(ledger, action, postFor(entry) ?? { text: WITHHELD, marker: bare, basis: [] });
+  const noResult = { text: wasEdited ? EDITED : WITHHELD, marker: bare, basis: [] };
+  await answer(ledger, action, (!wasEdited && postFor(entry)) || noResult);
   await ledger.closeAction(action, bare.key);
   await ledger.save();
 }

@@ -49,8 +49,13 @@ function portsOf(world: World, process: Process, launches: Launches, { project, 
   function connect(name: string) {
     const client = process.client<Forge>("forge", world.forges[name]?.api ?? {});
     const forge = { ...client, fileUrl: () => undefined, commitUrl: () => undefined };
-    const experiments = async () => deployment.formulas.filter(({ name }) => name === "run-check");
-    return { tracker: async () => forge, forges: async () => ({ main: forge, ops: undefined }), experiments, forge };
+    const dispatchableFormulas = async () => deployment.formulas.filter(({ name }) => name === "run-check");
+    return {
+      tracker: async () => forge,
+      forges: async () => ({ main: forge, ops: undefined }),
+      dispatchableFormulas,
+      forge,
+    };
   }
   const deletions = seen.faults["deleted store"];
   function send(request: ModelRequest) {

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 export function scratchSettings() {
   const { SCRATCH_FORGE: forge = "", SCRATCH_TOKEN: token, SCRATCH_OWNER: owner, SCRATCH_URL } = process.env;
   if (!["github", "gitlab"].includes(forge) || !token || !owner) {
-    throw new Error("Set SCRATCH_FORGE (github or gitlab), SCRATCH_OWNER and SCRATCH_TOKEN. See docs/forges.md.");
+    throw new Error("Set SCRATCH_FORGE (github or gitlab), SCRATCH_OWNER and SCRATCH_TOKEN. See CONTRIBUTING.md.");
   }
   return { forge, token, owner, url: (SCRATCH_URL || `https://${forge}.com`).replace(/\/+$/, "") };
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { cronFault } from "../../functions/base/cron.ts";
@@ -32,9 +31,6 @@ test.each([10, 50, 100, 200, 400])(
     expect(requests).toBeLessThan(FORGE_REQUESTS_PER_HALF_HOUR);
     expect(Math.min(...minutes)).toBeGreaterThanOrEqual(360);
     expect(Math.max(...minutes)).toBeLessThan(360 + window);
-    expect(readFileSync("docs/fleet.md", "utf8")).toContain(
-      `| ${size} | ${window} | ${busiest} | ${requests.toLocaleString("en-US")} |`,
-    );
   },
 );
 

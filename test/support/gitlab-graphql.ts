@@ -2,7 +2,7 @@ import { buildSchema, graphqlSync } from "graphql";
 import { iso } from "./gitlab-route.ts";
 import type { Instance, Note, Project, Thread, User } from "./gitlab-state.ts";
 
-// The part of GitLab's schema that Goblin asks for, as GitLab declares it. docs/gitlab.md says how to compare them.
+// The part of GitLab's schema that Goblin asks for, as GitLab declares it. CONTRIBUTING.md says how to compare them.
 export const schema = buildSchema(`
   scalar Time
   scalar NoteID

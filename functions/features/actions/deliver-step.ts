@@ -16,8 +16,8 @@ import { Ledger } from "../../issues/ledger.ts";
 import { commitEvidence, keepsEvidence, setStatusOnce } from "../../issues/publish.ts";
 import { postResult, type ResultText } from "../../issues/results.ts";
 import { RESULT_COMMENT } from "../../issues/verdict.ts";
+import { type Judged, judgePrediction } from "./judge-prediction.ts";
 import { describeRun, type NamedEvidence, pullOf } from "./result-text.ts";
-import { type Judged, judgePrediction } from "./verdict.ts";
 
 interface Forges {
   main: Forge;
@@ -37,7 +37,7 @@ export async function run(context: StepContext, needs: Needs): Promise<StepOutco
   return { status: "done" };
 }
 
-/** A run that broke for good is reported too. One that merely died is left for the poller to start again. */
+/** A run that broke for good is reported too. One that merely died is left for run-actions to start again. */
 export async function cleanup(context: StepContext, needs: Needs): Promise<void> {
   if (context.fault !== undefined && !context.dryRun) await deliver(context, needs);
 }

@@ -39,7 +39,7 @@ interface FleetMember {
   ports: {
     tracker(): Promise<Tracker>;
     forges(): Promise<{ main: ActionForge } | undefined>;
-    experiments(): Promise<Formula[]>;
+    dispatchableFormulas(): Promise<Formula[]>;
   };
 }
 
@@ -64,7 +64,7 @@ export async function run(context: StepContext, needs: Needs): Promise<StepOutco
         context: { ...context, project },
         tracker: await ports.tracker(),
         forge: (await ports.forges())?.main,
-        formulas: await ports.experiments(),
+        formulas: await ports.dispatchableFormulas(),
         launcher,
       });
       dispatched.push(...done.filter((item) => typeof item !== "string"));

@@ -6,6 +6,8 @@ import { code, inertCell, inertLine } from "../../issues/inert.ts";
 import { describeFault, type ResultText } from "../../issues/results.ts";
 import { testsCalled } from "../../jobs/test-names.ts";
 
+// The part of a result comment that shows the evidence. issues/results.ts adds the verdict, and posts it.
+
 const MAX_ROWS = 25;
 const MAX_NAME_LENGTH = 160;
 const MAX_DETAIL_LENGTH = 240;

@@ -7,9 +7,9 @@ import { startFiled } from "../../issues/dispatch.ts";
 import { readWithheld } from "../../issues/findings/withheld.ts";
 import { withoutConfidential } from "../../issues/history.ts";
 import { Ledger } from "../../issues/ledger.ts";
+import { UNCHECKED } from "./check/objections.ts";
 import { opinionReserveUsd, secondOpinion } from "./check/second-opinion.ts";
 import { selectFindings, shortlistOf } from "./check/select.ts";
-import { UNCHECKED } from "./check/verdicts.ts";
 import { verifyFindings } from "./check/verify.ts";
 import { fileFindings } from "./file/file.ts";
 import { keepWithheld, recordPredictions, recordUnchecked } from "./file/record.ts";
@@ -27,7 +27,7 @@ interface Needs extends SourceNeeds {
   /** Undefined when the rules alone make the plan. */
   model(): Promise<Model | undefined>;
   research(): Promise<Research>;
-  experiments(): Promise<Formula[]>;
+  dispatchableFormulas(): Promise<Formula[]>;
   launcher(): Promise<Launcher>;
 }
 
@@ -38,7 +38,7 @@ interface Needs extends SourceNeeds {
 export async function run(context: StepContext, ports: Needs): Promise<StepOutcome> {
   const { runId, dryRun } = context;
   const settings = predictorSettings.parse(context.step.with);
-  const formulas = await ports.experiments();
+  const formulas = await ports.dispatchableFormulas();
   const allowance = { maxIssues: settings.max_issues, exploitProbability: settings.exploit_probability, formulas };
   const tracker = await ports.tracker();
   const ledger = await Ledger.open(context, tracker, "write");
@@ -94,6 +94,7 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
     const allWithheld = await keepWithheld(context, decision);
     const details = { runId, commit, analyst, prompt, costUsd: usage.costUsd, links: tracker };
     const { filed, drafts, actions } = await fileFindings(context, decision.accepted, { ledger, details });
+    // Each is a run of its own, of a formula such as run-check, whose deliver step posts the result.
     await startFiled(actions, { context, ledger, launcher: ports.launcher });
     await recordPredictions(context, {
       commit,

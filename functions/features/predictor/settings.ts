@@ -7,7 +7,12 @@ export const predictorSettings = z.strictObject({
   max_turns: turns.default(30),
   max_tool_calls: toolCalls.default(60),
   max_issues: z.number().int().min(0).max(5).default(5),
-  exploit_probability: z.number().min(0).max(1).default(0.7),
+  exploit_probability: z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.7)
+    .describe("From this probability up, a finding's experiment is run."),
   max_unreviewed: z.number().int().min(1).default(15),
   second_opinion: z.boolean().default(true),
   follow_up: z.boolean().default(true),

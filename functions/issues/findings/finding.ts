@@ -13,6 +13,10 @@ export const citationSchema = z.object({
 });
 export type Citation = z.infer<typeof citationSchema>;
 
+/**
+ * A weakness as the model or a rule reports it. Once filed it is a prediction, and its `test` becomes an action: a
+ * second issue, which asks for an experiment to be run.
+ */
 export const findingSchema = z.object({
   key: z.string().describe("A slug for the root cause, the same whenever that cause is found."),
   kind: z.enum(["challenge", "gap", "risk"]),
@@ -36,7 +40,7 @@ export const findingSchema = z.object({
 });
 export type Finding = z.infer<typeof findingSchema>;
 
-/** Ranges and lengths are left to the check, so that one bad finding does not cost the others. */
+/** Ranges and lengths are checked later, for each finding, so that one bad finding does not cost the others. */
 export const planSchema = z.object({ summary: orElse(z.string(), ""), findings: z.array(findingSchema) });
 export type Plan = z.infer<typeof planSchema>;
 

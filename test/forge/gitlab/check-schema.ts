@@ -3,7 +3,7 @@ import { disagreements, schemaFrom } from "./schema.ts";
 
 const [file] = process.argv.slice(2);
 if (!file) {
-  console.error("Name a file that holds GitLab's GraphQL schema, as SDL or introspection JSON. See docs/gitlab.md.");
+  console.error("Name a file that holds GitLab's GraphQL schema, as SDL or introspection JSON. See CONTRIBUTING.md.");
   process.exit(2);
 }
 const found = disagreements(schemaFrom(readFileSync(file, "utf8")));

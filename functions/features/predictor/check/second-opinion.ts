@@ -14,8 +14,8 @@ import { placeOf, type VerifiedCitation, type VerifiedFinding } from "../../../i
 import { type History, withoutConfidential } from "../../../issues/history.ts";
 import { splitMarker } from "../../../issues/marker.ts";
 import { type KnownIssue, KnownIssues } from "./known-issues.ts";
+import { placedVerdictSchema, verdictsSchema } from "./objections.ts";
 import type { Candidate } from "./select.ts";
-import { placedVerdictSchema, verdictsSchema } from "./verdicts.ts";
 
 /** How the room for one finding is divided. */
 const SHARES = { claim: 0.25, citations: 0.55, issues: 0.2 };

@@ -2,7 +2,7 @@ import type { Basis } from "../../../issues/disclosure.ts";
 import { isInOps, placeOf } from "../../../issues/findings/verified.ts";
 import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
 import type { KnownIssues, Repeat } from "./known-issues.ts";
-import type { PlacedVerdict } from "./verdicts.ts";
+import type { PlacedVerdict } from "./objections.ts";
 import type { CheckedFinding } from "./verify.ts";
 
 interface Secrecy {

@@ -8,8 +8,8 @@ import { hasChanged, rememberCitation, type VerifiedFinding } from "../../../iss
 import type { WithheldFinding, WithheldUpdate } from "../../../issues/findings/withheld.ts";
 import { type History, isOwnWatch } from "../../../issues/history.ts";
 import { KnownIssues, type Repeat } from "./known-issues.ts";
+import { objectionTo, type PlacedVerdict, UNCHECKED } from "./objections.ts";
 import { secrecyOf } from "./secrecy.ts";
-import { objectionTo, type PlacedVerdict, UNCHECKED } from "./verdicts.ts";
 import type { CheckedFinding } from "./verify.ts";
 
 /** A test that may be dispatched as it stands. */
@@ -43,9 +43,10 @@ export interface Accepted extends VerifiedFinding {
   experiment?: Experiment;
   /** Why the test that it proposed is not run. */
   notTested?: string;
+  /** What restricts who may read it. */
   basis: Basis[];
   confidential?: boolean;
-  /** The watch to close. */
+  /** The prediction, marked as watched, that this one replaces and closes. */
   supersedes?: number;
   /** The closed prediction whose cited code has changed, or which was another case of this. */
   revisits?: number;

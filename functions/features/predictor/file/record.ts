@@ -12,9 +12,9 @@ import {
   waitingSentence,
 } from "../../../issues/findings/withheld.ts";
 import { countByStatus, type History } from "../../../issues/history.ts";
+import { UNCHECKED } from "../check/objections.ts";
 import type { Opinion } from "../check/second-opinion.ts";
 import type { Decision } from "../check/select.ts";
-import { UNCHECKED } from "../check/verdicts.ts";
 import type { Proposal } from "../propose/propose.ts";
 import type { Snapshot } from "../replay/snapshot.ts";
 import { followUpSentence } from "../survey/follow-up.ts";

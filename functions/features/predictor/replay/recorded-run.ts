@@ -7,7 +7,7 @@ import { type Evidence, evidenceSchema } from "../../../engine/evidence.ts";
 import { keys } from "../../../engine/keys.ts";
 import { runResultSchema } from "../../../engine/result.ts";
 import { planSchema } from "../../../issues/findings/finding.ts";
-import { placedVerdictSchema } from "../check/verdicts.ts";
+import { placedVerdictSchema } from "../check/objections.ts";
 import { type Snapshot, snapshotSchema } from "./snapshot.ts";
 
 const recordedRunSchema = evidenceSchema.extend({
