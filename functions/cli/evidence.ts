@@ -3,7 +3,7 @@ import { minuteOf } from "../base/clock.ts";
 import { plural } from "../base/text.ts";
 import type { Check } from "../engine/evidence.ts";
 import type { Site } from "../engine/site.ts";
-import type { EvidenceList, FoundEvidence, TrailEntry } from "../features/operate/index.ts";
+import type { EvidenceList, FoundEvidence, RecordedCall } from "../features/operate/index.ts";
 import { LIMIT_OPTION, parseLimit, type SiteFlags, siteCommand, siteOf } from "./flags.ts";
 import { printable, type Screen, type Terminal } from "./terminal.ts";
 import { cell, openScreen, outcomeWord, page, printJson, table, warnOf } from "./view.ts";
@@ -68,7 +68,7 @@ function describePiece({ evidence, location, text, trail }: FoundEvidence, scree
 }
 
 /** Each call, and the start of its answer. */
-export function trailBlock(trail: readonly TrailEntry[], { stdout, colors }: Screen): string {
+export function trailBlock(trail: readonly RecordedCall[], { stdout, colors }: Screen): string {
   const { bold, dim, red } = colors;
   const width = Math.max(40, Math.min(stdout.columns || 100, 120) - 6);
   const lines = trail.flatMap(({ tool, input, output, isError }, index) => [

@@ -171,6 +171,13 @@ export const HOSTILE_CASES: Record<string, HostileCase> = {
         scratch,
       ),
   },
+  "Docs of 300 KB of nested quotes and of nested lists, which a Markdown parser does not survive": {
+    ends: /^0 leads$/,
+    run(scratch) {
+      const docs = { "README.md": filled(">", 299_000), "AGENTS.md": filled("- ", 299_000) };
+      return leads({ "package.json": "{}", ...docs }, scratch);
+    },
+  },
   "400 docs of 300 KB, with brackets that never close": {
     ends: /^0 leads$/,
     run(scratch) {

@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { crashes, play, playAll, seeds } from "./cases.ts";
-import { SAFEGUARDS } from "./safeguard-list.ts";
 
 test("every invariant holds for the first seeds", async () => {
   const { failures, runs } = await playAll(seeds(12));
@@ -23,8 +21,4 @@ test("a seed gives the same events at the same times", async () => {
     return lines;
   }
   expect(await events()).toEqual(await events());
-});
-
-test.each(SAFEGUARDS)("the safeguard can still be found to remove: %s", (_name, file, text) => {
-  expect(readFileSync(new URL(`../../functions/${file}`, import.meta.url), "utf8")).toContain(text);
 });

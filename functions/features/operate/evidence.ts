@@ -36,22 +36,22 @@ export interface FoundEvidence {
   location: string;
   /** Its report, or else its summary. */
   text: string;
-  trail: TrailEntry[];
+  trail: RecordedCall[];
 }
 
 export interface RunDetails extends FoundRun {
   checks: Check[];
-  trail: TrailEntry[];
+  trail: RecordedCall[];
 }
 
 const reportSchema = z.object({ report: z.string() });
 const entrySchema = z.object({ tool: z.string(), input: z.unknown(), output: z.string(), isError: z.boolean() });
-export type TrailEntry = z.infer<typeof entrySchema>;
+export type RecordedCall = z.infer<typeof entrySchema>;
 
 /** A forecast calls its trail a trace. */
 const trailSchema = z.object({ trail: z.array(entrySchema).optional(), trace: z.array(entrySchema).optional() });
 
-function trailIn({ data }: Evidence): TrailEntry[] {
+function trailIn({ data }: Evidence): RecordedCall[] {
   const { trail, trace } = trailSchema.safeParse(data).data ?? {};
   return trail ?? trace ?? [];
 }

@@ -8,9 +8,9 @@ export {
   findEvidence,
   listEvidence,
   namesPiece,
+  type RecordedCall,
   type RunDetails,
   readRunDetails,
-  type TrailEntry,
 } from "./evidence.ts";
 export { describeStillPaused, pause, resume } from "./pause.ts";
 export { listRuns, nothingHasRun, parseOutcome, type RunList } from "./runs.ts";

@@ -9,7 +9,7 @@ import { shortHash } from "../../base/hash.ts";
 import { quote } from "../../base/problem.ts";
 import type { Check } from "../../engine/evidence.ts";
 import type { Metric, ProtocolSettings } from "./settings.ts";
-import type { Snapshot } from "./step.ts";
+import type { ChainSnapshot } from "./step.ts";
 
 /** Percentages are compared as integers, in millionths. */
 const PERCENT_SCALE = 1_000_000;
@@ -72,10 +72,10 @@ function plan(metric: Metric, book: AddressBook): Planned {
   return { metric, tally, definition: define(tally.filter) };
 }
 
-const blockAt = (rpc: Rpc, number: number): Promise<Snapshot["block"] | null> =>
+const blockAt = (rpc: Rpc, number: number): Promise<ChainSnapshot["block"] | null> =>
   rpc.call(blockSchema.nullable(), "eth_getBlockByNumber", quantity(number), false);
 
-async function pinBlock(rpc: Rpc, settings: ProtocolSettings): Promise<Snapshot["block"]> {
+async function pinBlock(rpc: Rpc, settings: ProtocolSettings): Promise<ChainSnapshot["block"]> {
   const [id, latest] = await rpc.batch(quantitySchema, [["eth_chainId"], ["eth_blockNumber"]]);
   if (typeof id !== "bigint" || typeof latest !== "bigint") {
     const { message } = [id, latest].find((answer) => answer instanceof RpcRefusal) ?? {};
@@ -95,8 +95,8 @@ async function pinBlock(rpc: Rpc, settings: ProtocolSettings): Promise<Snapshot[
 export async function takeSnapshot(
   rpc: Rpc,
   settings: ProtocolSettings,
-  last: Snapshot | undefined,
-): Promise<{ snapshot: Snapshot; checks: Check[] }> {
+  last: ChainSnapshot | undefined,
+): Promise<{ snapshot: ChainSnapshot; checks: Check[] }> {
   const book = new AddressBook(Object.entries(settings.contracts).map(([name, address]) => ({ name, address })));
   const planned = await Promise.all(settings.metrics.map((metric) => about(metric, () => plan(metric, book))));
   const views = planned.filter((each) => "query" in each);
@@ -129,7 +129,7 @@ export async function takeSnapshot(
     return counted && before !== undefined ? before + (await add(counted.number + 1)) : add(first);
   }
 
-  const [metrics, checks]: [Snapshot["metrics"], Check[]] = [[], []];
+  const [metrics, checks]: [ChainSnapshot["metrics"], Check[]] = [[], []];
   for (const each of planned) {
     const { metric, definition } = each;
     const earlier = last?.metrics.find((old) => old.definition === definition);

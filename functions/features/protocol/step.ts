@@ -34,14 +34,14 @@ export const snapshotSchema = z.object({
     }),
   ),
 });
-export type Snapshot = z.infer<typeof snapshotSchema>;
+export type ChainSnapshot = z.infer<typeof snapshotSchema>;
 
 const earlierSchema = evidenceSchema.pick({ runId: true, finishedAt: true }).extend({ data: snapshotSchema });
 
 async function lastSnapshot(
   { store, project, runId }: ProjectStore & { runId: string },
   { category, chainId }: { category: string; chainId: number },
-): Promise<Snapshot | undefined> {
+): Promise<ChainSnapshot | undefined> {
   const files = await store.list(`${keys.evidence(project.name)}${category}/`);
   // In key order, DATE-10 comes before DATE-2, and both before DATE.
   const place = (key: string): string => key.replace(/(\d{4}-\d\d-\d\d)\.json$/, "$1-1.json");

@@ -8,7 +8,7 @@ import { type History, isOwnWatch } from "../../../issues/history.ts";
 import type { Filing, Ledger } from "../../../issues/ledger.ts";
 import { withMarker } from "../../../issues/marker.ts";
 import type { Accepted } from "../check/select.ts";
-import { actionIssue, predictionIssue, type RunDetails } from "./render.ts";
+import { actionIssue, type FilingDetails, predictionIssue } from "./render.ts";
 
 /** Of each text of a finding that the run's result repeats. */
 const MAX_GIST_LENGTH = 1500;
@@ -23,7 +23,7 @@ function draftOf(type: Draft["type"], filing: Filing): Draft {
 }
 
 /** The issues exactly as `fileFindings` would post them. */
-export function draftFindings(accepted: readonly Accepted[], details: RunDetails): Draft[] {
+export function draftFindings(accepted: readonly Accepted[], details: FilingDetails): Draft[] {
   return accepted.flatMap((item) => {
     const { experiment } = item;
     const prediction = draftOf("prediction", predictionIssue(item, details));
@@ -45,7 +45,7 @@ function wantsAction({ entries, predictions }: History, number: number, runId: s
 export async function fileFindings(
   context: RunInfo & Reporter,
   accepted: readonly Accepted[],
-  { ledger, details }: { ledger: Ledger; details: RunDetails },
+  { ledger, details }: { ledger: Ledger; details: FilingDetails },
 ): Promise<{ filed: Filed[]; drafts: Draft[]; actions: FiledAction[] }> {
   if (context.dryRun) return { filed: [], drafts: draftFindings(accepted, details), actions: [] };
   const { runId } = details;

@@ -13,7 +13,7 @@ const MAX_QUOTE_LENGTH = 240;
 const MAX_BLOCK_LENGTH = 800;
 
 /** What every issue of one run has in common. */
-export interface RunDetails {
+export interface FilingDetails {
   runId: string;
   commit: string;
   analyst: string;
@@ -23,7 +23,7 @@ export interface RunDetails {
   links: Pick<Tracker, "fileUrl" | "commitUrl">;
 }
 
-function urlOf(citation: VerifiedCitation, { links, commit }: RunDetails): string | undefined {
+function urlOf(citation: VerifiedCitation, { links, commit }: FilingDetails): string | undefined {
   if (citation.isInternal || commit.startsWith("folder-")) return undefined;
   if (citation.source === "commit") return links.commitUrl(citation.ref);
   return citation.source === "file" || citation.source === "evidence"
@@ -36,7 +36,7 @@ function asWritten({ found, quote }: VerifiedCitation): string {
   return found?.text.excerpt([found.span], { lines: 0, characters: MAX_QUOTE_LENGTH }) ?? quote;
 }
 
-function citationLine(citation: VerifiedCitation, details: RunDetails): string {
+function citationLine(citation: VerifiedCitation, details: FilingDetails): string {
   const name = code(clip(placeOf(citation), MAX_QUOTE_LENGTH));
   const quote = code(clip(oneLine(citation.quote), MAX_QUOTE_LENGTH));
   if (citation.source === "absent") return `Nothing matches ${name}`;
@@ -51,7 +51,7 @@ function citationLine(citation: VerifiedCitation, details: RunDetails): string {
   return quote === "" ? place : `${place}: ${quote}`;
 }
 
-function markerOf(type: string, { finding, verified, experiment }: Accepted, details: RunDetails): Marker {
+function markerOf(type: string, { finding, verified, experiment }: Accepted, details: FilingDetails): Marker {
   const { runId, analyst, prompt, costUsd, commit } = details;
   const { key, kind, probability } = finding;
   const citations = verified.map(rememberCitation);
@@ -63,7 +63,7 @@ function field(text: string): string {
   return inertLine(clip(text, MAX_FIELD_LENGTH));
 }
 
-export function predictionIssue(accepted: Accepted, details: RunDetails): Filing {
+export function predictionIssue(accepted: Accepted, details: FilingDetails): Filing {
   const { finding, verified, supersedes, revisits, otherCases } = accepted;
   const paragraphs = [
     inertText(clip(finding.observation, MAX_OBSERVATION_LENGTH)),
@@ -113,7 +113,7 @@ function frontMatter({ formula, vars }: Experiment): string {
 /** `prediction` is undefined in a dry run, where no number has been given out. */
 export function actionIssue(
   accepted: Accepted & { experiment: Experiment },
-  { details, prediction }: { details: RunDetails; prediction: number | undefined },
+  { details, prediction }: { details: FilingDetails; prediction: number | undefined },
 ): Filing {
   const { finding, verified, experiment } = accepted;
   const { focus, expect } = experiment;
