@@ -87,7 +87,7 @@ async function snapshotRow({ url, localChain, place }: VaultChain): Promise<Row>
   const rpc = rpcClient({ url: counter.url, name: "Anvil", signal: place.signal });
   await takeSnapshot(rpc, protocolSettings.parse({ chain_id: 31337, metrics }), undefined).finally(counter.stop);
   return {
-    work: `ChainSnapshot of ${VIEWS} views`,
+    work: `Snapshot of ${VIEWS} views`,
     measured: `${trips} round trips`,
     baseline: "",
     target: `${MAX_TRIPS} round trips`,

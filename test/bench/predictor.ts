@@ -46,7 +46,7 @@ async function gateRow({ sourcesWith }: Crowded, issues: number): Promise<Row> {
     for (const { issue } of history.entries.values()) readWords(`${issue.title} ${issue.body}`);
   });
   return {
-    work: `Gate: 20 findings against ${history.entries.size.toLocaleString("en-US")} issues`,
+    work: `Check: 20 findings against ${history.entries.size.toLocaleString("en-US")} issues`,
     measured: `${Math.round(measured)} ms`,
     baseline: `${Math.round(baseline)} ms to read every issue's words once`,
     ratio: measured / baseline,

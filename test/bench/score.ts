@@ -55,6 +55,8 @@ async function rowsFor(count: number, cwd: string): Promise<Row[]> {
 
   const env = { FORGE_API: `${forge.url}/api/v1`, FORGE_REPO: "acme/shop", FORGE_TOKEN: "stand-in-token" };
   const parse = `JSON.parse(require("node:fs").readFileSync(${JSON.stringify(store.locate(cache))}, "utf8"))`;
+  // The example does not say who closed each prediction. The first reading asks, and so is not a warm one.
+  await measureNode([BIN, "score", "--json"], { env, cwd });
   const [baseline, score, report] = (await bestOf(
     REPEATS,
     () => measureNode(["-e", parse]),
