@@ -17,6 +17,7 @@ export default defineConfig({
     },
     // The source has no module-level state, and loading it afresh for each file would take longer than most tests do.
     isolate: false,
+    setupFiles: ["test/support/reset.ts"],
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },

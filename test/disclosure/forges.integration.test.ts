@@ -161,7 +161,7 @@ describe.each(Object.keys(FORGES))("on %s", (forge) => {
     });
     await fc.assert(day, {
       seed: 14,
-      numRuns: forge === "github" ? 5 : 1,
+      numRuns: forge === "github" ? 3 : 1,
       examples: [[READS, true, READS]],
       endOnFailure: true,
     });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { installedIn } from "../operate/terminal.ts";
+import { forgetAwsAccount, installedIn } from "../operate/terminal.ts";
 import { BUGGY_FILES, checkConfig, exploit } from "../support/experiments.ts";
 import { tempFolder } from "../support/files.ts";
 import { startGithub } from "../support/github.ts";
@@ -9,6 +9,8 @@ import { startGitlab } from "../support/gitlab.ts";
 import { startMessages } from "../support/messages.ts";
 import { plan } from "../support/plans.ts";
 import { predictor } from "../support/predictor.ts";
+
+forgetAwsAccount();
 
 const [github, gitlab, model] = await Promise.all([startGithub(), startGitlab(), startMessages({ script: [] })]);
 afterAll(() => Promise.all([github.stop(), gitlab.stop(), model.close()]));

@@ -12,7 +12,9 @@ import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { startProxy, type TestProxy } from "../support/proxy.ts";
 import { synthesise } from "../support/synth.ts";
 import { addSchedules, answer, callsTo, statuses } from "./deployment.ts";
-import { installedIn, refusal } from "./terminal.ts";
+import { forgetAwsAccount, installedIn, refusal } from "./terminal.ts";
+
+forgetAwsAccount();
 
 // The life of one deployment, from `init` on, so the tests run in order.
 
@@ -86,7 +88,7 @@ test("doctor gives the fix for a missing token, one that may not write, and a re
 test("with no deployment, there is one line that says where it was looked for", async () => {
   const variables = { ...model.env, GOBLIN_OSV_URL: model.url };
   const assembly = synthesise({ files: { "goblin.toml": config }, variables });
-  aws = await deploy(assembly);
+  aws = await deploy(assembly, { warm: true });
   wire = await startProxy(aws.moto.endpoint);
   stops.push(assembly.remove, aws.stop, wire.stop);
   for (const [name, value] of Object.entries({ ...aws.moto.env, AWS_ENDPOINT_URL: wire.url })) vi.stubEnv(name, value);

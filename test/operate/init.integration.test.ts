@@ -3,7 +3,9 @@ import { expect, test } from "vitest";
 import { projectsOf, starterText } from "../../functions/features/operate/init.ts";
 import { loadDeployment, validateFiles } from "../support/deployment.ts";
 import { git, tempFolder } from "../support/files.ts";
-import { refusal, terminalIn } from "./terminal.ts";
+import { forgetAwsAccount, refusal, terminalIn } from "./terminal.ts";
+
+forgetAwsAccount();
 
 function checkout(remote: string, name = "origin") {
   const cwd = tempFolder();

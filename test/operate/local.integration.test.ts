@@ -11,7 +11,9 @@ import { tempFolder, writeFiles } from "../support/files.ts";
 import { hang, httpError, startMessages, toolCall } from "../support/messages.ts";
 import { FAULTY_FILES, finding, plan } from "../support/plans.ts";
 import { OFFLINE } from "../support/predictor.ts";
-import { refusal, terminalIn } from "./terminal.ts";
+import { forgetAwsAccount, refusal, terminalIn } from "./terminal.ts";
+
+forgetAwsAccount();
 
 const model = await startMessages({ script: [] });
 afterAll(model.close);

@@ -1,7 +1,9 @@
 import { readdirSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { tempFolder, writeFiles } from "../support/files.ts";
-import { terminalIn } from "./terminal.ts";
+import { forgetAwsAccount, terminalIn } from "./terminal.ts";
+
+forgetAwsAccount();
 
 test("retry reads the folder that the run read, and uses no model if it did not", async () => {
   const [cwd, repo] = [tempFolder({ "goblin.toml": "[projects.shop]\n" }), tempFolder()];

@@ -10,7 +10,9 @@ import { ROOT } from "../support/command.ts";
 import { tempFolder } from "../support/files.ts";
 import { memoryStore } from "../support/memory-store.ts";
 import { keep, recordAt, spend } from "./records.ts";
-import { refusal, terminalIn } from "./terminal.ts";
+import { forgetAwsAccount, refusal, terminalIn } from "./terminal.ts";
+
+forgetAwsAccount();
 
 const CONFIG = '[projects.shop]\n[projects.billing.formulas.run-predictor]\nschedule = "30 4 * * MON"\n';
 const TODAY = utcDay(new Date());

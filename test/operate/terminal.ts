@@ -5,14 +5,15 @@ import { OFFLINE } from "../support/predictor.ts";
 
 const NOWHERE = "http://127.0.0.1:9";
 
-// The AWS SDK reads the process's own environment, and with no region or key would ask for the machine's metadata.
-// This is done on import, so that it holds even after a test's set-up has failed.
-for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) vi.stubEnv(name, undefined);
-vi.stubEnv("AWS_EC2_METADATA_DISABLED", "true");
-vi.stubEnv("AWS_EC2_METADATA_SERVICE_ENDPOINT", NOWHERE);
-vi.stubEnv("AWS_ENDPOINT_URL", NOWHERE);
-vi.stubEnv("AWS_CONFIG_FILE", "/dev/null");
-vi.stubEnv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
+/** The AWS SDK reads the process's own environment, and with no region or key would ask for the machine's metadata. */
+export function forgetAwsAccount() {
+  for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) vi.stubEnv(name, undefined);
+  vi.stubEnv("AWS_EC2_METADATA_DISABLED", "true");
+  vi.stubEnv("AWS_EC2_METADATA_SERVICE_ENDPOINT", NOWHERE);
+  vi.stubEnv("AWS_ENDPOINT_URL", NOWHERE);
+  vi.stubEnv("AWS_CONFIG_FILE", "/dev/null");
+  vi.stubEnv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
+}
 
 /** The command in this process, with no environment but the PATH and what is given. */
 export function terminalIn(cwd: string, base: Record<string, string> = {}) {

@@ -2,12 +2,14 @@ import { appendFileSync, chmodSync, mkdirSync, readFileSync, rmSync, statSync, w
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { DAY } from "../../functions/base/clock.ts";
-import { terminalIn } from "../operate/terminal.ts";
+import { forgetAwsAccount, terminalIn } from "../operate/terminal.ts";
 import { type Files, tempFolder, writeFiles } from "../support/files.ts";
 import { startGithub } from "../support/github.ts";
 import { httpError, startMessages } from "../support/messages.ts";
 import { FAULTY_FILES, finding, findings, plan } from "../support/plans.ts";
 import { launchChromium } from "./browser.ts";
+
+forgetAwsAccount();
 
 // Each state is reached by running the command. To look at them, set SCREENSHOTS to a folder.
 
