@@ -1,5 +1,6 @@
 import { isAbsolute, relative } from "node:path";
 import { dollars } from "../base/money.ts";
+import { plural } from "../base/text.ts";
 import type { Draft, Filed, Outcome, RunResult } from "../engine/result.ts";
 import { type Colors, printable, type Screen } from "./terminal.ts";
 
@@ -67,11 +68,16 @@ const HIDDEN = "A finding that is not for the public";
 function masked(result: RunResult): RunResult {
   const mask = <T extends { sensitive?: boolean }>(items: T[], hidden: Partial<T>): T[] =>
     items.map((item) => (item.sensitive ? { ...item, ...hidden, title: HIDDEN } : item));
+  const hidden = result.rejected.filter(({ sensitive }) => sensitive).length;
+  const summary = {
+    title: `${plural(hidden, "finding that is", "findings that are")} not for the public`,
+    reason: "Shown only on a terminal, or with --json.",
+  };
   return {
     ...result,
     filed: mask(result.filed, { finding: undefined }),
     drafts: mask(result.drafts ?? [], { body: "Shown only on a terminal, or with --json." }),
-    rejected: mask(result.rejected, { reason: "It is shown on a terminal, and by goblin show --json." }),
+    rejected: [...result.rejected.filter(({ sensitive }) => !sensitive), ...(hidden > 0 ? [summary] : [])],
     settled: mask(result.settled ?? [], {}),
   };
 }

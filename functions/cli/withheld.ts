@@ -33,7 +33,7 @@ function findingBlock(finding: ProjectFinding, site: Site, { colors, paragraph }
   const { key, project, title, probability, basis, foundAt, status, decision } = finding;
   const line = (text: string, label = ""): string =>
     paragraph(`${label && `${colors.cyan(label)} `}${printable(text)}`, 3);
-  const why = basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source";
+  const why = basis.includes("sensitive") ? "it may help an attacker" : "it may rest on a private source";
   const where = `${site.projects.length > 1 ? ` --project ${project}` : ""}${site.flags}`;
   return [
     paragraph(colors.bold(printable(title)) + colors.yellow(` ${Math.round(probability * 100)}%`)),

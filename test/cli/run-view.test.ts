@@ -25,5 +25,5 @@ test("a sensitive finding is shown on a terminal, and never in a job's log", () 
     return describeRun(result, screenOf({ env: {}, cwd: "/", stdout, stderr: stdout }), () => "evidence");
   };
   expect(shown(true).match(/Backdoor/g)).toHaveLength(9);
-  expect(shown(false)).toMatch(/^(?!.*Backdoor).*Harmless/s);
+  expect(shown(false)).toMatch(/^(?!.*Backdoor).*Harmless.*1 finding that is not for the public/s);
 });

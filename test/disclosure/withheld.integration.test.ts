@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { withheldSchema } from "../../functions/issues/findings/withheld.ts";
 import { startMatrix } from "../notify/matrix-server.ts";
 import { goblin, ROOT } from "../support/command.ts";
@@ -108,6 +108,40 @@ test("a finding that passes on where a withheld one is, is withheld too", async 
   const gossip = finding(1, { observation: "There is also something hidden at src/refund.js:2." });
   const { filed } = await play([plan(gossip, finding(2, { observation: "As in src/refund.js:20." }))]);
   expect(filed.map(({ title }) => title)).toEqual([finding(2).title]);
+});
+
+describe("a retelling with a new key, new words and another line", () => {
+  const FILE = `check(order);\ngateway.refund(order, { retries: 3 });\n${"pad();\n".repeat(10)}notify(order);\n`;
+  const retold = (quote: string) =>
+    finding(1, { key: "other", title: "Paid twice", citations: [cite("src/refund.js", quote)] });
+
+  test.each([
+    ["check(order);", 0],
+    ["notify(order);", 1],
+  ])("that cites %s is filed %i times, and the second opinion is shown what was withheld", async (quote, count) => {
+    const { play, commit, say } = scene();
+    commit({ "src/refund.js": FILE });
+    await play([plan(HOLE)]);
+    expect((await play([plan(retold(quote))])).filed).toHaveLength(count);
+    expect(model.opinions[0].raw).toContain(`${HOLE.title} (src/refund.js:2)`);
+    expect((await say("replay --json")).json.differences).toBe(0);
+  });
+
+  test("is withheld in the same plan too, and is filed once the weakness is mended", async () => {
+    const [today, later] = [scene(), scene()];
+    for (const { commit } of [today, later]) commit({ "src/refund.js": FILE });
+    expect((await today.play([plan(retold("check(order);"), HOLE)])).filed).toEqual([]);
+    await later.play([plan(HOLE)]);
+    await later.say("decide refund-fault actioned");
+    expect((await later.play([plan(retold("check(order);"))])).filed).toHaveLength(1);
+  });
+
+  test("gets a reason from the second opinion that stays out of a job's log", async () => {
+    const { play } = scene();
+    await play([plan(HOLE)]);
+    model.judgeBy([verdicts({ [finding(1).key]: "duplicate" })]);
+    expect((await play([plan(finding(1))])).rejected).toMatchObject([{ sensitive: true }]);
+  });
 });
 
 test("so is one that names the place of a sensitive finding of the same plan", async () => {

@@ -203,7 +203,7 @@ test("the page warns just when the public may not read what it rests on", async 
   await kept.put(keys.withheld("shop"), JSON.stringify({ schemaVersion: 1, findings: [{ ...finding, foundAt: NOW }] }));
   expect(await warns([], true, kept)).toBe(true);
   await open(await build(kept, { shop: historyOf([]) }));
-  expect((await texts("main"))[0]).toMatch(/rests on a private source/);
+  expect((await texts("main"))[0]).toMatch(/may rest on a private source/);
   expect((await texts("main"))[0]).not.toMatch(/sensitive|attacker/i);
 });
 

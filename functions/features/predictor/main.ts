@@ -80,7 +80,7 @@ export async function run(context: StepContext, ports: Needs): Promise<StepOutco
     const rules = { runId, canConceal: tracker.hasConfidentialIssues, backlog, withheld, ...allowance };
     const shortlist = judge ? shortlistOf(checked, history, rules) : [];
     const opinion =
-      judge && (await secondOpinion(context, { model: judge, shortlist, history, spent: proposal.usage }));
+      judge && (await secondOpinion(context, { model: judge, shortlist, history, withheld, spent: proposal.usage }));
     if (opinion && "failure" in opinion) {
       await keepWithheld(context, selectFindings(checked, history, { ...rules, verdicts: [] }));
       throw await recordUnchecked(context, { commit, proposal, failure: opinion.failure });

@@ -1,6 +1,9 @@
 import type { LineRange } from "../../adapters/forge/forge.ts";
 import { shortHash } from "../../base/hash.ts";
 
+/** Passages this close may be parts of one fault. */
+export const NEAR_LINES = 10;
+
 /** Where a quote stands, counted in characters that are not white space. */
 export interface QuoteSpan {
   start: number;
@@ -89,7 +92,15 @@ export class QuotableText {
       if (previous && start <= previous.end) previous.end = Math.max(previous.end, end);
       else parts.push({ start, end });
     }
-    return parts.map(({ start, end }) => text.slice(start, end).trimEnd()).join("\n[…]\n");
+    // A gap keeps some of its lines, so that passages which are far apart do not become neighbours.
+    const gapAfter = ({ end }: QuoteSpan, next: QuoteSpan): string =>
+      `\n[…]${"\n".repeat(Math.min(NEAR_LINES, text.slice(end, next.start).split("\n").length - 1) || 1)}`;
+    return parts
+      .map((part, at) => {
+        const next = parts[at + 1];
+        return text.slice(part.start, part.end).trimEnd() + (next ? gapAfter(part, next) : "");
+      })
+      .join("");
   }
 
   #findAcrossLeaders(quote: string): QuoteSpan | undefined {

@@ -4,7 +4,7 @@ import { shortHash } from "../../base/hash.ts";
 import { REDACTED } from "../../base/redact.ts";
 import type { RememberedCitation } from "../marker.ts";
 import { type Citation, citationSchema, type Finding } from "./finding.ts";
-import { loosen, type QuotableText, type QuoteSpan } from "./quotable.ts";
+import { loosen, NEAR_LINES, type QuotableText, type QuoteSpan } from "./quotable.ts";
 
 /** A citation that was found true. Its `ref` is normalised, so two can be compared. */
 export interface VerifiedCitation extends Citation {
@@ -115,6 +115,16 @@ export function isSamePassage(old: RememberedCitation, citation: VerifiedCitatio
   const places = placesOf(old, citation);
   const unchanged = places.filter((place) => text.hash(place) === old.hash);
   return (unchanged.length > 0 ? unchanged : places).some((place) => place.start < mine.end && mine.start < place.end);
+}
+
+/** Whether a new citation lies within a few lines of an old one, as a guard does of the statement that it guards. */
+export function isNearPassage(old: RememberedCitation, citation: VerifiedCitation): boolean {
+  const mine = linesOf(citation);
+  const text = citation.found?.text;
+  if (!mine || !text || !isSameSource(old, citation)) return false;
+  return placesOf(old, citation)
+    .map((place) => text.lines(place))
+    .some(({ start, end }) => start - NEAR_LINES <= mine.end && mine.start <= end + NEAR_LINES);
 }
 
 /** Whether the file that `citation` cites no longer holds what `old` cited in it. Only a file counts as changing. */

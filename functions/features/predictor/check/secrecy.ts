@@ -1,5 +1,5 @@
 import type { Basis } from "../../../issues/disclosure.ts";
-import { isInOps, placeOf } from "../../../issues/findings/verified.ts";
+import { isInOps, isNearPassage, placeOf, rememberCitation } from "../../../issues/findings/verified.ts";
 import type { WithheldFinding } from "../../../issues/findings/withheld.ts";
 import type { KnownIssues, Repeat } from "./known-issues.ts";
 import type { PlacedVerdict } from "./objections.ts";
@@ -29,6 +29,11 @@ export function knownPlaces(withheld: readonly WithheldFinding[]): string[] {
   return [...new Set(inRepository.flatMap(({ places }) => places[0] ?? []))];
 }
 
+/** The withheld findings that would help an attacker, and that nobody has said are mended. */
+export function openWeaknesses(withheld: readonly WithheldFinding[]): WithheldFinding[] {
+  return withheld.filter(({ basis, status }) => basis.includes("sensitive") && status !== "actioned");
+}
+
 /** `src/a.js:1` is not mentioned by `src/a.js:12`. */
 function mentionsPlace(text: string, place: string): boolean {
   const [, ...following] = text.split(place);
@@ -37,7 +42,8 @@ function mentionsPlace(text: string, place: string): boolean {
 
 /**
  * What each finding of a plan rests on. It is sensitive if either analyst says so of it or of another with its cause,
- * today or on an earlier day, or if it gives away where such a finding is.
+ * today or on an earlier day, or if it gives away where such a finding is. Words cannot tell every retelling from a new
+ * fault, so one that cites the lines beside such a finding is sensitive too.
  */
 export function secrecyOf(
   checked: readonly CheckedFinding[],
@@ -47,9 +53,13 @@ export function secrecyOf(
   const earlier = withheld.map((known) => ({ ...known, body: `${known.observation}\n${known.theory}`, known }));
   const isFlagged = (item: CheckedFinding): boolean =>
     item.finding.sensitive || verdicts.some(({ place, sensitive }) => sensitive && checked[place] === item);
-  const today = standing.filter(isFlagged).flatMap(({ verified }) => verified.slice(0, 1).map(placeOf));
+  const today = standing.filter(isFlagged).flatMap(({ verified }) => verified.slice(0, 1));
+  const defects = [
+    ...openWeaknesses(withheld).flatMap(({ citations }) => citations.slice(0, 1)),
+    ...today.map(rememberCitation),
+  ];
   // A bare path says nothing, and is in many an honest finding.
-  const places = [...knownPlaces(withheld), ...today].filter((place) => /:\d/.test(place));
+  const places = [...knownPlaces(withheld), ...today.map(placeOf)].filter((place) => /:\d/.test(place));
 
   function own(item: CheckedFinding): Secrecy {
     const { finding, isInternal } = item;
@@ -60,6 +70,7 @@ export function secrecyOf(
     const isSensitive =
       isFlagged(item) ||
       issues.some(({ entry }) => entry.issue.confidential || entry.marker?.sensitive) ||
+      (isVerified && item.verified.some((citation) => defects.some((old) => isNearPassage(old, citation)))) ||
       places.some((place) => mentionsPlace(words, place));
     const basis = [...(isInternal ? ["internal" as const] : []), ...(isSensitive ? ["sensitive" as const] : [])];
     const known =

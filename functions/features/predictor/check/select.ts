@@ -9,7 +9,7 @@ import type { WithheldFinding, WithheldUpdate } from "../../../issues/findings/w
 import { type History, isOwnWatch } from "../../../issues/history.ts";
 import { KnownIssues, type Repeat } from "./known-issues.ts";
 import { objectionTo, type PlacedVerdict, UNCHECKED } from "./objections.ts";
-import { secrecyOf } from "./secrecy.ts";
+import { openWeaknesses, secrecyOf } from "./secrecy.ts";
 import type { CheckedFinding } from "./verify.ts";
 
 /** A test that may be dispatched as it stands. */
@@ -108,7 +108,7 @@ function knownReason({ status, foundAt }: WithheldFinding): string {
 const WITHHELD = "Withheld, since the repository is public and";
 
 function withheldReason(basis: readonly Basis[]): string {
-  return `${WITHHELD} ${basis.includes("sensitive") ? "it would help an attacker" : "it rests on a private source"}.`;
+  return `${WITHHELD} ${basis.includes("sensitive") ? "it may help an attacker" : "it may rest on a private source"}.`;
 }
 
 /** The finding's test as an experiment, or why it cannot be one. */
@@ -201,13 +201,13 @@ export function selectFindings(checked: readonly CheckedFinding[], history: Hist
     return { ...accepted, notTested: "the run had no room for another issue" };
   }
 
-  const bases = checked.flatMap((item) => secrecy(item).basis);
+  const bases = [...checked.map(secrecy), ...openWeaknesses(withheld)].flatMap(({ basis }) => basis);
   for (const [place, item] of checked.entries()) {
     const fate = "fault" in item ? item.fault : judge(item, place);
     decision.fates.push(fate);
     const { basis, known } = secrecy(item);
     if (typeof fate === "string") {
-      // The second opinion has read every finding, and may speak of one in its reason against another.
+      // The second opinion has read every finding, and the withheld ones, and may speak of one in its reason against another.
       const isObjection = fate === objectionTo(place, verdicts);
       const sensitive = !mayDisclose(isObjection ? bases : basis, logAudience(history.isPublic));
       decision.rejected.push({ title: item.finding.title, reason: fate, ...(sensitive && { sensitive }) });

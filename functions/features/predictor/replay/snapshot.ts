@@ -34,7 +34,7 @@ export const snapshotSchema = z.object({
     formulas: z.array(formulaSchema),
     canConceal: z.boolean().optional(),
     backlog: z.object({ waiting: z.number(), most: z.number() }).optional(),
-    /** The withheld findings that the plan repeated. */
+    /** The withheld findings that the plan repeated, or whose files it cited. */
     withheld: z.array(withheldFindingSchema).optional(),
   }),
   /** In the plan's order. One with no citations failed on its own, for the reason in its fate. */
@@ -93,7 +93,11 @@ function issuesOf({ checked, history, rules, decision }: Judgement): Snapshot["i
 export function takeSnapshot(judgement: Judgement): Snapshot {
   const { checked, history, rules, decision } = judgement;
   const issues = issuesOf(judgement);
-  const withheld = (rules.withheld ?? []).filter(({ key }) => decision.withheld.some(({ repeats }) => repeats === key));
+  const cited = new Set(checked.flatMap((item) => ("verified" in item ? item.verified.map(({ ref }) => ref) : [])));
+  const withheld = (rules.withheld ?? []).filter(
+    ({ key, citations }) =>
+      citations.some(({ ref }) => cited.has(ref)) || decision.withheld.some(({ repeats }) => repeats === key),
+  );
   const remembered = [...issues.map(({ marker }) => marker), ...withheld].flatMap((known) => known?.citations ?? []);
   const spans = new Map<QuotableText, QuoteSpan[]>();
   for (const citation of checked.flatMap((item) => ("verified" in item ? item.verified : []))) {

@@ -195,7 +195,7 @@ function withheldCard(finding: WithheldCard, { now, isFleet, flags }: PageContex
     isFleet && project,
     ago(finding.foundAt, now),
   ];
-  const why = basis.includes("sensitive") ? "It would help an attacker" : "It rests on a private source";
+  const why = basis.includes("sensitive") ? "It may help an attacker" : "It may rest on a private source";
   const command = `goblin decide ${shown(key, MAX_TITLE_LENGTH)} ${Object.keys(DECISIONS).join("|")} --project ${project}${flags}`;
   const labelled = (label: string, text: string): Html =>
     text && html`<p><strong>${label}</strong>: ${shown(text, MAX_COMMENT_LENGTH)}</p>`;
