@@ -29,7 +29,7 @@ export class FormulaMachine extends Construct {
           shared,
           functionName: nameOf(step),
           description: `Goblin: step ${step.id} of ${formula.name}`,
-          entry: "step",
+          entry: "index",
           size: kind.lambda,
           needs: needsOf([kind]),
           projects,

@@ -37,7 +37,7 @@ export interface WorkerProps {
   functionName: string;
   description: string;
   /** Its file in the bundle. */
-  entry: "step" | "finish" | "upkeep";
+  entry: "index" | "finish" | "upkeep";
   environment?: Partial<FunctionEnvironment>;
   /** For a function that events call. */
   deadLetterQueue?: IQueue;

@@ -18,7 +18,8 @@ const [command, functions, runner] = await Promise.all([
   }),
   bundle({
     entryPoints: {
-      step: "functions/handlers/step-entry.ts",
+      // A deploy changes a function's code and its handler's name at different moments, so a step's keeps this name.
+      index: "functions/handlers/step-entry.ts",
       finish: "functions/handlers/finish-entry.ts",
       upkeep: "functions/handlers/upkeep-entry.ts",
     },

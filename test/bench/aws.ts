@@ -80,7 +80,7 @@ async function loadRows(folder: string): Promise<Row[]> {
   await bundle({ entryPoints: { s3: source }, outdir: code, nodePaths });
 
   const { deployment } = loadAwsDeployment(writeFleet(folder, 1), {});
-  const bundles = ["step", "finish", "upkeep"];
+  const bundles = ["index", "finish", "upkeep"];
   cpSync(builtPath("functions"), code, { recursive: true });
   writeFileSync(join(code, DEPLOYMENT_FILE), JSON.stringify(deployment));
   writeFileSync(join(code, STARTS_FILE), "[]");
