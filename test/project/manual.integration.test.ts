@@ -29,7 +29,7 @@ test("the example of an action asks for what the page says", () => {
     prediction: 7,
     expect: "discount is applied once",
   });
-  const [, title] = /a title such as\s+`(.+?)`/.exec(page("actions")) ?? [];
+  const [, title] = /`(action: .+?)`/.exec(page("actions")) ?? [];
   expect(readRequest({ issue: { title, body: "" } })).toMatchObject({
     formula: "run-holdout",
     focus: "checkout flow",
