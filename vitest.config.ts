@@ -6,8 +6,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: ["test/fixtures/**"],
     globalSetup: ["test/support/global-setup.ts"],
-    // The slow tests mostly wait for servers, so there are more workers than cores.
-    maxWorkers: Math.min(8, availableParallelism() + 2),
+    // The slow tests mostly wait for servers, so a core is not kept free.
+    maxWorkers: Math.min(8, availableParallelism() + 1),
     // A client that a test forgets to point at a local server must still reach no real one.
     env: {
       AWS_EC2_METADATA_DISABLED: "true",
